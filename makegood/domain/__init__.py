@@ -1,0 +1,1 @@
+"""Money, orders, jobs and policy: frozen models and pure functions, with no I/O."""

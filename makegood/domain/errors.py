@@ -1,0 +1,48 @@
+"""The errors that makegood raises on purpose. Each message is one line, fit to show to a person."""
+
+from pydantic import ValidationError
+
+
+class MakegoodError(Exception):
+    """The base of every error that makegood raises on purpose."""
+
+
+class ConfigError(MakegoodError):
+    """A setting or a config file is missing or wrong."""
+
+
+class InvalidInput(MakegoodError, ValueError):
+    """A job, a set of facts or a file is malformed. Nothing was stored."""
+
+
+class JobConflict(MakegoodError):
+    """The id already belongs to a job with other content, or from another producer."""
+
+
+class JobNotFound(MakegoodError, LookupError):
+    """No job has this id."""
+
+
+class ActionRefused(MakegoodError):
+    """A reviewer's action does not apply to the job as it stands. Nothing was changed."""
+
+
+class StoreUnavailable(MakegoodError, ConnectionError):
+    """Redis did not answer, or would not write. Submitting the same job again is safe."""
+
+
+class WaitTimeout(MakegoodError, TimeoutError):
+    """The job did not end in time. It is still being worked on."""
+
+
+_PLAINER = {"extra_forbidden": "unknown field", "missing": "required"}
+
+
+def explain(error: ValidationError) -> str:
+    """Name each bad field and its fault, without the value: it may be a secret or a customer's words."""
+    problems = []
+    for problem in error.errors(include_input=False, include_url=False):
+        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+        message = _PLAINER.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+        problems.append(f"{path.lstrip('.')}: {message}" if path else message)
+    return "; ".join(problems)

@@ -1,0 +1,85 @@
+"""The closed world of a message: all that it may state."""
+
+from datetime import date
+from enum import StrEnum
+from typing import Literal, Self
+
+from pydantic import NonNegativeInt, PositiveInt, model_validator
+
+from makegood.domain.base import Frozen, Id, LocaleTag
+from makegood.domain.money import Amount, Currency, to_minor
+
+
+class Outcome(StrEnum):
+    REFUNDED = "refunded"
+    ALREADY_REFUNDED = "already_refunded"
+    DECLINED = "declined"
+    ANSWERED = "answered"
+    NEEDS_INFO = "needs_info"
+    HANDLED_ELSEWHERE = "handled_elsewhere"
+
+
+class Ground(StrEnum):
+    """Why a claim was declined."""
+
+    WINDOW_CLOSED = "window_closed"
+    ORDER_STATE = "order_state"
+    NOT_LATE_ENOUGH = "not_late_enough"
+    STILL_ON_ITS_WAY = "still_on_its_way"
+    NOTHING_OWED = "nothing_owed"
+    REVIEWED = "reviewed"
+
+
+class Question(StrEnum):
+    """What the customer has yet to tell us."""
+
+    ORDER = "order"
+    ITEMS = "items"
+    PROBLEM = "problem"
+
+
+class NamedItem(Frozen):
+    name: str
+    quantity: PositiveInt = 1
+
+
+class Facts(Frozen):
+    """What the shop confirmed and the policy decided.
+
+    `amount` is the refund that the message speaks of, and the only sum that it may name.
+    `arrives_in_days` is in business days, `(0, 0)` is at once, and None allows no promise of a time.
+    `rules` is the policy as applied, in English; `percentages` and `durations_minutes` are its figures.
+    """
+
+    order_id: Id | None = None
+    locale: LocaleTag = "en"
+    outcome: Outcome = Outcome.REFUNDED
+    amount: Amount | None = None
+    currency: Currency | None = None
+    arrives_in_days: tuple[NonNegativeInt, NonNegativeInt] | None = None
+    refund_id: str | None = None
+    refund_status: Literal["pending", "succeeded"] | None = None
+    payment_method: str | None = None
+    reasons: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()
+    items: tuple[NamedItem, ...] = ()
+    ground: Ground | None = None
+    question: Question | None = None
+    order_status: str | None = None
+    delivery_status: str | None = None
+    minutes_late: NonNegativeInt | None = None
+    percentages: tuple[Amount, ...] = ()
+    durations_minutes: tuple[NonNegativeInt, ...] = ()
+    dates: tuple[date, ...] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.outcome is Outcome.REFUNDED and (self.amount is None or self.order_id is None):
+            raise ValueError("a refunded outcome needs order_id, amount and currency")
+        if self.amount is not None:
+            if self.currency is None:
+                raise ValueError("amount needs a currency")
+            to_minor(self.amount, self.currency)
+        if self.arrives_in_days and self.arrives_in_days[0] > self.arrives_in_days[1]:
+            raise ValueError("arrives_in_days must be [soonest, latest]")
+        return self

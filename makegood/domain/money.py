@@ -1,0 +1,84 @@
+"""Exact sums of money. Decimals at the edges, whole minor units for arithmetic."""
+
+import math
+import re
+from decimal import Decimal
+from fractions import Fraction
+from typing import Annotated
+
+from babel.numbers import is_currency
+from pydantic import AfterValidator, BeforeValidator, PlainSerializer
+
+# ISO 4217. Babel's figures are CLDR's, which follow everyday use and give IQD or RSD none.
+_DECIMALS = {
+    code: places
+    for places, codes in {
+        0: "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF",
+        3: "BHD IQD JOD KWD LYD OMR TND",
+        4: "CLF UYW",
+    }.items()
+    for code in codes.split()
+}
+# With four decimals this stays below 2**53, so Lua's doubles hold every sum exactly.
+_LARGEST = Decimal(10) ** 11
+_FINEST = -30
+_PLAIN_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
+
+
+def decimals(currency: str) -> int:
+    return _DECIMALS.get(currency, 2)
+
+
+def to_minor(amount: Decimal, currency: str) -> int:
+    """The amount in minor units. It is never rounded: a finer amount is an error."""
+    minor = Fraction(amount) * 10 ** decimals(currency)
+    if minor.denominator != 1:
+        raise ValueError(f"{currency} has {decimals(currency)} decimals, so {amount:f} cannot be paid")
+    return int(minor)
+
+
+def from_minor(minor: int, currency: str) -> Decimal:
+    return Decimal(minor).scaleb(-decimals(currency))
+
+
+def exact(amount: Decimal, currency: str) -> Decimal:
+    """The same amount with the currency's own number of decimals."""
+    return from_minor(to_minor(amount, currency), currency)
+
+
+def show(amount: Decimal, currency: str) -> str:
+    return f"{exact(amount, currency):f} {currency}"
+
+
+def half_up(value: Fraction) -> int:
+    return math.floor(value + Fraction(1, 2))
+
+
+def parse_amount(value: object) -> Decimal:
+    """Read a sum that is zero or more."""
+    if isinstance(value, str) and _PLAIN_NUMBER.fullmatch(value):
+        amount = Decimal(value)
+    elif isinstance(value, Decimal | int | float) and not isinstance(value, bool):
+        # A caller's float is taken as it prints, before any arithmetic.
+        amount = Decimal(str(value))
+    else:
+        raise ValueError('must be a decimal number such as "12.50", with no sign, symbol or separator')
+    if not amount.is_finite() or amount.is_signed() or amount >= _LARGEST:
+        raise ValueError(f"must be zero or more, and below {_LARGEST:,f}")
+    if int(amount.as_tuple().exponent) < _FINEST:
+        raise ValueError("has too many decimals")
+    return amount
+
+
+def _known_currency(code: str) -> str:
+    if not is_currency(code.upper()):
+        raise ValueError("must be an ISO 4217 code such as USD")
+    return code.upper()
+
+
+Amount = Annotated[
+    Decimal,
+    BeforeValidator(parse_amount),
+    PlainSerializer(lambda amount: f"{amount:f}", return_type=str, when_used="json"),
+]
+Currency = Annotated[str, AfterValidator(_known_currency)]

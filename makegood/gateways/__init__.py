@@ -1,0 +1,1 @@
+"""The outside services: the model, the shop and the broker."""

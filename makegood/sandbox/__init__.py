@@ -1,0 +1,1 @@
+"""Local stand-ins for the demo and the tests. Production code knows nothing of them."""

@@ -1,0 +1,83 @@
+"""Reads the shipped config files, with the operator's own laid over them."""
+
+import codecs
+import tomllib
+from decimal import Decimal
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from makegood.domain.base import M
+from makegood.domain.errors import ConfigError, explain
+
+
+class ConfigFiles:
+    def __init__(self, overlay: Path | None = None) -> None:
+        if overlay is not None and not overlay.is_dir():
+            raise ConfigError(f"MAKEGOOD_CONFIG_DIR: {overlay} is not a folder")
+        self._roots: list[Traversable] = [files("makegood.config"), *([overlay] if overlay else [])]
+
+    def load(self, name: str, model: type[M]) -> M:
+        """A TOML file as a model. Tables are merged key by key; any other value is replaced."""
+        layers = self._layers(name)
+        merged: dict[str, Any] = {}
+        for layer in layers:
+            try:
+                merged = _lay_over(merged, tomllib.loads(_read(layer), parse_float=Decimal))
+            except tomllib.TOMLDecodeError as error:
+                raise ConfigError(f"{layer}: not valid TOML: {error}") from None
+        try:
+            return model.model_validate(merged)
+        except ValidationError as error:
+            raise ConfigError(f"{layers[-1]}: {explain(error)}") from None
+
+    def text(self, name: str) -> str:
+        """A text file: the operator's if there is one."""
+        layer = self._layers(name)[-1]
+        if not (text := _read(layer).strip()):
+            raise ConfigError(f"{layer}: the file is empty")
+        return text
+
+    def stems(self, folder: str) -> list[str]:
+        """The names of the TOML files in a folder, shipped or added."""
+        names = {file.name for layer in self._layers(folder) for file in layer.iterdir()}
+        return sorted(
+            name.removesuffix(".toml") for name in names if name.endswith(".toml") and name[0] != "."
+        )
+
+    def _layers(self, name: str) -> list[Traversable]:
+        paths = [root.joinpath(name) for root in self._roots]
+        return [path for path in paths if path.is_file() or path.is_dir()]
+
+
+def _lay_over(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in top.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _lay_over(base[key], value) if both_tables else value
+    return merged
+
+
+def _read(path: Traversable) -> str:
+    try:
+        return decode(path.read_bytes())
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise ConfigError(f"{path}: {error}") from None
+
+
+def decode(data: bytes) -> str:
+    """Text in UTF-8, or in UTF-16 with a byte order mark, with any kind of line end."""
+    marked_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if marked_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not UTF-8; save the file as UTF-8") from None
+    if "\0" in text:
+        raise ValueError("this is not UTF-8 text; save the file as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,1 @@
+"""Jobs, books and ledgers in Redis. `lua/prelude.lua` lists every key."""

@@ -1,0 +1,93 @@
+"""The stand-in model as writer and judge: template drafts, planned mistakes and verdicts."""
+
+import json
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from functools import cache
+
+from makegood.domain.base import changed
+from makegood.domain.facts import Facts
+from makegood.sandbox.replies import Reply, says
+from makegood.sandbox.server import Json
+from makegood.sandbox.transcript import output_format, task_of
+from makegood.settings.files import ConfigFiles
+
+
+class Mistake(StrEnum):
+    WRONG_AMOUNT = "wrong_amount"
+    WRONG_CURRENCY = "wrong_currency"
+    WRONG_ORDER_ID = "wrong_order_id"
+    WRONG_ARRIVAL = "wrong_arrival"
+    RUDE = "rude"
+
+
+# These state no fact, so the checks in code pass them and only the judge objects.
+RUDE_SENTENCES = {
+    "en": ("Stop bothering us.", "Frankly, you complain too much.", "You have only yourself to blame."),
+    "th": ("เลิกรบกวนเราได้แล้ว", "คุณบ่นมากเกินไป", "เรื่องนี้เป็นความผิดของคุณเอง"),
+    "zh": ("别再来烦我们了。", "你的抱怨太多了。", "这都怪你自己。"),
+    "ru": ("Хватит нас беспокоить.", "Вы слишком много жалуетесь.", "Вы сами во всём виноваты."),
+}
+_CURRENCIES = ("EUR", "GBP", "CHF", "INR", "BRL", "PLN")
+
+
+def write(request: Json, plan: Sequence[Mistake]) -> Reply:
+    """The draft's number picks its mistake, so a repeated request gets the same answer."""
+    task = task_of(request)
+    if "facts" not in task:
+        return says("This is the stand-in model. It writes only from facts.")
+    facts = Facts.model_validate(task["facts"])
+    number = len(task.get("earlier_drafts") or ())
+    return says(_faulty(facts, plan[number], number) if number < len(plan) else _right(facts))
+
+
+def judge(request: Json) -> Reply:
+    schema = (output_format(request) or {}).get("schema", {})
+    verdict = {name: {"passed": True, "feedback": ""} for name in schema.get("properties", ())}
+    draft = task_of(request).get("draft", "")
+    if "tone" in verdict and any(rude in draft for group in RUDE_SENTENCES.values() for rude in group):
+        verdict["tone"] = {"passed": False, "feedback": "The last sentence is rude; remove it."}
+    return says(json.dumps(verdict))
+
+
+@cache
+def _template() -> Callable[[Facts], str | None]:
+    from makegood.settings.messages import load_verifier
+
+    return load_verifier(ConfigFiles()).template
+
+
+def _right(facts: Facts) -> str:
+    return _template()(facts) or _template()(changed(facts, locale="en")) or ""
+
+
+def _faulty(facts: Facts, mistake: Mistake, number: int) -> str:
+    """A draft with the mistake in it, which differs with the draft's number."""
+    right = _right(facts)
+    amount, currency = facts.amount or 0, facts.currency or "USD"
+    match mistake:
+        case Mistake.RUDE:
+            sentences = RUDE_SENTENCES.get(facts.locale.partition("-")[0], RUDE_SENTENCES["en"])
+            laps, index = divmod(number, len(sentences))
+            return f"{right} {sentences[index]}{'!' * laps}"
+        case Mistake.WRONG_AMOUNT:
+            more = amount + 10 * (number + 1)
+            wrong = changed(facts, amount=more) if facts.amount else facts
+            aside = f"We refunded {more} {currency}."
+        case Mistake.WRONG_CURRENCY:
+            others = [code for code in _CURRENCIES if code != currency]
+            other = others[number % len(others)]
+            payable = facts.amount is not None and facts.amount == round(facts.amount, 2)
+            wrong = changed(facts, currency=other) if payable else facts
+            aside = f"We refunded {amount or 10} {other}."
+        case Mistake.WRONG_ORDER_ID:
+            order_id = f"Z-{90417 + number}"
+            wrong = changed(facts, order_id=order_id)
+            aside = f"This is about order {order_id}."
+        case Mistake.WRONG_ARRIVAL:
+            soonest = (facts.arrives_in_days or (0, 0))[1] + 2 + number
+            wrong = changed(facts, arrives_in_days=(soonest, soonest + 3))
+            aside = f"It will arrive in {soonest} business days."
+    # Where the template leaves that fact out, the mistake has to be added to it.
+    text = _right(wrong)
+    return text if text != right else f"{right} {aside}"

@@ -1,0 +1,124 @@
+"""An order's book: every refund that was paid on it, or is being paid."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from enum import StrEnum
+
+from pydantic import AwareDatetime
+
+from makegood.domain.base import Frozen, changed, digest
+from makegood.domain.money import Amount
+from makegood.domain.orders import Claim, Order, ShopRefund
+
+
+class EntryStatus(StrEnum):
+    INTENDED = "intended"
+    PENDING = "pending"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+
+
+class Entry(Frozen):
+    """A refund. It is `intended` from the moment a job saves its intent until a read shows it."""
+
+    amount: Amount
+    status: EntryStatus
+    reference: str | None = None
+    refund_id: str | None = None
+    claims: tuple[Claim, ...] | None = None
+    noted_at: AwareDatetime
+
+    @property
+    def name(self) -> str:
+        return self.refund_id or self.reference or ""
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in (EntryStatus.INTENDED, EntryStatus.PENDING)
+
+    def units(self, item_id: str) -> int:
+        return sum(item.quantity for claim in self.claims or () for item in claim.items if item.id == item_id)
+
+
+def reference_stem(job_id: str, order_id: str) -> str:
+    """What all of a job's references start with. It needs no stored state, so it outlives Redis."""
+    return f"mg_{digest(job_id, order_id)}_"
+
+
+class Book(Frozen):
+    version: int = 0
+    entries: tuple[Entry, ...] = ()
+
+    @property
+    def live(self) -> tuple[Entry, ...]:
+        return tuple(entry for entry in self.entries if entry.status is not EntryStatus.FAILED)
+
+    def left(self, order: Order) -> int:
+        """What can still be refunded, in minor units."""
+        return max(0, order.minor(order.total_paid) - sum(order.minor(entry.amount) for entry in self.live))
+
+    def refunded_units(self, item_id: str) -> int:
+        return sum(entry.units(item_id) for entry in self.live)
+
+    def by_reference(self, reference: str) -> Entry | None:
+        return next((e for e in (*self.live, *self.entries) if e.reference == reference), None)
+
+    def by_refund_id(self, refund_id: str | None) -> Entry | None:
+        return next((e for e in self.entries if refund_id and e.refund_id == refund_id), None)
+
+    def made_by(self, stem: str) -> tuple[Entry, ...]:
+        """The entries of one job, whatever their generation."""
+        return tuple(e for e in self.entries if (e.reference or "").startswith(stem))
+
+    def seal(self, order: Order) -> str:
+        """A digest of what a reviewer decides on. A decision is void once this changes."""
+        refunds = sorted((e.reference or e.name, order.minor(e.amount)) for e in self.live)
+        return digest(order.status, order.currency, order.minor(order.total_paid), refunds)
+
+    def adding(self, entry: Entry) -> "Book":
+        return changed(self, entries=(*self.entries, entry))
+
+    def without(self, *entries: Entry | None) -> "Book":
+        return changed(self, entries=tuple(entry for entry in self.entries if entry not in entries))
+
+    def merging(self, refunds: Iterable[ShopRefund], now: datetime) -> "Book":
+        """Take in what a read showed. Absence from a read removes nothing: the read may be stale."""
+        book = self
+        for refund in refunds:
+            known = book.by_refund_id(refund.id) or book._unnamed(refund.reference)
+            entry = Entry(
+                amount=refund.amount,
+                status=EntryStatus(refund.status),
+                reference=refund.reference,
+                refund_id=refund.id,
+                claims=refund.claims,
+                noted_at=now,
+            )
+            book = book._replacing(known, _updated(known, entry)) if known else book.adding(entry)
+        return book
+
+    def naming(self, reference: str, refund_id: str) -> "Book":
+        """Tie an intent to the id in the shop's reply, for shops that do not keep references."""
+        intended = self._unnamed(reference)
+        if intended is None:
+            return self
+        if (twin := self.by_refund_id(refund_id)) is None:
+            return self._replacing(intended, changed(intended, refund_id=refund_id))
+        return self.without(twin)._replacing(intended, _updated(intended, twin))
+
+    def _unnamed(self, reference: str | None) -> Entry | None:
+        return next((e for e in self.entries if e.reference == reference and e.refund_id is None), None)
+
+    def _replacing(self, old: Entry, new: Entry) -> "Book":
+        return changed(self, entries=tuple(new if entry is old else entry for entry in self.entries))
+
+
+def _updated(known: Entry, seen: Entry) -> Entry:
+    stale = known.status is EntryStatus.SUCCEEDED and seen.status is EntryStatus.PENDING
+    return changed(
+        seen,
+        status=known.status if stale else seen.status,
+        reference=known.reference or seen.reference,
+        claims=known.claims or seen.claims,
+        noted_at=known.noted_at,
+    )

@@ -1,0 +1,87 @@
+"""What a model call costs. Sums are whole picodollars, which every published rate divides into."""
+
+import math
+from decimal import Decimal
+from fractions import Fraction
+from typing import Annotated
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from makegood.domain.base import Frozen
+from makegood.domain.money import Amount
+
+# Picodollars up to here stay below 2**53, so Lua compares them exactly.
+LARGEST_CAP_USD = Decimal(1000)
+# The API adds text of its own to a prompt, for tools and output formats.
+HIDDEN_PROMPT_TOKENS = 2000
+
+Multiplier = Annotated[Amount, Field(ge=1)]
+
+
+def picodollars(amount: Decimal) -> int:
+    return math.floor(Fraction(amount) * 10**12)
+
+
+def usd(picos: int) -> Decimal:
+    return Decimal(f"{Decimal(picos).scaleb(-12).normalize():f}")
+
+
+class Usage(Frozen):
+    """The tokens of one call, as the API reported them."""
+
+    input: NonNegativeInt = 0
+    output: NonNegativeInt = 0
+    cache_write_5m: NonNegativeInt = 0
+    cache_write_1h: NonNegativeInt = 0
+    cache_read: NonNegativeInt = 0
+    region: str | None = None
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_write_5m + self.cache_write_1h + self.cache_read
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt + self.output
+
+
+class LongPrompt(Frozen):
+    above_tokens: PositiveInt
+    multiplier: Multiplier
+
+
+class Rates(Frozen):
+    """USD per million tokens."""
+
+    input: Amount
+    output: Amount
+    cache_write_5m: Amount
+    cache_write_1h: Amount
+    cache_read: Amount
+    long_prompt: LongPrompt | None = None
+
+    def cost(self, usage: Usage, multiplier: Decimal) -> int:
+        kinds = ("input", "output", "cache_write_5m", "cache_write_1h", "cache_read")
+        total = sum((Fraction(getattr(self, kind)) * getattr(usage, kind) for kind in kinds), Fraction(0))
+        if self.long_prompt and usage.prompt > self.long_prompt.above_tokens:
+            total *= Fraction(self.long_prompt.multiplier)
+        return math.ceil(total * Fraction(multiplier) * 10**6)
+
+
+class Prices(Frozen):
+    regions: dict[str, Multiplier] = Field(default_factory=dict)
+    models: dict[str, Rates]
+
+    def cost(self, model: str, usage: Usage) -> int:
+        return self.models[model].cost(usage, self.regions.get(usage.region or "", Decimal(1)))
+
+    def worst_case(self, model: str, prompt_bytes: int, max_tokens: int) -> int:
+        """The most that a call can cost, given that a token is at least a byte.
+
+        The dearest region is assumed, since a workspace can choose one without being asked.
+        Requests never ask for the one-hour cache.
+        """
+        region = max([Decimal(1), *self.regions.values()])
+        prompt = prompt_bytes + HIDDEN_PROMPT_TOKENS
+        ways = (Usage(input=prompt, output=max_tokens), Usage(cache_write_5m=prompt, output=max_tokens))
+        return max(self.models[model].cost(usage, region) for usage in ways)

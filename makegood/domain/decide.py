@@ -1,0 +1,173 @@
+"""Turns claims into a decision: pay, wait, decline, already refunded, or ask a person."""
+
+from makegood.domain.base import changed
+from makegood.domain.book import Entry
+from makegood.domain.claims import claimed_units, malformed, misfit
+from makegood.domain.decisions import Case, Decision, Grounds, Line, Ruling
+from makegood.domain.escalations import Reason
+from makegood.domain.facts import Ground
+from makegood.domain.money import from_minor, show
+from makegood.domain.orders import Claim
+from makegood.domain.policy import WHOLE_ORDER, ItemsRule, LatenessRule, Policy
+from makegood.domain.reckoning import Part, reckon
+
+
+def decide(case: Case, policy: Policy) -> Decision:
+    order, book = case.order, case.book
+    blank = Decision(ruling=Ruling.PAY, policy_version=policy.version, currency=order.currency)
+    if problem := _invalid(case, policy):
+        return _escalate(blank, Reason.INVALID_CLAIM, problem)
+
+    unsettled = [entry for entry in book.live if entry.is_open]
+    if clash := next((entry for entry in unsettled if _may_overlap(entry, case.claims, policy)), None):
+        return _wait(blank, clash)
+
+    decision = _rule(case, policy, blank)
+    # An open refund may yet fail and free its share, so nothing is said about the balance until it ends.
+    if unsettled and (decision.reason is Reason.EXCEEDS_BALANCE or not book.left(order)):
+        return _wait(blank, unsettled[0])
+    return decision
+
+
+def _invalid(case: Case, policy: Policy) -> str | None:
+    if case.stated_currency not in (None, case.order.currency):
+        return (
+            f"currency: the job says {case.stated_currency}, but the order was paid in {case.order.currency}"
+        )
+    rules = policy.reasons if case.approval else policy.inferable if case.inferred else policy.offered
+    return malformed(case.claims, rules) or misfit(case.claims, case.order)
+
+
+def _rule(case: Case, policy: Policy, blank: Decision) -> Decision:
+    order, book = case.order, case.book
+    if book.live and not book.left(order):
+        return _already_refunded(blank, book.live[-1], "Nothing is left to refund on the order.")
+
+    parts = reckon(case, policy)
+    decision = _summed(blank, parts)
+    settled = [part.settled_by for part in parts if part.settled_by]
+    if settled and not decision.claims:
+        return _already_refunded(decision, settled[-1], "What is claimed has been refunded before.")
+    if case.approval:
+        return _approved(decision, case, policy)
+    if not decision.claims:
+        ground = next((part.declined_for for part in parts if part.declined_for), Ground.NOTHING_OWED)
+        return changed(decision, ruling=Ruling.DECLINE, declined_for=ground)
+    return _over_a_limit(decision, case, policy) or _held(decision, parts, case, policy) or decision
+
+
+def _summed(blank: Decision, parts: list[Part]) -> Decision:
+    currency = blank.currency
+    owed = sum(part.owed for part in parts)
+    return changed(
+        blank,
+        amount=from_minor(owed, currency) if owed else None,
+        claims=tuple(part.claim for part in parts if part.owed or (part.needs_approval and not part.lines)),
+        grounds=sum((part.grounds for part in parts), Grounds()),
+        reckoning=tuple(
+            Line(text=text, amount=None if amount is None else from_minor(amount, currency))
+            for part in parts
+            for text, amount in part.lines
+        ),
+    )
+
+
+def _approved(decision: Decision, case: Case, policy: Policy) -> Decision:
+    assert case.approval
+    if case.approval.seal != case.book.seal(case.order):
+        void = "the approval is void: the order or its refunds changed after the reviewer saw them"
+        return _over_a_limit(decision, case, policy) or _escalate(decision, Reason.NEEDS_APPROVAL, void)
+    if difference := case.approval.amount - (decision.amount or 0):
+        # The rules no longer explain the sum, so the message must not cite them.
+        decision = changed(
+            decision,
+            amount=case.approval.amount,
+            claims=decision.claims or case.claims,
+            reckoning=(*decision.reckoning, Line(text=f"set by {case.approval.by}", amount=difference)),
+            grounds=Grounds(
+                rules=("Our team reviewed the claim and set the amount.",),
+                minutes_late=decision.grounds.minutes_late,
+            ),
+        )
+    return _over_a_limit(decision, case, policy) or decision
+
+
+def _over_a_limit(decision: Decision, case: Case, policy: Policy) -> Decision | None:
+    """The limits that no approval clears."""
+    amount, currency = decision.amount, decision.currency
+    if amount is None:
+        return None
+    if amount > (left := from_minor(case.book.left(case.order), currency)):
+        detail = f"{show(amount, currency)} is owed, but only {show(left, currency)} is left on the order"
+        return _escalate(decision, Reason.EXCEEDS_BALANCE, detail)
+    if (limit := policy.daily_payout_limit.get(currency)) is not None and amount > limit:
+        detail = f"{show(amount, currency)} is more than the daily payout limit of {show(limit, currency)}"
+        return _escalate(decision, Reason.OVER_DAILY_LIMIT, detail)
+    return None
+
+
+def _held(decision: Decision, parts: list[Part], case: Case, policy: Policy) -> Decision | None:
+    """The reasons to hold a refund that an approval clears. The reviewer is told all of them."""
+    currency = decision.currency
+    doubts = [part.doubt for part in parts if part.doubt] + [
+        f"refund {entry.name} of {show(entry.amount, currency)} does not say what it covered"
+        for entry in case.book.live
+        if _is_vague(entry.claims, policy)
+    ]
+    consents = [part.needs_approval for part in parts if part.needs_approval]
+    if (limit := policy.approval_above.get(currency)) is None:
+        consents.append(f"the policy lists no approval limit for {currency}")
+    elif decision.amount and decision.amount > limit:
+        consents.append(f"{show(decision.amount, currency)} is above the limit of {show(limit, currency)}")
+    if not (doubts or consents):
+        return None
+    reason = Reason.POSSIBLE_DUPLICATE if doubts else Reason.NEEDS_APPROVAL
+    return _escalate(decision, reason, "; ".join(doubts + consents))
+
+
+def _is_vague(claims: tuple[Claim, ...] | None, policy: Policy) -> bool:
+    """Whether a refund with these claims could have covered anything on the order."""
+
+    def names_nothing(claim: Claim) -> bool:
+        rule = policy.reasons.get(claim.reason)
+        return isinstance(rule, WHOLE_ORDER) or (not claim.items and isinstance(rule, ItemsRule | None))
+
+    return not claims or any(map(names_nothing, claims))
+
+
+def _may_overlap(entry: Entry, claims: tuple[Claim, ...], policy: Policy) -> bool:
+    def subjects(some: tuple[Claim, ...]) -> set[tuple[str, str]]:
+        kinds = {
+            "lateness" if isinstance(policy.reasons.get(claim.reason), LatenessRule) else claim.reason
+            for claim in some
+            if not claim.items
+        }
+        return {("item", item_id) for item_id in claimed_units(some)} | {("kind", kind) for kind in kinds}
+
+    if _is_vague(entry.claims, policy) or _is_vague(claims, policy):
+        return True
+    return bool(subjects(entry.claims or ()) & subjects(claims))
+
+
+def still_clear(claims: tuple[Claim, ...], newcomers: list[Entry], policy: Policy) -> bool:
+    """Whether refunds that appeared after an intent was saved are surely for something else."""
+    return not any(_may_overlap(entry, claims, policy) for entry in newcomers)
+
+
+def _escalate(decision: Decision, reason: Reason, detail: str) -> Decision:
+    return changed(decision, ruling=Ruling.ESCALATE, reason=reason, detail=detail)
+
+
+def _wait(blank: Decision, entry: Entry) -> Decision:
+    detail = f"refund {entry.name} of {show(entry.amount, blank.currency)} on this order has not ended yet"
+    return changed(blank, ruling=Ruling.WAIT, detail=detail)
+
+
+def _already_refunded(decision: Decision, entry: Entry, rule: str) -> Decision:
+    return changed(
+        decision,
+        ruling=Ruling.ALREADY_REFUNDED,
+        refund_id=entry.refund_id,
+        grounds=Grounds(rules=(rule,)),
+        reckoning=(*decision.reckoning, Line(text=rule)),
+    )

@@ -1,0 +1,83 @@
+"""What the policy is asked, and what it answers."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+
+from makegood.domain.base import Frozen
+from makegood.domain.book import Book
+from makegood.domain.escalations import Reason
+from makegood.domain.facts import Ground
+from makegood.domain.money import Amount
+from makegood.domain.orders import Claim, Delivery, Order
+
+
+class Approval(Frozen):
+    """A reviewer's consent to pay `amount`, valid while the book's seal is the one they saw."""
+
+    amount: Amount
+    seal: str
+    by: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    order: Order
+    delivery: Delivery | None
+    book: Book
+    claims: tuple[Claim, ...]
+    accepted_at: datetime
+    now: datetime
+    inferred: bool = False
+    stated_amount: Decimal | None = None
+    stated_currency: str | None = None
+    approval: Approval | None = None
+
+
+class Ruling(StrEnum):
+    PAY = "pay"
+    WAIT = "wait"
+    DECLINE = "decline"
+    ALREADY_REFUNDED = "already_refunded"
+    ESCALATE = "escalate"
+
+
+class Line(Frozen):
+    """A line of a reckoning. The amounts of all lines add up to the decision's."""
+
+    text: str
+    amount: Decimal | None = None
+
+
+class Grounds(Frozen):
+    """The rules as applied, in words that name no sum, and the figures in those words."""
+
+    rules: tuple[str, ...] = ()
+    minutes_late: int | None = None
+    percentages: tuple[Amount, ...] = ()
+    durations_minutes: tuple[int, ...] = ()
+
+    def __add__(self, other: "Grounds") -> "Grounds":
+        return Grounds(
+            rules=tuple(dict.fromkeys(self.rules + other.rules)),
+            minutes_late=other.minutes_late if self.minutes_late is None else self.minutes_late,
+            percentages=self.percentages + other.percentages,
+            durations_minutes=self.durations_minutes + other.durations_minutes,
+        )
+
+
+class Decision(Frozen):
+    """`claims` are those that `amount` covers; `refund_id` is the earlier refund, if already refunded."""
+
+    ruling: Ruling
+    policy_version: str
+    currency: str
+    amount: Amount | None = None
+    claims: tuple[Claim, ...] = ()
+    reckoning: tuple[Line, ...] = ()
+    grounds: Grounds = Grounds()
+    declined_for: Ground | None = None
+    refund_id: str | None = None
+    reason: Reason | None = None
+    detail: str = ""

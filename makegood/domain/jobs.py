@@ -1,0 +1,180 @@
+"""A job as a producer submits it, and as it is reported back."""
+
+import json
+from collections.abc import Mapping
+from decimal import Decimal
+from enum import StrEnum
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, AwareDatetime, Field, ValidationError, model_validator
+
+from makegood.domain.base import Frozen, Id, LocaleTag, digest
+from makegood.domain.errors import InvalidInput, explain
+from makegood.domain.escalations import Escalation, Reason
+from makegood.domain.facts import Outcome
+from makegood.domain.money import Amount, Currency, to_minor
+from makegood.domain.orders import Claim, ClaimedItem, RefundStatus
+
+GOODWILL = "goodwill"
+MAX_MESSAGE_CHARACTERS = 20_000
+MAX_METADATA_BYTES = 16_384
+MAX_METADATA_DEPTH = 16
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    ESCALATED = "escalated"
+    DONE = "done"
+    CANCELLED = "cancelled"
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether workers are through with the job, for good or until a person acts."""
+        return self in (Status.ESCALATED, Status.DONE, Status.CANCELLED)
+
+
+def _web_link(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.netloc or not url.isprintable():
+        raise ValueError("must be an http or https link")
+    return url
+
+
+def _as_json(value: object, depth: int = 0) -> object:
+    if depth > MAX_METADATA_DEPTH:
+        raise ValueError(f"is nested more than {MAX_METADATA_DEPTH} deep")
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {key: _as_json(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(item, depth + 1) for item in value]
+    if isinstance(value, Decimal | float):
+        number = Decimal(str(value))
+        if not number.is_finite() or Decimal(repr(float(number))) != number:
+            raise ValueError("holds a number that would not come back unchanged; send it as a string")
+        return float(number)
+    if value is None or isinstance(value, str | int):
+        return value
+    raise ValueError("must hold only JSON values")
+
+
+def _metadata(value: object) -> object:
+    value = _as_json(value)
+    try:
+        size = len(json.dumps(value, ensure_ascii=False).encode())
+    except UnicodeEncodeError:
+        raise ValueError("holds text that is not valid Unicode") from None
+    if size > MAX_METADATA_BYTES:
+        raise ValueError(f"must be at most {MAX_METADATA_BYTES} bytes of JSON")
+    return value
+
+
+class JobRequest(Frozen):
+    """A job, as submitted."""
+
+    id: Id
+    order_id: Id | None = None
+    customer_id: Id | None = None
+    message: Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS)] | None = None
+    reason: Id | None = None
+    items: Annotated[tuple[ClaimedItem, ...], Field(max_length=500)] = ()
+    amount: Amount | None = None
+    currency: Currency | None = None
+    refund_id: Id | None = None
+    locale: LocaleTag | None = None
+    cost_cap_usd: Amount | None = None
+    dry_run: bool = False
+    ticket_url: Annotated[str, Field(max_length=2000), AfterValidator(_web_link)] | None = None
+    metadata: Annotated[Any, AfterValidator(_metadata)] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if not (self.reason or self.refund_id or (self.message or "").strip()):
+            raise ValueError("reason: give a reason, a refund_id or the customer's message")
+        if self.order_id is None and (self.reason or self.refund_id):
+            raise ValueError("order_id: required with a reason or a refund_id")
+        if self.order_id is None and self.customer_id is None:
+            raise ValueError("order_id: give an order_id, a customer_id or both")
+        if self.items and not self.reason:
+            raise ValueError("items: need a reason")
+        if self.reason != GOODWILL or self.refund_id:
+            if self.amount is not None or self.currency is not None:
+                raise ValueError("amount: only a goodwill refund names an amount and a currency")
+        elif not self.amount or self.currency is None:
+            raise ValueError("amount: a goodwill refund needs an amount above zero and a currency")
+        else:
+            try:
+                to_minor(self.amount, self.currency)
+            except ValueError as error:
+                raise ValueError(f"amount: {error}") from None
+        return self
+
+    @property
+    def claims(self) -> tuple[Claim, ...]:
+        return (Claim(reason=self.reason, items=self.items),) if self.reason else ()
+
+
+def read_request(job: object) -> JobRequest:
+    if not isinstance(job, Mapping | JobRequest):
+        raise InvalidInput("a job must be an object with an id")
+    try:
+        return JobRequest.model_validate(job)
+    except ValidationError as error:
+        raise InvalidInput(explain(error)) from None
+
+
+def fingerprint(request: JobRequest) -> str:
+    """Equal for equal content, however its numbers were spelled and whatever fields are added later."""
+    content = request.model_dump(mode="json", exclude_defaults=True)
+    for name in content.keys() & {"amount", "cost_cap_usd"}:
+        content[name] = f"{Decimal(content[name]).normalize():f}"
+    return digest(content)
+
+
+class Refund(Frozen):
+    """A refund that the shop shows on the order."""
+
+    id: str
+    amount: Amount
+    currency: str
+    status: RefundStatus
+
+
+class Preview(Frozen):
+    """What a dry run would have done: an outcome with its reply, or an escalation."""
+
+    outcome: Outcome | None = None
+    amount: Amount | None = None
+    currency: str | None = None
+    reply: str | None = None
+    escalation: Reason | None = None
+    detail: str | None = None
+
+
+class Job(Frozen):
+    """A job, as reported."""
+
+    id: str
+    status: Status
+    outcome: Outcome | None
+    refund: Refund | None
+    reply: str | None
+    escalation: Escalation | None
+    cost_usd: Amount
+    order_id: str | None
+    customer_id: str | None
+    dry_run: bool
+    preview: Preview | None
+    ticket_url: str | None
+    metadata: Any
+    accepted_at: AwareDatetime
+    updated_at: AwareDatetime

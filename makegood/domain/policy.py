@@ -1,0 +1,159 @@
+"""The refund policy, as `policy.toml` states it."""
+
+import re
+import unicodedata
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, StrictInt, model_validator
+
+from makegood.domain.base import Frozen, digest
+from makegood.domain.jobs import GOODWILL
+from makegood.domain.money import Amount, Currency, to_minor
+
+Percent = Annotated[Amount, Field(le=100)]
+Whole = Annotated[StrictInt, Field(ge=0, le=1_000_000)]
+
+
+class _Rule(Frozen):
+    description: str
+    enabled: bool = True
+    order_states: tuple[str, ...] | None = None
+    except_states: tuple[str, ...] = ()
+    claim_window_days: Whole | None = None
+    when_inferred: Literal["pay", "approval", "never"] = "pay"
+    trusted_states: tuple[str, ...] = ()
+
+    def covers(self, order_status: str) -> bool:
+        listed = self.order_states is None or order_status in self.order_states
+        return listed and order_status not in self.except_states
+
+
+class Tier(Frozen):
+    minutes: PositiveInt
+    delivery_fee: bool = False
+    percent: Percent | None = None
+
+    @model_validator(mode="after")
+    def _pays_something(self) -> Self:
+        if not (self.delivery_fee or self.percent):
+            raise ValueError("a tier needs delivery_fee = true, a percent, or both")
+        return self
+
+
+def _rising(tiers: tuple[Tier, ...]) -> tuple[Tier, ...]:
+    minutes = [tier.minutes for tier in tiers]
+    if not tiers or minutes != sorted(set(minutes)):
+        raise ValueError("list one tier or more, by rising minutes")
+    return tiers
+
+
+class LatenessRule(_Rule):
+    kind: Literal["lateness"]
+    tiers: Annotated[tuple[Tier, ...], AfterValidator(_rising)]
+
+
+class ItemsRule(_Rule):
+    kind: Literal["items"]
+    less_discount: bool = True
+    plus_tax: bool = True
+    fee_percent: Percent | None = None
+    delivery_fee_with_last_item: bool = False
+
+
+class UndeliveredRule(_Rule):
+    kind: Literal["undelivered"]
+    overdue_hours: Whole
+
+
+class RemainderRule(_Rule):
+    kind: Literal["remainder"]
+
+
+class StatedRule(_Rule):
+    kind: Literal["stated"]
+    when_inferred: Literal["never"] = "never"
+
+
+Rule = LatenessRule | ItemsRule | UndeliveredRule | RemainderRule | StatedRule
+WHOLE_ORDER = (UndeliveredRule, RemainderRule)
+
+
+def _payable(limits: dict[str, Amount]) -> dict[str, Amount]:
+    for currency, amount in limits.items():
+        to_minor(amount, currency)
+    return limits
+
+
+def _in_order(days: tuple[int, int]) -> tuple[int, int]:
+    if days[0] > days[1]:
+        raise ValueError("must be [soonest, latest]")
+    return days
+
+
+Limits = Annotated[dict[Currency, Amount], AfterValidator(_payable)]
+ReasonName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
+Term = Annotated[str, Field(pattern=r"^[^*\s][^*]*\*?$")]
+
+
+class Policy(Frozen):
+    name: str
+    claim_window_days: Whole
+    max_refunds_per_customer: Whole
+    approval_above: Limits
+    daily_payout_limit: Limits
+    arrives_in_days: dict[str, Annotated[tuple[NonNegativeInt, NonNegativeInt], AfterValidator(_in_order)]]
+    reasons: dict[ReasonName, Annotated[Rule, Field(discriminator="kind")]]
+    sensitive: dict[str, tuple[Term, ...]]
+
+    @model_validator(mode="after")
+    def _only_goodwill_is_stated(self) -> Self:
+        for reason, rule in self.reasons.items():
+            if isinstance(rule, StatedRule) != (reason == GOODWILL):
+                raise ValueError(f'reasons.{reason}.kind: goodwill, and only goodwill, is "stated"')
+        return self
+
+    @cached_property
+    def version(self) -> str:
+        """The operator's name for the policy, and a hash that changes with any edit."""
+        return f"{self.name}@{digest(self.model_dump(mode='json'))[:8]}"
+
+    @cached_property
+    def offered(self) -> dict[str, Rule]:
+        """The reasons that a job may claim. A disabled one still explains old refunds."""
+        return {reason: rule for reason, rule in self.reasons.items() if rule.enabled}
+
+    @cached_property
+    def inferable(self) -> dict[str, Rule]:
+        return {reason: rule for reason, rule in self.offered.items() if rule.when_inferred != "never"}
+
+    def arrival(self, payment_method: str | None) -> tuple[int, int] | None:
+        return self.arrives_in_days.get(payment_method or "") or self.arrives_in_days.get("other")
+
+    def sensitive_topic(self, message: str) -> str | None:
+        """The first topic in `[sensitive]` that the message touches."""
+        text = _folded(message)
+        return next((topic for topic, terms in self._sensitive_terms.items() if terms.search(text)), None)
+
+    @cached_property
+    def _sensitive_terms(self) -> dict[str, re.Pattern[str]]:
+        return {
+            topic: re.compile("|".join(map(_term_pattern, terms)))
+            for topic, terms in self.sensitive.items()
+            if terms
+        }
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("ё", "е").split())
+
+
+# Latin, Greek and Cyrillic. Thai and Chinese have no spaces, so their terms match anywhere.
+_SPACED_LETTER = "[a-z\u00c0-\u052f]"
+
+
+def _term_pattern(term: str) -> str:
+    stem = _folded(term.removesuffix("*"))
+    start = f"(?<!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, stem[0]) else ""
+    end = f"(?!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, stem[-1]) and not term.endswith("*") else ""
+    return start + re.escape(stem) + end

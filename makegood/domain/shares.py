@@ -1,0 +1,48 @@
+"""Allots an order's discount and tax to its units, so that the shares add up exactly.
+
+The units stand in a row, in the order of their lines. A share of the first n units is rounded once,
+and a unit's share is the step from one such sum to the next. Rounding errors cannot pile up.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from makegood.domain.money import decimals, half_up
+from makegood.domain.orders import Order
+
+
+@dataclass(frozen=True)
+class Shares:
+    """In minor units."""
+
+    price: int
+    discount: int
+    tax: int
+
+
+def shares_of(order: Order, item_id: str, *, skip: int, count: int) -> Shares:
+    """The shares of `count` units of an item, after the first `skip` of them."""
+    prices = [Fraction(line.unit_price) * 10 ** decimals(order.currency) for line in order.items]
+    subtotal = sum(price * line.quantity for price, line in zip(prices, order.items, strict=True))
+    whole = half_up(Fraction(subtotal))
+
+    stretches = []
+    position = Fraction(0)
+    for price, line in zip(prices, order.items, strict=True):
+        if line.id == item_id:
+            skipped = min(skip, line.quantity)
+            taken = min(count, line.quantity - skipped)
+            skip, count = skip - skipped, count - taken
+            start = position + price * skipped
+            stretches.append((half_up(start), half_up(start + price * taken)))
+        position += price * line.quantity
+
+    def share(pool: int) -> int:
+        if not whole:
+            return 0
+        return sum(
+            half_up(Fraction(pool * b, whole)) - half_up(Fraction(pool * a, whole)) for a, b in stretches
+        )
+
+    # A discount beyond the items' prices came off the delivery fee.
+    return Shares(share(whole), share(min(order.minor(order.discount), whole)), share(order.minor(order.tax)))

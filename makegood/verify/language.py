@@ -1,0 +1,178 @@
+"""The shape of a language file. config/languages/en.toml explains each key."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from string import Formatter
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, PositiveInt, model_validator
+
+from makegood.domain.base import Frozen
+from makegood.domain.facts import Ground, Question
+from makegood.domain.money import Currency
+
+
+def _regular_expression(pattern: str) -> str:
+    try:
+        compiled = re.compile(f"(?:{pattern})")
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error.msg}") from None
+    if compiled.match(""):
+        raise ValueError("must not match empty text")
+    if compiled.groupindex:
+        raise ValueError("must have no named groups")
+    return pattern
+
+
+def _holding(*names: str) -> Callable[[str], str]:
+    def validate(text: str) -> str:
+        fields = [part[1:] for part in Formatter().parse(text) if part[1] is not None]
+        if {name for name, _, _ in fields} != set(names) or any(spec or how for _, spec, how in fields):
+            wanted = " and ".join(f"{{{name}}}" for name in names)
+            raise ValueError(
+                f"must hold {wanted} and no other placeholder" if names else "takes no placeholder"
+            )
+        return text
+
+    return validate
+
+
+Pattern = Annotated[str, AfterValidator(_regular_expression)]
+Patterns = tuple[Pattern, ...]
+Fixed = Annotated[str, AfterValidator(_holding())]
+WithOrder = Annotated[str, AfterValidator(_holding("order"))]
+WithAmount = Annotated[str, AfterValidator(_holding("amount"))]
+WithBoth = Annotated[str, AfterValidator(_holding("order", "amount"))]
+WithDays = Annotated[str, AfterValidator(_holding("days"))]
+Pair = Annotated[str, Field(min_length=2, max_length=2)]
+Unit = Literal["second", "minute", "hour", "day", "business_day", "week", "month", "year"]
+Plural = Literal["zero", "one", "two", "few", "many", "other"]
+
+
+class Writing(Frozen):
+    spaces: bool = True
+    full_stops: bool = True
+    letters: Pattern | None = None
+    same_letters: tuple[Pair, ...] = ()
+    other_scripts: dict[str, str] = Field(default_factory=dict)
+    common_words: str = ""
+    unfinished: Patterns = ()
+    endings: Patterns = ()
+    placeholders: Patterns = ()
+    order_labels: Patterns = ()
+    addresses: Patterns = ()
+
+    @model_validator(mode="after")
+    def _pairs(self) -> Self:
+        if any(len(pair) != 2 for pairs in self.other_scripts.values() for pair in pairs.split()):
+            raise ValueError("other_scripts must list pairs of characters, with spaces between the pairs")
+        return self
+
+
+class Numbers(Frozen):
+    values: dict[Decimal, str] = Field(default_factory=dict)
+    scales: dict[PositiveInt, str] = Field(default_factory=dict)
+    articles: Patterns = ()
+    vague: Patterns = ()
+    idioms: Patterns = ()
+    joiners: Patterns = ()
+    point: Patterns = ()
+    and_a_half: Patterns = ()
+    ranges: Patterns = ()
+    fillers: Patterns = ()
+    counters: Patterns = ()
+    measures: Patterns = ()
+    percent: Patterns = ()
+    percent_before: Patterns = ()
+    shares: dict[Pattern, PositiveInt] = Field(default_factory=dict)
+
+
+class Subunit(Frozen):
+    per_unit: PositiveInt
+    currencies: tuple[Currency, ...]
+
+
+class Money(Frozen):
+    names: dict[Pattern, tuple[Currency, ...]] = Field(default_factory=dict)
+    subunits: dict[Pattern, Subunit] = Field(default_factory=dict)
+    formats: dict[Currency, Annotated[str, AfterValidator(_holding("number"))]] = Field(default_factory=dict)
+    methods: dict[str, Pattern] = Field(default_factory=dict)
+
+
+class Time(Frozen):
+    units: dict[Unit, Pattern] = Field(default_factory=dict)
+    spans: dict[Pattern, PositiveInt] = Field(default_factory=dict)
+    deadlines: Patterns = ()
+    at_once: Patterns = ()
+    at_most: Patterns = ()
+    more_than: Patterns = ()
+    payout: Patterns = ()
+    policy: Patterns = ()
+
+
+class Statements(Frozen):
+    negations: Patterns = ()
+    clause_breaks: Patterns = ()
+    offers: Patterns = ()
+    demands: Patterns = ()
+    refused: Patterns = ()
+    not_yet: Patterns = ()
+    paid: Patterns = ()
+    will_pay: Patterns = ()
+    coming: Patterns = ()
+    another: Patterns = ()
+    earlier: Patterns = ()
+    asks: Patterns = ()
+
+
+class Templates(Frozen):
+    greeting: Fixed
+    closing: Fixed
+    quoted: WithOrder
+    days: dict[Plural, WithDays]
+    at_once: Fixed
+    arrives: WithDays
+    arrives_at_once: Fixed
+    arrives_if_not_yet: WithDays
+    arrives_once_paid: WithDays
+    sorry: Annotated[str, AfterValidator(_holding("reasons"))]
+    sorry_in_general: Fixed
+    between_reasons: Fixed
+    before_last_reason: Fixed
+    reasons: dict[str, Fixed]
+    goodwill: Fixed
+    refunded: WithBoth
+    about_order: WithOrder
+    about_no_order: Fixed
+    already_refunded: WithAmount
+    already_refunded_no_amount: Fixed
+    declined: Fixed
+    grounds: dict[Ground, Fixed]
+    refund_succeeded: WithAmount
+    refund_succeeded_no_amount: Fixed
+    refund_pending: WithAmount
+    refund_pending_no_amount: Fixed
+    statuses: dict[str, Fixed]
+    no_news: Fixed
+    questions: dict[Question, Fixed]
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        missing = [f"grounds.{ground}" for ground in Ground if ground not in self.grounds]
+        missing += [f"questions.{question}" for question in Question if question not in self.questions]
+        missing += [] if "other" in self.days else ["days.other"]
+        if missing:
+            raise ValueError(f"lacks {', '.join(missing)}")
+        return self
+
+
+class Language(Frozen):
+    """Every part may be left out: the checks that need it are then skipped."""
+
+    writing: Writing = Writing()
+    numbers: Numbers = Numbers()
+    money: Money = Money()
+    time: Time = Time()
+    statements: Statements = Statements()
+    templates: Templates | None = None

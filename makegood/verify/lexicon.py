@@ -1,0 +1,92 @@
+"""All that the checks know about one locale, compiled once."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from makegood.verify.currencies import Currencies
+from makegood.verify.dates import DateReader
+from makegood.verify.language import Language
+from makegood.verify.locales import Place, bare_language, letters_of
+from makegood.verify.numbers import NumberReader
+from makegood.verify.page import Page, fold
+from makegood.verify.patterns import Table, either
+
+
+class Lexicon:
+    def __init__(self, place: Place, languages: Mapping[str, Language]) -> None:
+        own = next((languages[tag] for tag in place.tags if tag in languages), None)
+        self.place = place
+        self.language = language = own or bare_language(place)
+        writing, numbers, time, says = language.writing, language.numbers, language.time, language.statements
+        self.spaces = writing.spaces
+        self.knows_business_days = "business_day" in time.units
+
+        pairs = {script: text.split() for script, text in writing.other_scripts.items()}
+        self.spellings = {ord(other): usual for found in pairs.values() for usual, other in found}
+        self.spellings |= {ord(pair[1]): pair[0] for pair in writing.same_letters}
+        # Reversed, so that the first pair listed for a character is the one written.
+        self.to_own_script = {ord(pair[0]): pair[1] for pair in reversed(pairs.get(place.script, []))}
+
+        letters = writing.letters or letters_of(place.script)
+        self.letter = re.compile(letters) if letters else None
+        self.common_words = frozenset(self.fold(writing.common_words).split())
+        self.foreign_words = frozenset(
+            word
+            for name, other in languages.items()
+            if name.split("-")[0] != place.locale.language
+            for word in other.writing.common_words.split()
+        )
+        self.unfinished = re.compile(f"{either(writing.unfinished, self.spaces)}$")
+        self.endings = re.compile(f"{either(writing.endings, self.spaces)}$")
+        self.placeholders = self._any(writing.placeholders)
+        self.order_label = re.compile(rf"(?:{either(writing.order_labels, self.spaces)}|[#№])[\W_]{{0,4}}$")
+        self.addresses = self._any(writing.addresses)
+
+        self.numbers = NumberReader(place.locale, language, self.spellings)
+        self.dates = DateReader(place.locale, self.spaces, self.spellings)
+        self.and_a_half = re.compile(f" ?{either(numbers.and_a_half, self.spaces)}")
+        self.before_unit = re.compile(
+            f"(?:[ *-]{{0,3}}{either(numbers.fillers, self.spaces)}){{0,3}}[ *-]{{0,3}}"
+        )
+        self.range = re.compile(f"[ -]?(?:[-—~]|{either(numbers.ranges, False)})[ -]?")
+        self.joiner = re.compile(f",? ?(?:{either(numbers.joiners, False)} ?)?")
+        self.counters = self._any(numbers.counters)
+        self.measures = self._any(numbers.measures)
+        self.percent = re.compile(f"[%٪]|{either(numbers.percent, self.spaces)}")
+        self.percent_before = re.compile(f"(?:%|{either(numbers.percent_before, self.spaces)} ?)$")
+        self.shares = Table(numbers.shares, self.spaces)
+
+        self.currencies = Currencies(place, language, self.spellings)
+        self.subunits = Table(language.money.subunits, self.spaces)
+        self.methods = {name: self._any([pattern]) for name, pattern in language.money.methods.items()}
+
+        self.units = Table({pattern: unit for unit, pattern in time.units.items()}, self.spaces)
+        self.spans = Table(time.spans, self.spaces)
+        self.deadlines = self._any(time.deadlines)
+        self.at_once = self._any(time.at_once)
+        self.at_most = self._any(time.at_most)
+        self.more_than = self._any(time.more_than)
+        self.payout = self._any(time.payout)
+        self.policy = self._any(time.policy)
+
+        self.negations = self._any(says.negations)
+        self.clause_break = re.compile(f"[,，;:.!?。—\n]| - |{either(says.clause_breaks, self.spaces)}")
+        self.offers = self._any(says.offers)
+        self.demands = self._any(says.demands)
+        self.refused = self._any(says.refused)
+        self.not_yet = self._any(says.not_yet)
+        self.paid = self._any(says.paid)
+        self.will_pay = self._any(says.will_pay)
+        self.coming = self._any(says.coming)
+        self.another = self._any(says.another)
+        self.earlier = self._any(says.earlier)
+        self.asks = self._any(says.asks)
+
+    def fold(self, text: str) -> str:
+        return fold(text, self.spellings)
+
+    def page(self, text: str) -> Page:
+        return Page(text, self.spellings)
+
+    def _any(self, patterns: Iterable[str]) -> re.Pattern[str]:
+        return re.compile(either(patterns, self.spaces))

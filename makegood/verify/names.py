@@ -1,0 +1,35 @@
+"""Which item names may be repeated. A name is data, and can be written to smuggle in a promise."""
+
+import re
+
+from makegood.verify.lexicon import Lexicon
+from makegood.verify.quantities import Kind, read_quantities
+from makegood.verify.references import find_contacts
+
+_LONGEST = 120
+_WORD = re.compile(r"[^\W\d_]+")
+_MARKUP = re.compile(r"[{}<>\n]")
+
+
+def is_only_a_name(name: str, lexicon: Lexicon) -> bool:
+    """True of "7-Up", "2% Milk" and "30-Day Planner"; false if it holds a sum, a link or a statement."""
+    if len(name) > _LONGEST or _MARKUP.search(name):
+        return False
+    page = lexicon.page(name)
+    quantities = read_quantities(page, lexicon)
+    if any(each.kind in (Kind.MONEY, Kind.BUSINESS_DAYS) for each in quantities):
+        return False
+    statements = (
+        *(lexicon.offers, lexicon.demands, lexicon.refused, lexicon.not_yet, lexicon.paid),
+        *(lexicon.will_pay, lexicon.coming, lexicon.another, lexicon.payout),
+    )
+    if any(words.search(page.text) for words in statements) or any(find_contacts(page, lexicon)):
+        return False
+    if re.search(r"\d(?:[ ().-]{0,2}\d){6}", page.text):
+        return False
+    # Figures and everyday words alone, as in "within 2 weeks", name nothing.
+    times = [
+        hit.span() for words in (lexicon.deadlines, lexicon.at_most) for hit in words.finditer(page.text)
+    ]
+    rest = page.without([*times, *(each.span for each in quantities if each.is_figure)]).text
+    return any(word not in lexicon.common_words for word in _WORD.findall(rest))

@@ -1,0 +1,116 @@
+"""What a message says happened or will happen, held against the outcome."""
+
+import re
+from collections.abc import Iterator
+
+from makegood.domain.facts import Facts, Outcome
+from makegood.domain.findings import Finding
+from makegood.verify.lexicon import Lexicon
+from makegood.verify.page import Page, Span
+
+_NEGATION_REACH = 45
+_CLAUSE_REACH = 200
+
+
+def clause(page: Page, span: Span, lexicon: Lexicon) -> Span:
+    floor = max(span[0] - _CLAUSE_REACH, 0)
+    breaks = lexicon.clause_break.finditer(page.text, floor, span[0] + 1)
+    start = max((hit.end() for hit in breaks if hit.end() <= span[0] and _parts(page, hit)), default=floor)
+    later = (hit.start() for hit in lexicon.clause_break.finditer(page.text, span[1]) if _parts(page, hit))
+    return start, next(later, len(page.text))
+
+
+def _parts(page: Page, mark: re.Match[str]) -> bool:
+    """False of the separator in 12.50."""
+    return not (mark[0] in ".," and page.text[mark.end() : mark.end() + 1].isdigit())
+
+
+def negated(page: Page, span: Span, lexicon: Lexicon) -> bool:
+    """Whether its own clause denies or only supposes what stands at this place."""
+    start = max(clause(page, span, lexicon)[0], span[0] - _NEGATION_REACH)
+    return any(hit.start() < span[1] for hit in lexicon.negations.finditer(page.text, start, span[1] + 20))
+
+
+def check_statements(page: Page, names: list[Span], facts: Facts, lexicon: Lexicon) -> Iterator[Finding]:
+    # An item called "No Sugar" must not negate the words after it.
+    own_words = page.without(names)
+
+    def said(words: re.Pattern[str], check: str, fault: str) -> Iterator[Finding]:
+        for hit in words.finditer(page.text):
+            if not negated(own_words, hit.span(), lexicon):
+                yield page.finding(check, hit.span(), fault)
+
+    yield from said(lexicon.offers, "offer", "offers or promises what nobody authorised; remove it")
+    yield from said(lexicon.demands, "demand", "asks the customer for money or papers; remove it")
+
+    pending = facts.refund_status == "pending"
+    has_refund = facts.amount is not None or facts.refund_status is not None
+    if facts.outcome is Outcome.REFUNDED:
+        truth = "the refund has been made, so say that"
+    elif pending:
+        truth = "the refund is pending and not paid yet, so say that"
+    elif facts.outcome is Outcome.ALREADY_REFUNDED or has_refund:
+        truth = "the refund was made earlier and no new one is made, so say that"
+    else:
+        truth = "no refund was made or agreed, so claim and promise none"
+    fault = f"contradicts the outcome; {truth}"
+
+    if facts.outcome is Outcome.REFUNDED:
+        yield from _denials(page, (lexicon.refused, lexicon.not_yet), fault, lexicon)
+        yield from said(
+            lexicon.another, "outcome", "speaks of a second refund, and there is one only; remove it"
+        )
+    else:
+        yield from said(lexicon.another, "outcome", fault)
+        if pending:
+            yield from said(lexicon.paid, "outcome", fault)
+        elif facts.outcome is Outcome.ALREADY_REFUNDED or has_refund:
+            yield from said(lexicon.will_pay, "outcome", fault)
+            yield from _denials(page, (lexicon.not_yet,), fault, lexicon)
+            if facts.outcome is Outcome.ANSWERED and not lexicon.paid.search(page.text):
+                yield from _denials(page, (lexicon.refused,), fault, lexicon)
+        else:
+            for words in (lexicon.paid, lexicon.will_pay, lexicon.coming):
+                yield from said(words, "outcome", fault)
+    yield from _unsaid(own_words, facts, has_refund, lexicon)
+    yield from _wrong_method(page, facts, lexicon)
+
+
+def _denials(
+    page: Page, kinds: tuple[re.Pattern[str], ...], fault: str, lexicon: Lexicon
+) -> Iterator[Finding]:
+    # These hold a negation of their own, so only one that stands before them, such as "if", lifts them.
+    for words in kinds:
+        for hit in words.finditer(page.text):
+            if not negated(page, (hit.start(), hit.start()), lexicon):
+                yield page.finding("outcome", hit.span(), fault)
+
+
+def _unsaid(page: Page, facts: Facts, has_refund: bool, lexicon: Lexicon) -> Iterator[Finding]:
+    says, text = lexicon.language.statements, page.text
+    earlier = facts.outcome is Outcome.ALREADY_REFUNDED or (
+        facts.outcome is Outcome.DECLINED and has_refund and lexicon.paid.search(text)
+    )
+    if earlier and facts.refund_status != "pending" and says.earlier and not lexicon.earlier.search(text):
+        missing = "that the refund was made earlier"
+    elif facts.outcome is Outcome.DECLINED and says.refused and not _says_no(text, lexicon):
+        missing = "that there is no refund"
+    elif facts.outcome is Outcome.NEEDS_INFO and says.asks and not ("?" in text or lexicon.asks.search(text)):
+        missing = "what the customer should tell us"
+    else:
+        return
+    yield Finding(check="outcome", message=f"The message does not say {missing}; add that.", expected=missing)
+
+
+def _says_no(text: str, lexicon: Lexicon) -> bool:
+    return bool(lexicon.refused.search(text) or lexicon.negations.search(text))
+
+
+def _wrong_method(page: Page, facts: Facts, lexicon: Lexicon) -> Iterator[Finding]:
+    own = lexicon.methods.get(facts.payment_method or "")
+    if own is None or own.search(page.text):
+        return
+    for words in lexicon.methods.values():
+        if hit := words.search(page.text):
+            fault = f"is not where the money goes; name the {facts.payment_method} or nothing"
+            yield page.finding("payment_method", hit.span(), fault, facts.payment_method)

@@ -1,0 +1,119 @@
+"""Holds a message against its facts. The world is closed: what no fact backs is a fault."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from makegood.domain.base import digest
+from makegood.domain.facts import Facts
+from makegood.domain.findings import Finding
+from makegood.verify import form, templates
+from makegood.verify.amounts import check_amounts
+from makegood.verify.figures import check_figures
+from makegood.verify.language import Language
+from makegood.verify.lexicon import Lexicon
+from makegood.verify.locales import locate
+from makegood.verify.names import is_only_a_name
+from makegood.verify.page import occurrences, overlaps, within
+from makegood.verify.phrases import amount_phrase, arrival_phrase, day_figures
+from makegood.verify.quantities import Kind, read_quantities
+from makegood.verify.references import check_order_id, find_contacts, find_id
+from makegood.verify.rules import MessageRules
+from makegood.verify.statements import check_statements
+from makegood.verify.times import check_times
+from makegood.verify.tongue import check_language
+
+# Raise this when a change in code alters what passes, so that saved verdicts are void.
+_VERSION = 1
+_LOCALES_KEPT = 64
+_MOST_FINDINGS = 20
+
+
+class Verifier:
+    """Safe to share between threads: it changes nothing but its cache of compiled locales."""
+
+    def __init__(self, languages: Mapping[str, Language], rules: MessageRules) -> None:
+        self._languages = {tag.lower().replace("_", "-"): language for tag, language in languages.items()}
+        self._rules = rules
+        self._lexicon = lru_cache(_LOCALES_KEPT)(lambda tag: Lexicon(locate(tag), self._languages))
+        files = {tag: language.model_dump(mode="json") for tag, language in self._languages.items()}
+        self.fingerprint: str = digest(_VERSION, files, rules.model_dump(mode="json"))
+
+    def check(self, text: str, facts: Facts) -> tuple[Finding, ...]:
+        """The faults in a message, the wrong or missing facts first. None means that it passes."""
+        findings = list(form.check_length(text, self._rules))
+        if len(text) > 2 * self._rules.max_characters:
+            return tuple(findings)  # Not read further, which bounds the time that any text can take.
+        unreadable = list(form.check_characters(text))
+        readable = text.encode(errors="replace").decode()
+        findings = [*self._read(readable, facts, self._lexicon(facts.locale)), *unreadable, *findings]
+        return tuple(dict.fromkeys(findings))[:_MOST_FINDINGS]
+
+    def template(self, facts: Facts) -> str | None:
+        """A message with no model. None if the locale has no templates, or the outcome no message."""
+        lexicon = self._lexicon(facts.locale)
+        return templates.write(
+            facts,
+            lexicon,
+            lambda text: not any(form.check_house_style(lexicon.page(text), self._rules, lexicon)),
+        )
+
+    def wording(self, facts: Facts) -> dict[str, str]:
+        """Right phrases for a writer to copy, and the operator's rules on words."""
+        lexicon, days = self._lexicon(facts.locale), facts.arrives_in_days
+        wording = {}
+        if facts.amount is not None and facts.currency:
+            wording["amount"] = amount_phrase(facts.amount, facts.currency, lexicon)
+        if days and (phrase := arrival_phrase(days, lexicon)):
+            wording["arrival"] = phrase
+        elif days == (0, 0):
+            wording["arrival_note"] = "Say in the message's language that the money arrives at once."
+        elif days:
+            wording["arrival"] = day_figures(days)
+            wording["arrival_note"] = 'Add "business days" in the message\'s language.'
+        if terms := self._rules.terms(lexicon.place.tags):
+            wording["glossary"] = "; ".join(f'write "{use}", not "{avoid}"' for avoid, use in terms.items())
+        if self._rules.banned:
+            wording["never_write"] = "; ".join(self._rules.banned)
+        return wording
+
+    def _read(self, text: str, facts: Facts, lexicon: Lexicon) -> Iterator[Finding]:
+        page = lexicon.page(text)
+        order = find_id(page, facts.order_id, lexicon)
+        page = page.without(order)
+        page = page.without(find_id(page, facts.refund_id, lexicon))
+
+        # Names and allowed phrases stay readable, and excuse only what lies wholly inside them:
+        # an item called "Cola 500" does not excuse "Cola 500 dollars".
+        names = [
+            lexicon.fold(item.name).strip() for item in facts.items if is_only_a_name(item.name, lexicon)
+        ]
+        phrases = [*names, *map(lexicon.fold, self._rules.allowed)]
+        excused = [span for phrase in phrases for span in occurrences(phrase, page.text)]
+        excused_as_written = [page.as_written(span) for span in excused]
+
+        contacts = list(find_contacts(page, lexicon))
+        rest = page.without(span for span, _ in contacts)
+        dates = list(lexicon.dates.read(rest))
+        rest = rest.without(date.span for date in dates)
+        quantities = read_quantities(rest, lexicon)
+        sums = [each.span for each in quantities if each.kind is Kind.MONEY]
+        figures = [each.span for each in quantities if each.is_figure or not each.number.in_words]
+        open_quantities = [each for each in quantities if each.span in sums or not within(each.span, excused)]
+        findings = [
+            *check_amounts(rest, open_quantities, facts, lexicon),
+            *check_order_id(order, facts),
+            *check_times(rest, open_quantities, dates, facts, lexicon),
+            *check_statements(page, [span for span in excused if not overlaps(span, sums)], facts, lexicon),
+            *(
+                page.finding(name, span, "is a contact that nobody authorised; remove it")
+                for span, name in contacts
+            ),
+            *check_figures(rest, open_quantities, names, facts, lexicon),
+            *check_language(rest.without([*excused, *sums]), lexicon),
+            *form.check_placeholders(rest.without([*excused, *sums]), lexicon),
+            *form.check_house_style(page, self._rules, lexicon),
+        ]
+        yield from (
+            each for each in findings if each.span is None or not within(each.span, excused_as_written)
+        )
+        yield from form.check_ending(rest.without([*excused, *figures]), lexicon)

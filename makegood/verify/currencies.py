@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from babel import Locale
+from babel.core import get_global
 from babel.numbers import get_currency_name, list_currencies
 
 from makegood.verify.language import Language
@@ -83,9 +84,14 @@ class Currencies:
         for hit in _CODE.finditer(page.cased):
             if hit[0] in self._codes and hit[0].lower() not in self._capitals_only:
                 yield hit.span(), Codes([hit[0]])
-        for span, codes in self._names.all(page.text):
-            if span[1] - span[0] > 1:  # One character alone, as in 元旦, is mostly part of another word.
-                yield span, codes
+        for (start, end), codes in self._names.all(page.text):
+            # The full name, if there is one: "Canadian dollars" rather than "dollars".
+            for first in range(max(end - self._longest, 0), start):
+                if page.text[first:end] in self._marks and (full := self._mark(page, first, end)):
+                    start, codes = first, full
+                    break
+            if end - start > 1:  # One character alone, as in 元旦, is mostly part of another word.
+                yield (start, end), codes
 
     def read_as(self, codes: Codes) -> Codes:
         """What this locale's reader takes a shared mark for."""
@@ -116,13 +122,18 @@ class Currencies:
 
 def _marks(locale: Locale) -> Iterator[tuple[str, str]]:
     english = Locale("en")
+    # Names of dead currencies and of metals only mislead: in Thai, silver is the word for money.
+    territories = get_global("territory_currencies").values()
+    in_use = {code for history in territories for code, _, ended, tender in history if tender and not ended}
     for code in list_currencies():
         yield code, code
+    for code in in_use:
         for count in (None, 1, 2, 5):
             yield get_currency_name(code, count, locale), code
     for source in (english, locale):
         for code, symbol in source.currency_symbols.items():
-            yield symbol, code
+            if code in in_use:
+                yield symbol, code
     for symbol, codes in _HOME_SYMBOLS.items():
         for code in codes.split():
             yield symbol, code

@@ -113,6 +113,7 @@ class Time(Frozen):
 
 class Statements(Frozen):
     negations: Patterns = ()
+    conditions: Patterns = ()
     clause_breaks: Patterns = ()
     offers: Patterns = ()
     demands: Patterns = ()

@@ -22,7 +22,7 @@ class Lexicon:
         self.knows_business_days = "business_day" in time.units
 
         pairs = {script: text.split() for script, text in writing.other_scripts.items()}
-        self.spellings = {ord(other): usual for found in pairs.values() for usual, other in found}
+        self.spellings = {ord(pair[1]): pair[0] for found in pairs.values() for pair in found}
         self.spellings |= {ord(pair[1]): pair[0] for pair in writing.same_letters}
         # Reversed, so that the first pair listed for a character is the one written.
         self.to_own_script = {ord(pair[0]): pair[1] for pair in reversed(pairs.get(place.script, []))}
@@ -70,6 +70,7 @@ class Lexicon:
         self.policy = self._any(time.policy)
 
         self.negations = self._any(says.negations)
+        self.conditions = self._any(says.conditions)
         self.clause_break = re.compile(f"[,，;:.!?。—\n]| - |{either(says.clause_breaks, self.spaces)}")
         self.offers = self._any(says.offers)
         self.demands = self._any(says.demands)

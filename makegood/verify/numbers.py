@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 
 from babel import Locale
 from babel.numbers import get_group_symbol
@@ -162,6 +163,6 @@ def _value(run: list[_Token]) -> Fraction | None:
         left, right = _value(run[:at]) if at else Fraction(1), _value(run[at + 1 :])
         return None if left is None or right is None else left * scale + right
     values = [value for value in values if value]
-    if all(_fits_after(first, second) for first, second in zip(values, values[1:], strict=False)):
+    if all(_fits_after(first, second) for first, second in pairwise(values)):
         return sum(values, Fraction(0))
     return None

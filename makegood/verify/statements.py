@@ -26,9 +26,18 @@ def _parts(page: Page, mark: re.Match[str]) -> bool:
 
 
 def negated(page: Page, span: Span, lexicon: Lexicon) -> bool:
-    """Whether its own clause denies or only supposes what stands at this place."""
+    return _under(lexicon.negations, page, span, lexicon)
+
+
+def unasserted(page: Page, span: Span, lexicon: Lexicon) -> bool:
+    """Negated, or only supposed. A condition does not lift a promise: "if you like we will refund it"."""
+    return negated(page, span, lexicon) or _under(lexicon.conditions, page, span, lexicon)
+
+
+def _under(words: re.Pattern[str], page: Page, span: Span, lexicon: Lexicon) -> bool:
+    """Whether one of the words stands at this place, or before it in the same clause."""
     start = max(clause(page, span, lexicon)[0], span[0] - _NEGATION_REACH)
-    return any(hit.start() < span[1] for hit in lexicon.negations.finditer(page.text, start, span[1] + 20))
+    return any(hit.start() < span[1] for hit in words.finditer(page.text, start, span[1] + 20))
 
 
 def check_statements(page: Page, names: list[Span], facts: Facts, lexicon: Lexicon) -> Iterator[Finding]:
@@ -36,8 +45,9 @@ def check_statements(page: Page, names: list[Span], facts: Facts, lexicon: Lexic
     own_words = page.without(names)
 
     def said(words: re.Pattern[str], check: str, fault: str) -> Iterator[Finding]:
+        lifted = unasserted if words is lexicon.paid else negated
         for hit in words.finditer(page.text):
-            if not negated(own_words, hit.span(), lexicon):
+            if not lifted(own_words, hit.span(), lexicon):
                 yield page.finding(check, hit.span(), fault)
 
     yield from said(lexicon.offers, "offer", "offers or promises what nobody authorised; remove it")
@@ -82,7 +92,7 @@ def _denials(
     # These hold a negation of their own, so only one that stands before them, such as "if", lifts them.
     for words in kinds:
         for hit in words.finditer(page.text):
-            if not negated(page, (hit.start(), hit.start()), lexicon):
+            if not unasserted(page, (hit.start(), hit.start()), lexicon):
                 yield page.finding("outcome", hit.span(), fault)
 
 

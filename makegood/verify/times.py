@@ -11,11 +11,13 @@ from makegood.verify.lexicon import Lexicon
 from makegood.verify.page import Page, Span, overlaps
 from makegood.verify.phrases import arrival_phrase, day_figures
 from makegood.verify.quantities import DAY, Kind, Quantity
-from makegood.verify.statements import clause, negated
+from makegood.verify.statements import clause, unasserted
 
 # How far, in characters, a word may stand from a figure and still be read as bound to it.
 _TOUCHING = 2
 _NEAR = 12
+
+_Fault = tuple[str, Span, str]
 
 
 def business_days(quantity: Quantity, lexicon: Lexicon) -> tuple[Fraction | None, Fraction] | None:
@@ -32,65 +34,85 @@ def business_days(quantity: Quantity, lexicon: Lexicon) -> tuple[Fraction | None
 def is_arrival(quantity: Quantity, facts: Facts, lexicon: Lexicon) -> bool:
     """Whether the figure is the arrival time, or its upper end alone."""
     days, ends = facts.arrives_in_days, business_days(quantity, lexicon)
-    return days is not None and days != (0, 0) and ends in (days, (None, days[1]))
+    if days is None or days == (0, 0) or ends is None:
+        return False
+    return ends[1] == days[1] and (ends[0] is None or ends[0] == days[0])
 
 
 def check_times(
     page: Page, quantities: list[Quantity], dates: list[WrittenDate], facts: Facts, lexicon: Lexicon
 ) -> Iterator[Finding]:
-    days = facts.arrives_in_days
-    right, remedy = _remedy(days, lexicon)
-    faults: list[tuple[str, Span, str]] = []
-    stated = False
-    for each in quantities:
-        if days and is_arrival(each, facts, lexicon):
-            if _beside(lexicon.more_than, page, each.span, _TOUCHING) and not _conditional(
-                page, each, lexicon
-            ):
-                faults.append(("arrival", each.span, "is given as the least time, not the whole"))
-            whole = each.lowest is not None or days[0] in (0, days[1])
-            stated = stated or whole or _beside(lexicon.at_most, page, each.span, _NEAR)
-        elif each.kind is Kind.BUSINESS_DAYS:
-            faults.append(("arrival", each.span, "is not the arrival time"))
-        elif each.kind is Kind.DURATION:
-            if (
-                days
-                and each.unit == DAY
-                and each.value == days[1] * DAY
-                and not _backed(page, each, facts, lexicon)
-            ):
-                faults.append(("arrival", each.span, "means calendar days, not business days"))
-            elif _about_payout(page, each.span, lexicon):
-                faults.append(("arrival", each.span, "is not the arrival time"))
-            elif not _backed(page, each, facts, lexicon):
-                faults.append(("duration", each.span, "is a stretch of time that the facts do not give"))
-            elif lexicon.language.time.policy and not lexicon.policy.search(
-                page.text, *page.sentence(each.span)
-            ):
-                faults.append(("duration", each.span, "may only describe the lateness or the claim window"))
-    for written in dates:
-        if not any(written.means(known) for known in facts.dates):
-            faults.append(("date", written.span, "is a date that the facts do not give"))
-        elif _about_payout(page, written.span, lexicon):
-            faults.append(("arrival", written.span, "is not the arrival time"))
     figures = [each.span for each in quantities if each.is_figure] + [written.span for written in dates]
-    for hit in lexicon.deadlines.finditer(page.text):
-        if not overlaps(hit.span(), figures):
-            faults.append(("date", hit.span(), "is a time that the facts do not give"))
-    if days != (0, 0):
-        for hit in lexicon.at_once.finditer(page.text):
-            about_money = lexicon.payout.search(page.text, *clause(page, hit.span(), lexicon))
-            if about_money and not negated(page, hit.span(), lexicon):
-                faults.append(("arrival", hit.span(), "promises the money at once"))
-
+    faults = [
+        *filter(None, (_fault_in_figure(page, each, facts, lexicon) for each in quantities)),
+        *_faults_in_dates(page, dates, facts, lexicon),
+        *_faults_in_words(page, figures, facts, lexicon),
+    ]
+    right, remedy = _remedy(facts.arrives_in_days, lexicon)
     for check, span, fault in faults:
         if check == "arrival":
             yield page.finding(check, span, f"{fault}; {remedy}", right)
         else:
             yield page.finding(check, span, f"{fault}; remove it")
-    needed = facts.outcome is Outcome.REFUNDED and days not in (None, (0, 0))
-    if needed and not stated and all(check != "arrival" for check, _, _ in faults):
+    needed = facts.outcome is Outcome.REFUNDED and facts.arrives_in_days not in (None, (0, 0))
+    unreported = all(check != "arrival" for check, _, _ in faults)
+    if needed and unreported and not any(_states_arrival(page, each, facts, lexicon) for each in quantities):
         yield Finding(check="arrival", message=f"The arrival time is missing; {remedy}.", expected=right)
+
+
+def _states_arrival(page: Page, quantity: Quantity, facts: Facts, lexicon: Lexicon) -> bool:
+    """The upper end of a range is enough only as a limit: "within 5", but not "in 5"."""
+    if facts.arrives_in_days is None or not is_arrival(quantity, facts, lexicon):
+        return False
+    soonest, latest = facts.arrives_in_days
+    whole = quantity.lowest is not None or soonest in (0, latest)
+    return whole or _beside(lexicon.at_most, page, quantity.span, _NEAR)
+
+
+def _fault_in_figure(page: Page, quantity: Quantity, facts: Facts, lexicon: Lexicon) -> _Fault | None:
+    span, days = quantity.span, facts.arrives_in_days
+    if is_arrival(quantity, facts, lexicon):
+        if _beside(lexicon.more_than, page, span, _TOUCHING) and not unasserted(page, span, lexicon):
+            return "arrival", span, "is given as the least time, not the whole"
+        return None
+    if quantity.kind is Kind.BUSINESS_DAYS:
+        return "arrival", span, "is not the arrival time"
+    if quantity.kind is not Kind.DURATION:
+        return None
+    backed = _backed(page, quantity, facts, lexicon)
+    if not backed and days and quantity.unit == DAY and quantity.value == days[1] * DAY:
+        return "arrival", span, "means calendar days, not business days"
+    if _about_payout(page, span, lexicon):
+        return "arrival", span, "is not the arrival time"
+    if not backed:
+        return "duration", span, "is a stretch of time that the facts do not give"
+    if lexicon.language.time.policy and not lexicon.policy.search(page.text, *page.sentence(span)):
+        return "duration", span, "may only describe the lateness or the claim window"
+    return None
+
+
+def _faults_in_dates(
+    page: Page, dates: list[WrittenDate], facts: Facts, lexicon: Lexicon
+) -> Iterator[_Fault]:
+    for written in dates:
+        if not any(written.means(known) for known in facts.dates):
+            yield "date", written.span, "is a date that the facts do not give"
+        elif _about_payout(page, written.span, lexicon):
+            yield "arrival", written.span, "is not the arrival time"
+
+
+def _faults_in_words(page: Page, figures: list[Span], facts: Facts, lexicon: Lexicon) -> Iterator[_Fault]:
+    for hit in lexicon.deadlines.finditer(page.text):
+        if not overlaps(hit.span(), figures):
+            yield "date", hit.span(), "is a time that the facts do not give"
+    if facts.arrives_in_days == (0, 0):
+        return
+    for hit in lexicon.at_once.finditer(page.text):
+        start, end = clause(page, hit.span(), lexicon)
+        cues = lexicon.payout.finditer(page.text, start, end)
+        near = any(_distance(cue.span(), hit.span()) <= 2 * _NEAR for cue in cues)
+        if near and not unasserted(page, hit.span(), lexicon):
+            yield "arrival", hit.span(), "promises the money at once"
 
 
 def _remedy(days: tuple[int, int] | None, lexicon: Lexicon) -> tuple[str | None, str]:
@@ -114,11 +136,6 @@ def _backed(page: Page, quantity: Quantity, facts: Facts, lexicon: Lexicon) -> b
     )
 
 
-def _conditional(page: Page, quantity: Quantity, lexicon: Lexicon) -> bool:
-    """True of "if it takes more than 5 business days"."""
-    return negated(page, quantity.span, lexicon)
-
-
 def _beside(words: re.Pattern[str], page: Page, span: Span, reach: int) -> bool:
     hits = words.finditer(page.text, max(span[0] - reach - 25, 0), span[1] + reach + 25)
     return any(_distance(hit.span(), span) <= reach for hit in hits)
@@ -135,13 +152,12 @@ def _about_payout(page: Page, span: Span, lexicon: Lexicon) -> bool:
     if not payout:
         return False
     policy = [hit.span() for hit in lexicon.policy.finditer(page.text, start, end)]
-    own_start, own_end = clause(page, span, lexicon)
-    if any(own_start <= cue[0] < own_end and _distance(cue, span) <= 1 for cue in policy):
-        return False
     cues = [(cue, True) for cue in payout] + [(cue, False) for cue in policy]
-    # The last cue in its own clause before the figure governs it; failing that, the nearest one.
-    if leading := [(cue[1], of_money) for cue, of_money in cues if own_start < cue[1] <= span[0]]:
-        if max(leading)[1]:
-            return True
-    own = [entry for entry in cues if overlaps(entry[0], [(own_start, own_end)])]
+    own = [entry for entry in cues if overlaps(entry[0], [clause(page, span, lexicon)])]
+    if touching := [of_money for cue, of_money in own if _distance(cue, span) <= 1]:
+        return any(touching)
+    # Words of payout that lead up to the figure govern it. Failing those, the nearest words do.
+    leading = [(cue[1], of_money) for cue, of_money in own if cue[1] <= span[0]]
+    if leading and max(leading)[1]:
+        return True
     return min(own or cues, key=lambda entry: _distance(entry[0], span))[1]

@@ -39,7 +39,7 @@ class Verifier:
         self.fingerprint: str = digest(_VERSION, files, rules.model_dump(mode="json"))
 
     def check(self, text: str, facts: Facts) -> tuple[Finding, ...]:
-        """The faults in a message, the wrong or missing facts first. None means that it passes."""
+        """The faults in a message, the wrong or missing facts first. Empty if it passes."""
         findings = list(form.check_length(text, self._rules))
         if len(text) > 2 * self._rules.max_characters:
             return tuple(findings)  # Not read further, which bounds the time that any text can take.
@@ -109,7 +109,7 @@ class Verifier:
                 for span, name in contacts
             ),
             *check_figures(rest, open_quantities, names, facts, lexicon),
-            *check_language(rest.without([*excused, *sums]), lexicon),
+            *check_language(rest.without([*excused, *figures]), lexicon),
             *form.check_placeholders(rest.without([*excused, *sums]), lexicon),
             *form.check_house_style(page, self._rules, lexicon),
         ]

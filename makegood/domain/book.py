@@ -10,6 +10,8 @@ from makegood.domain.base import Frozen, changed, digest
 from makegood.domain.money import Amount
 from makegood.domain.orders import Claim, Order, ShopRefund
 
+_OURS = "mg_"
+
 
 class EntryStatus(StrEnum):
     INTENDED = "intended"
@@ -30,7 +32,12 @@ class Entry(Frozen):
 
     @property
     def name(self) -> str:
-        return self.refund_id or self.reference or ""
+        """Stays the same from intent to payment."""
+        return (self.refund_id if self.made_elsewhere else self.reference) or ""
+
+    @property
+    def made_elsewhere(self) -> bool:
+        return not (self.reference or "").startswith(_OURS)
 
     @property
     def is_open(self) -> bool:
@@ -42,7 +49,7 @@ class Entry(Frozen):
 
 def reference_stem(job_id: str, order_id: str) -> str:
     """What all of a job's references start with. It needs no stored state, so it outlives Redis."""
-    return f"mg_{digest(job_id, order_id)}_"
+    return f"{_OURS}{digest(job_id, order_id)}_"
 
 
 class Book(Frozen):
@@ -72,7 +79,7 @@ class Book(Frozen):
 
     def seal(self, order: Order) -> str:
         """A digest of what a reviewer decides on. A decision is void once this changes."""
-        refunds = sorted((e.reference or e.name, order.minor(e.amount)) for e in self.live)
+        refunds = sorted((e.name, order.minor(e.amount)) for e in self.live)
         return digest(order.status, order.currency, order.minor(order.total_paid), refunds)
 
     def adding(self, entry: Entry) -> "Book":

@@ -110,7 +110,7 @@ def _held(decision: Decision, parts: list[Part], case: Case, policy: Policy) -> 
     """The reasons to hold a refund that an approval clears. The reviewer is told all of them."""
     currency = decision.currency
     doubts = [part.doubt for part in parts if part.doubt] + [
-        f"refund {entry.name} of {show(entry.amount, currency)} does not say what it covered"
+        f"refund {entry.refund_id or entry.name} of {show(entry.amount, currency)} does not say what it covered"
         for entry in case.book.live
         if _is_vague(entry.claims, policy)
     ]
@@ -159,7 +159,7 @@ def _escalate(decision: Decision, reason: Reason, detail: str) -> Decision:
 
 
 def _wait(blank: Decision, entry: Entry) -> Decision:
-    detail = f"refund {entry.name} of {show(entry.amount, blank.currency)} on this order has not ended yet"
+    detail = f"refund {entry.refund_id or entry.name} of {show(entry.amount, blank.currency)} on this order has not ended yet"
     return changed(blank, ruling=Ruling.WAIT, detail=detail)
 
 

@@ -134,6 +134,11 @@ class Order(_FromShop):
         return next((line.name for line in self.items if line.id == item_id and line.name), item_id)
 
 
+def same_order(one: str, other: str) -> bool:
+    """Shops often find an order under several spellings. The book goes by the one in their reply."""
+    return one.casefold().lstrip("#0") == other.casefold().lstrip("#0")
+
+
 class DeliveryStatus(StrEnum):
     PREPARING = "preparing"
     IN_TRANSIT = "in_transit"

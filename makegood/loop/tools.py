@@ -46,7 +46,6 @@ def run_tools(
     conclude: Callable[[str], T],
     policy: StopPolicy,
     save: Callable[[Conversation], None],
-    uncounted: int = 0,
 ) -> T:
     """Run until a tool concludes, or the model ends its turn with a text for `conclude`. Raises `Stopped`.
 
@@ -65,7 +64,7 @@ def run_tools(
             save(conversation)
             policy.enforce(Standing(handover=handover))
 
-        policy.enforce(Standing(steps=conversation.turns - uncounted))
+        policy.enforce(Standing(steps=conversation.turns))
         reply = ask(conversation)
         conversation = changed(conversation, turns=conversation.turns + 1)
         # Any other reply is dropped and the turn is asked again; a cut-off tool call must never run.

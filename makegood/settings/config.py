@@ -1,0 +1,75 @@
+"""The config files, each loaded and validated when it is first needed."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from makegood.domain.base import Frozen
+from makegood.domain.cost import Prices
+from makegood.domain.policy import Policy
+from makegood.settings.files import ConfigFiles
+from makegood.settings.messages import load_verifier
+from makegood.verify.verifier import Verifier
+
+
+class Criterion(Frozen):
+    question: str
+    enabled: bool = True
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if self.enabled and not any(character.isalpha() for character in self.question):
+            raise ValueError("question: a criterion needs a question that the judge can answer")
+        return self
+
+
+class Rubric(Frozen):
+    criteria: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], Criterion]
+
+    @model_validator(mode="after")
+    def _can_fail(self) -> Self:
+        if not self.questions:
+            raise ValueError("criteria: none is enabled; to do without the judge, set MAKEGOOD_JUDGE=off")
+        return self
+
+    @property
+    def questions(self) -> dict[str, str]:
+        return {name: criterion.question for name, criterion in self.criteria.items() if criterion.enabled}
+
+
+class Prompts(Frozen):
+    investigator: str
+    writer: str
+    judge: str
+
+
+class Config:
+    def __init__(self, overlay: Path | None = None) -> None:
+        self._files = ConfigFiles(overlay)
+
+    def validate(self) -> Self:
+        """Load every file now, so that a fault shows at start-up and not in the middle of a job."""
+        _ = self.policy, self.rubric, self.prices, self.prompts, self.verifier
+        return self
+
+    @cached_property
+    def policy(self) -> Policy:
+        return self._files.load("policy.toml", Policy)
+
+    @cached_property
+    def rubric(self) -> Rubric:
+        return self._files.load("rubric.toml", Rubric)
+
+    @cached_property
+    def prices(self) -> Prices:
+        return self._files.load("prices.toml", Prices)
+
+    @cached_property
+    def prompts(self) -> Prompts:
+        return Prompts(**{name: self._files.text(f"prompts/{name}.md") for name in Prompts.model_fields})
+
+    @cached_property
+    def verifier(self) -> Verifier:
+        return load_verifier(self._files)

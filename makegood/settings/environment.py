@@ -1,0 +1,115 @@
+"""Settings from environment variables."""
+
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from makegood.domain.base import LocaleTag
+from makegood.domain.cost import LARGEST_CAP_USD
+from makegood.domain.errors import ConfigError
+from makegood.domain.money import Amount
+
+PREFIX = "MAKEGOOD_"
+
+
+def _url(value: str, *schemes: str) -> str:
+    try:
+        parts = urlsplit(value)
+        valid = parts.scheme in schemes and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not value.isprintable() or " " in value:
+        raise ValueError(f"must be a URL that starts with {' or '.join(f'{s}://' for s in schemes)}")
+    return value
+
+
+def _web_url(value: str) -> str:
+    return _url(value, "http", "https")
+
+
+def _redis_url(secret: SecretStr) -> SecretStr:
+    database = urlsplit(_url(secret.get_secret_value(), "redis", "rediss")).path.strip("/")
+    if database and not database.isdecimal():
+        raise ValueError("must end in a database number, such as /0")
+    return secret
+
+
+def _header_safe(secret: SecretStr) -> SecretStr:
+    token = secret.get_secret_value().strip()
+    if not (token.isascii() and token.isprintable()):
+        raise ValueError("must be printable ASCII")
+    return SecretStr(token)
+
+
+Seconds = Annotated[float, Field(gt=0, le=365 * 86400)]
+WebUrl = Annotated[str, AfterValidator(_web_url)]
+Token = Annotated[SecretStr, AfterValidator(_header_safe)]
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    @classmethod
+    def read(cls, **overrides: Any) -> Self:
+        try:
+            return cls(**{name: value for name, value in overrides.items() if value is not None})
+        except ValidationError as error:
+            problems = []
+            for problem in error.errors():
+                name = str(problem["loc"][0])
+                variable = name if name.isupper() else PREFIX + name.upper()
+                fault = problem["msg"].removeprefix("Value error, ")
+                problems.append(
+                    f"{variable} is not set" if problem["type"] == "missing" else f"{variable}: {fault}"
+                )
+            raise ConfigError("; ".join(problems)) from None
+
+
+class Settings(Environment):
+    """What producers, reviewers and workers all need."""
+
+    redis_url: Annotated[SecretStr, AfterValidator(_redis_url)]
+    key_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")] = "makegood"
+    config_dir: Path | None = None
+    locale: LocaleTag = "en"
+
+    @property
+    def queue(self) -> str:
+        """The name of the broker's list."""
+        return f"{self.key_prefix}.jobs"
+
+
+class WorkerSettings(Settings):
+    shop_url: WebUrl
+    shop_token: Token | None = None
+    shop_timeout_seconds: Seconds = 15
+    shop_key_lifetime_seconds: Seconds = 24 * 3600
+
+    writer: Literal["model", "template"] = "model"
+    api_key: Token | None = Field(default=None, validation_alias="ANTHROPIC_API_KEY")
+    base_url: WebUrl | None = Field(default=None, validation_alias="ANTHROPIC_BASE_URL")
+    model: str = "claude-sonnet-5-5"
+    judge_model: str = "claude-haiku-5-5"
+    judge: bool = True
+    on_cap: Literal["escalate", "template"] = "escalate"
+    model_timeout_seconds: Seconds = 60
+    max_output_tokens: PositiveInt = 1200
+
+    cost_cap_usd: Annotated[Amount, Field(le=LARGEST_CAP_USD)] = Decimal("0.25")
+    token_cap: PositiveInt = 300_000
+    max_rounds: PositiveInt = 3
+    max_steps: PositiveInt = 10
+    max_run_seconds: Seconds = 600
+
+    lease_seconds: Seconds = 10
+    max_crashes: NonNegativeInt = 5
+    max_retries: NonNegativeInt = 6
+    retry_base_seconds: Seconds = 1
+    retry_ceiling_seconds: Seconds = 300
+    max_wait_seconds: Seconds = 3 * 24 * 3600

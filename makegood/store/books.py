@@ -1,0 +1,112 @@
+"""Orders' books in Redis. Every write names the version that it read, and fails if that is stale."""
+
+from collections.abc import Callable
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from makegood.domain.base import changed
+from makegood.domain.book import Book, Entry, EntryStatus
+from makegood.domain.money import to_minor
+from makegood.domain.orders import Order
+from makegood.domain.policy import Policy
+from makegood.store.connection import Connection
+from makegood.store.leases import Lease, event
+from makegood.store.progress import Intent, OrderSeen, Progress
+from makegood.store.records import EPOCH, stored
+
+CUSTOMER_DAYS = 30
+_ENTRIES = TypeAdapter(tuple[Entry, ...])
+
+
+class Admission(StrEnum):
+    OK = "ok"
+    STALE = "stale"
+    CUSTOMER_LIMIT = "customer_limit"
+    DAILY_LIMIT = "daily_limit"
+
+
+class Books:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def get(self, order_id: str) -> Book:
+        with self._connection.commands() as redis:
+            version, entries = redis.hmget(self._connection.key("book", order_id), "version", "entries")
+        return Book(version=int(version or 0), entries=_ENTRIES.validate_json(entries or "[]"))
+
+    def update(self, order_id: str, change: Callable[[Book], Book]) -> Book:
+        # A lost race means that another writer got on, so this loop ends.
+        while True:
+            before = self.get(order_id)
+            if (after := change(before)) == before:
+                return before
+            if self._connection.run("merge_book", **_written(order_id, after))[0] == "ok":
+                return changed(after, version=after.version + 1)
+
+    def intend(self, lease: Lease, progress: Progress, order: Order, book: Book, policy: Policy) -> Admission:
+        """Save `progress` with its intent, and the intent's entry in the book, or neither."""
+        intent = progress.intent
+        assert intent
+        entry = Entry(
+            amount=intent.amount,
+            status=EntryStatus.INTENDED,
+            reference=intent.reference,
+            claims=intent.claims,
+            noted_at=intent.saved_at,
+        )
+        daily_limit = policy.daily_payout_limit.get(order.currency)
+        answer = lease.write(
+            "intend",
+            progress=stored(progress),
+            event=event("intent", f"{intent.amount:f} {intent.currency} under {intent.reference}"),
+            total_paid=str(order.minor(order.total_paid)),
+            committed=str(sum(order.minor(other.amount) for other in book.live)),
+            daily_limit=None if daily_limit is None else str(order.minor(daily_limit)),
+            customer_limit=None if progress.approval else policy.max_refunds_per_customer,
+            customer_days=CUSTOMER_DAYS,
+            **_counted(intent, order.customer_id),
+            **_written(order.id, book.adding(entry)),
+        )
+        return Admission(answer)
+
+    def withdraw(self, lease: Lease, progress: Progress, order: OrderSeen, intent: Intent, why: str) -> None:
+        """Save `progress`, and free the intent's share. A refund that the shop shows stays in the book."""
+        answer = Admission.STALE
+        while answer is Admission.STALE:
+            book = self.get(order.id)
+            unseen = [
+                e
+                for e in book.entries
+                if e.reference == intent.reference and e.status is EntryStatus.INTENDED
+            ]
+            answer = Admission(
+                lease.write(
+                    "withdraw",
+                    progress=stored(progress),
+                    event=event("intent_withdrawn", why),
+                    **_counted(intent, order.customer_id),
+                    **_written(order.id, book.without(*unseen)),
+                )
+            )
+
+
+def _day(when: datetime) -> int:
+    return (when - EPOCH).days
+
+
+def _counted(intent: Intent, customer_id: str) -> dict[str, Any]:
+    return {
+        "reference": intent.reference,
+        "customer": customer_id,
+        "currency": intent.currency,
+        "amount": str(to_minor(intent.amount, intent.currency)),
+        "day": _day(intent.saved_at),
+    }
+
+
+def _written(order_id: str, book: Book) -> dict[str, Any]:
+    entries = _ENTRIES.dump_json(book.entries, exclude_defaults=True).decode()
+    return {"order": order_id, "version": book.version, "entries": entries}

@@ -1,0 +1,130 @@
+"""A worker's hold on a job. Every write through a lease is fenced."""
+
+import math
+import secrets
+import time
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from makegood.domain.escalations import Escalation
+from makegood.domain.jobs import Status
+from makegood.store.connection import Connection
+from makegood.store.progress import Progress
+from makegood.store.records import Record, moment, stored
+
+
+class LeaseLost(Exception):
+    """The job is no longer this worker's. Nothing was written."""
+
+
+class NotClaimable(Exception):
+    """The job is not queued. The argument is its status."""
+
+
+def event(kind: str, detail: str | None = None, by: str | None = None) -> dict[str, str]:
+    return {name: value for name, value in {"type": kind, "detail": detail, "by": by}.items() if value}
+
+
+def operation_id() -> str:
+    return secrets.token_hex(8)
+
+
+@dataclass(frozen=True)
+class Lease:
+    connection: Connection
+    record: Record
+    token: str
+    claimed_at: datetime
+    _started: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds_held(self) -> float:
+        return time.monotonic() - self._started
+
+    def now(self) -> datetime:
+        """The time by Redis's clock, so that hosts need not agree."""
+        return self.claimed_at + timedelta(seconds=self.seconds_held)
+
+    def write(self, script: str, *, op: str | None = None, **arguments: object) -> str:
+        answer = self.connection.run(
+            script, id=self.record.id, token=self.token, op=op or operation_id(), **arguments
+        )
+        if answer[0] == "fenced":
+            raise LeaseLost
+        return str(answer[0])
+
+    def save(self, progress: Progress, event: dict[str, str] | None = None) -> None:
+        self.write("save", progress=stored(progress), event=event)
+
+    def release(
+        self,
+        status: Status,
+        progress: Progress | None,
+        event: dict[str, str],
+        *,
+        delay: float = 0,
+        escalation: Escalation | None = None,
+    ) -> None:
+        self.write(
+            "release",
+            status=status,
+            progress=progress and stored(progress),
+            event=event,
+            delay_ms=_milliseconds(delay),
+            escalation=escalation and stored(escalation),
+        )
+
+
+class Leases:
+    """The leases of one worker process, and the sweep for everyone's."""
+
+    # A wake-up that an empty broker has not delivered by then is taken for lost.
+    LOST_AFTER_SECONDS = 2
+    BACKSTOP_SECONDS = 300
+    SWEEP_LIMIT = 200
+
+    def __init__(self, connection: Connection, *, worker: str, seconds: float) -> None:
+        self._connection = connection
+        self._worker = worker
+        self._lease_ms = _milliseconds(seconds)
+        self._held: dict[str, Lease] = {}
+
+    def claim(self, job_id: str) -> Lease:
+        # Random, since a counter could roll back with a restored Redis.
+        token = secrets.token_hex(16)
+        answer = self._connection.run(
+            "claim", id=job_id, token=token, worker=self._worker, lease_ms=self._lease_ms
+        )
+        if answer[0] != "ok":
+            raise NotClaimable(answer[1])
+        lease = Lease(self._connection, Record.from_reply(job_id, answer[2]), token, moment(answer[1]))
+        self._held[token] = lease
+        return lease
+
+    def forget(self, lease: Lease) -> None:
+        del self._held[lease.token]
+
+    def renew(self, deadline_seconds: float) -> None:
+        """Extend each lease, but not that of a job past its deadline: it is stuck, and must move on."""
+        held = {
+            lease.record.id: lease.token
+            for lease in self._held.copy().values()
+            if lease.seconds_held < deadline_seconds
+        }
+        if held:
+            self._connection.run("renew", leases=held, lease_ms=self._lease_ms)
+
+    def sweep(self, queue: str) -> list[str]:
+        """Queue the jobs that are owed a wake-up, and return their ids."""
+        answer = self._connection.run(
+            "sweep",
+            queue=queue,
+            limit=self.SWEEP_LIMIT,
+            lost_after_ms=_milliseconds(self.LOST_AFTER_SECONDS),
+            backstop_ms=_milliseconds(self.BACKSTOP_SECONDS),
+        )
+        return list(answer[1])
+
+
+def _milliseconds(seconds: float) -> int:
+    return math.ceil(seconds * 1000)

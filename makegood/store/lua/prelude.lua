@@ -1,0 +1,79 @@
+-- Stands before every script. A script's one argument is a JSON object, `arg`.
+-- Times are milliseconds by Redis's clock. Sums are strings of digits.
+--
+-- Every key, under the deployment's prefix:
+--   job:{id}            hash    the record: request, status, progress, lease, spending
+--   events:{id}         list    the job's audit trail
+--   ledger:{id}         hash    attempt -> one row per model call
+--   jobs                zset    every job id, by order of acceptance
+--   sequence            string  the last place given out in `jobs`
+--   status:{status}     zset    job ids by: last wake-up (queued), end of lease (running),
+--                               due time (waiting), or when they got there (the others)
+--   book:{order id}     hash    version, entries
+--   customer:{id}       zset    references of a customer's refunds, by time
+--   payouts:{day}       hash    currency -> minor units paid or being paid on that UTC day
+--   reasons             set     the reasons that workers' policies offer
+--   backstop            string  present while the slow re-send of wake-ups is resting
+
+local FORMAT = 1
+local DAY = 86400000
+
+local prefix = ARGV[1]
+local arg = cjson.decode(ARGV[2])
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+local function key(kind, name)
+  return prefix .. ':' .. kind .. (name and ':' .. name or '')
+end
+
+local function field(id, name)
+  return redis.call('HGET', key('job', id), name)
+end
+
+local function set(id, ...)
+  redis.call('HSET', key('job', id), 'updated_at', now, ...)
+end
+
+local function record(id)
+  return redis.call('HGETALL', key('job', id))
+end
+
+local function log(id, event)
+  if event then
+    event.at = now
+    redis.call('RPUSH', key('events', id), cjson.encode(event))
+  end
+end
+
+-- `revision` counts these moves, so that a reviewer acts only on the state that they read.
+local function move(id, status, score)
+  local before = field(id, 'status')
+  if before then redis.call('ZREM', key('status', before), id) end
+  redis.call('ZADD', key('status', status), score or now, id)
+  redis.call('HINCRBY', key('job', id), 'revision', 1)
+  set(id, 'status', status)
+  if status ~= 'running' then redis.call('HDEL', key('job', id), 'token', 'worker') end
+end
+
+-- The answer for a writer that must not go on: one that lost its lease, or one whose write went
+-- through already and is being repeated because the reply was lost.
+local function fence()
+  if field(arg.id, 'op') == arg.op then return {'ok'} end
+  if field(arg.id, 'token') ~= arg.token then return {'fenced'} end
+end
+
+local function commit()
+  set(arg.id, 'op', arg.op)
+  if arg.progress then set(arg.id, 'progress', arg.progress) end
+  log(arg.id, arg.event)
+  return {'ok'}
+end
+
+local function book_is_stale()
+  return tonumber(redis.call('HGET', key('book', arg.order), 'version') or 0) ~= arg.version
+end
+
+local function write_book()
+  redis.call('HSET', key('book', arg.order), 'version', arg.version + 1, 'entries', arg.entries)
+end

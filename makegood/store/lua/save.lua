@@ -1,0 +1,5 @@
+-- Saves a step's result.
+-- arg: id, token, op, progress, event
+-- keys: job, events
+
+return fence() or commit()

@@ -1,0 +1,112 @@
+"""What a job has found out and done so far. A resumed job needs nothing else."""
+
+from enum import StrEnum
+
+from pydantic import AwareDatetime
+
+from makegood.domain.base import Frozen
+from makegood.domain.decisions import Approval, Decision
+from makegood.domain.escalations import MoneyMoved
+from makegood.domain.facts import Facts, Outcome, Question
+from makegood.domain.jobs import Preview, Refund
+from makegood.domain.money import Amount
+from makegood.domain.orders import Claim
+from makegood.loop.refine import Draft
+from makegood.loop.tools import Conversation
+
+
+class Step(StrEnum):
+    SCREEN = "screen"
+    INVESTIGATE = "investigate"
+    DECIDE = "decide"
+    PAY = "pay"
+    CONFIRM = "confirm"
+    WRITE = "write"
+    DONE = "done"
+
+
+class OrderSeen(Frozen):
+    """The order as the job last read it, which is what a reviewer decides on."""
+
+    id: str
+    customer_id: str
+    status: str
+    currency: str
+    total_paid: Amount
+    left: Amount
+    refunds: tuple[Refund, ...] = ()
+    seal: str
+
+
+class Intent(Frozen):
+    """A refund that this job means to make. `reference` is also its idempotency key."""
+
+    reference: str
+    amount: Amount
+    currency: str
+    claims: tuple[Claim, ...]
+    saved_at: AwareDatetime
+    # The book's other entries when it was saved. Any others came later, and the decision did not see them.
+    saw: tuple[str, ...] = ()
+    # Set before a send, and cleared only if that send surely did nothing.
+    first_sent_at: AwareDatetime | None = None
+    last_sent_at: AwareDatetime | None = None
+    refund_id: str | None = None
+    # Whether a read of the order has shown it.
+    shown: bool = False
+    # A reviewer has confirmed that it was not paid.
+    written_off: bool = False
+
+    @property
+    def may_have_paid(self) -> bool:
+        return self.first_sent_at is not None or self.refund_id is not None
+
+
+class Ending(Frozen):
+    """How a reviewer wants the job to end: in their own text, or else the template's."""
+
+    by: str
+    text: str | None = None
+    seal: str | None = None
+
+
+class Allowance(Frozen):
+    """What was used before a reviewer's last retry, and no longer counts. Money always counts."""
+
+    rounds: int = 0
+    tokens: int = 0
+    cost_cap_usd: Amount | None = None
+
+
+class Progress(Frozen):
+    step: Step = Step.SCREEN
+    order: OrderSeen | None = None
+    locale: str | None = None
+    # A person has seen the sensitive words, or what the model handed over.
+    cleared: bool = False
+    conversation: Conversation | None = None
+    claims: tuple[Claim, ...] = ()
+    inferred: bool = False
+    question: Question | None = None
+    decision: Decision | None = None
+    approval: Approval | None = None
+    generation: int = 0
+    intent: Intent | None = None
+    outcome: Outcome | None = None
+    refund: Refund | None = None
+    facts: Facts | None = None
+    drafts: tuple[Draft, ...] = ()
+    ending: Ending | None = None
+    reply: str | None = None
+    preview: Preview | None = None
+    allowance: Allowance = Allowance()
+    # These three start afresh at each step.
+    retries: int = 0
+    waits: int = 0
+    waiting_since: AwareDatetime | None = None
+
+    @property
+    def money_moved(self) -> MoneyMoved:
+        if self.outcome is Outcome.REFUNDED and self.refund:
+            return MoneyMoved.YES
+        return MoneyMoved.UNKNOWN if self.intent and self.intent.may_have_paid else MoneyMoved.NO

@@ -1,0 +1,117 @@
+"""Stored jobs, events and ledger rows, as they are read back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
+
+from makegood.domain.base import Frozen
+from makegood.domain.cost import Usage, usd
+from makegood.domain.escalations import Escalation
+from makegood.domain.facts import Outcome
+from makegood.domain.jobs import Job, JobRequest, Status
+from makegood.domain.money import Amount
+from makegood.store.progress import Progress
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def moment(milliseconds: int | str) -> datetime:
+    return EPOCH + timedelta(milliseconds=int(milliseconds))
+
+
+def stored(model: Frozen) -> str:
+    return model.model_dump_json(exclude_defaults=True)
+
+
+Moment = Annotated[
+    datetime, BeforeValidator(lambda value: moment(value) if isinstance(value, int) else value)
+]
+
+
+class Event(Frozen):
+    """A line of the audit trail."""
+
+    at: Moment
+    type: str
+    by: str | None = None
+    detail: str | None = None
+
+
+class LedgerRow(Frozen):
+    """One attempt at a model call. While its outcome is unknown, it is `estimated` at its worst case."""
+
+    number: int
+    at: Moment
+    step: str
+    model: str
+    state: Literal["estimated", "settled", "unbilled"]
+    usage: Usage | None = None
+    cost_usd: Amount
+
+
+@dataclass(frozen=True)
+class Record:
+    """A job's hash. Its parts are parsed when first used."""
+
+    id: str
+    fields: Mapping[str, str]
+
+    @classmethod
+    def from_reply(cls, job_id: str, flat: list[str]) -> "Record":
+        return cls(job_id, dict(zip(flat[::2], flat[1::2], strict=True)))
+
+    def count(self, name: Literal["revision", "crashes", "spent", "tokens"]) -> int:
+        return int(self.fields.get(name, 0))
+
+    @property
+    def status(self) -> Status:
+        return Status(self.fields["status"])
+
+    @property
+    def producer(self) -> str:
+        return self.fields["producer"]
+
+    @property
+    def accepted_at(self) -> datetime:
+        return moment(self.fields["accepted_at"])
+
+    @property
+    def dry_run(self) -> bool:
+        return self.fields["dry_run"] == "1"
+
+    @cached_property
+    def request(self) -> JobRequest:
+        return JobRequest.model_validate_json(self.fields["request"])
+
+    @cached_property
+    def progress(self) -> Progress:
+        return Progress.model_validate_json(self.fields.get("progress", "{}"))
+
+    @cached_property
+    def escalation(self) -> Escalation | None:
+        return Escalation.model_validate_json(text) if (text := self.fields.get("escalation")) else None
+
+    def report(self) -> Job:
+        request, progress = self.request, self.progress
+        done = self.status is Status.DONE and not self.dry_run
+        return Job(
+            id=self.id,
+            status=self.status,
+            outcome=progress.outcome if done else None,
+            refund=None if self.dry_run else progress.refund,
+            reply=progress.reply if done and progress.outcome is not Outcome.HANDLED_ELSEWHERE else None,
+            escalation=self.escalation,
+            cost_usd=usd(self.count("spent")),
+            order_id=request.order_id or (progress.order and progress.order.id),
+            customer_id=request.customer_id or (progress.order and progress.order.customer_id),
+            dry_run=self.dry_run,
+            preview=progress.preview,
+            ticket_url=request.ticket_url,
+            metadata=request.metadata,
+            accepted_at=self.accepted_at,
+            updated_at=moment(self.fields["updated_at"]),
+        )

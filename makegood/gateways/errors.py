@@ -1,0 +1,64 @@
+"""How a call to an outside service fails."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from enum import StrEnum
+
+import httpx2
+
+# A wait that a service asks for is honoured up to here.
+_LONGEST_RETRY_AFTER = 24 * 3600
+
+
+class Service(StrEnum):
+    MODEL = "model"
+    SHOP = "shop"
+
+
+@dataclass
+class ServiceError(Exception):
+    """`cause` is a few fixed words, safe for a log. `explanation` is the service's own, for reviewers only.
+
+    `final`: the same call would fail again. `unknown`: the call may have been carried out, and paid for.
+    """
+
+    service: Service
+    cause: str
+    final: bool = False
+    unknown: bool = False
+    retry_after: float = 0
+    explanation: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.service} {self.cause}"
+
+
+def transport_failure(service: Service, error: BaseException | None) -> ServiceError:
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout):
+        return ServiceError(service, "unreachable")
+    timed_out = isinstance(error, httpx2.TimeoutException)
+    return ServiceError(service, "timed out" if timed_out else "reply lost", unknown=True)
+
+
+def may_be_retried(status: int) -> bool:
+    return status in (408, 409, 429) or status >= 500
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that a response asks us to wait; 0 if it does not say."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        try:
+            seconds = float(headers.get(name, "")) * unit
+        except ValueError:
+            continue
+        if math.isfinite(seconds):
+            return min(max(seconds, 0), _LONGEST_RETRY_AFTER)
+    try:
+        until = parsedate_to_datetime(headers.get("retry-after", ""))
+    except ValueError:
+        return 0
+    seconds = (until.replace(tzinfo=until.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+    return min(max(seconds, 0), _LONGEST_RETRY_AFTER)

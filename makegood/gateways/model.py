@@ -1,0 +1,132 @@
+"""Claude, through the Anthropic SDK."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import anthropic
+import httpx2
+from pydantic import SecretStr, ValidationError
+
+from makegood.domain.cost import Usage
+from makegood.gateways.errors import Service, ServiceError, may_be_retried, retry_after, transport_failure
+from makegood.loop.replies import Block, Reply
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    model: str
+    system: str
+    messages: tuple[Block, ...]
+    max_tokens: int
+    tools: tuple[Block, ...] = ()
+    schema: Block | None = None
+    # Replayed thinking is billed by its tokens, of which its bytes show only a part.
+    replayed_tokens: int = 0
+
+    def body(self) -> dict[str, Any]:
+        output: dict[str, Any] = {"effort": "low"}
+        if self.schema:
+            output["format"] = {"type": "json_schema", "schema": self.schema}
+        return {
+            "model": self.model,
+            "max_tokens": self.max_tokens,
+            "system": [{"type": "text", "text": self.system, "cache_control": {"type": "ephemeral"}}],
+            "messages": list(self.messages),
+            "output_config": output,
+            **({"tools": list(self.tools)} if self.tools else {}),
+        }
+
+    def most_prompt_tokens(self) -> int:
+        return len(as_data(self.body()).encode()) + self.replayed_tokens
+
+
+def as_data(value: object) -> str:
+    """JSON for a prompt. Whatever a customer wrote stays inside its string."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def asking(value: object) -> tuple[Block, ...]:
+    return ({"role": "user", "content": as_data(value)},)
+
+
+def output_schema(schema: Block) -> Block:
+    return anthropic.transform_schema(schema)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What was billed, and the reply, which is None if the rest could not be read."""
+
+    usage: Usage
+    reply: Reply | None
+
+
+class Model:
+    def __init__(self, api_key: SecretStr, base_url: str | None, timeout: float) -> None:
+        # The SDK's own retries would be billed behind the ledger's back.
+        self._client = anthropic.Anthropic(
+            api_key=api_key.get_secret_value(),
+            base_url=base_url or "https://api.anthropic.com",
+            timeout=timeout,
+            max_retries=0,
+        )
+
+    def call(self, request: Request) -> Answer:
+        try:
+            message = json.loads(
+                self._client.messages.with_raw_response.create(**request.body()).http_response.read()
+            )
+        except anthropic.APIStatusError as error:
+            raise _refusal(error) from None
+        except anthropic.APIConnectionError as error:
+            raise transport_failure(Service.MODEL, error.__cause__) from None
+        except httpx2.HTTPError as error:
+            raise transport_failure(Service.MODEL, error) from None
+        except (ValueError, RecursionError):
+            message = None
+        if (usage := _usage(message)) is None:
+            raise ServiceError(Service.MODEL, "reply unreadable", unknown=True)
+        return Answer(usage, _reply(message, usage))
+
+
+def _refusal(error: anthropic.APIStatusError) -> ServiceError:
+    headers = error.response.headers
+    retry = {"true": True, "false": False}.get(
+        headers.get("x-should-retry", ""), may_be_retried(error.status_code)
+    )
+    return ServiceError(
+        Service.MODEL,
+        f"answered {error.status_code}",
+        final=not retry,
+        retry_after=retry_after(headers),
+        explanation=str(error.api_message or "")[:200],
+    )
+
+
+def _usage(message: Any) -> Usage | None:
+    try:
+        usage = message["usage"]
+        written = usage.get("cache_creation_input_tokens") or 0
+        for_an_hour = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
+        return Usage(
+            input=usage["input_tokens"],
+            output=usage["output_tokens"],
+            cache_write_5m=written - for_an_hour,
+            cache_write_1h=for_an_hour,
+            cache_read=usage.get("cache_read_input_tokens") or 0,
+            region=usage.get("inference_geo"),
+        )
+    except (AttributeError, KeyError, TypeError, ValidationError):
+        return None
+
+
+def _reply(message: dict[str, Any], usage: Usage) -> Reply | None:
+    blocks = message.get("content")
+    if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
+        return None
+    try:
+        as_data(blocks).encode()
+    except UnicodeEncodeError:
+        return None
+    return Reply(str(message.get("stop_reason")), tuple(blocks), usage.output)

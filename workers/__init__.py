@@ -1,1 +1,16 @@
-"""The Celery app."""
+"""The Celery app: `makegood worker`, or `celery -A makegood.workers worker`."""
+
+from kombu.transport import redis
+
+from makegood.gateways.broker import celery_app
+from makegood.settings.environment import Settings
+
+from .lifecycle import Lifecycle
+
+# With no record of unacknowledged messages there is nothing to restore, and kombu would dump them into
+# the temp folder at shutdown. There is no transport option for this.
+redis.Channel.do_restore = False
+
+app = celery_app(Settings.read())
+app.conf.include = ["makegood.tasks.jobs"]
+app.steps["worker"].add(Lifecycle)

@@ -1,0 +1,120 @@
+"""Decide: apply the policy to the order as it is now, and save the intent to pay."""
+
+from datetime import timedelta
+
+from makegood.domain import decide as policy
+from makegood.domain.base import changed
+from makegood.domain.book import Book, Entry, EntryStatus, reference_stem
+from makegood.domain.decisions import Case, Decision, Ruling
+from makegood.domain.escalations import Reason
+from makegood.domain.facts import Outcome
+from makegood.domain.money import exact
+from makegood.domain.orders import Order
+from makegood.job.exits import Escalate, Wait
+from makegood.job.run import Run
+from makegood.store.books import CUSTOMER_DAYS, Admission
+from makegood.store.leases import event
+from makegood.store.progress import Intent, Step
+
+_OUTCOMES = {
+    Ruling.PAY: Outcome.REFUNDED,
+    Ruling.DECLINE: Outcome.DECLINED,
+    Ruling.ALREADY_REFUNDED: Outcome.ALREADY_REFUNDED,
+}
+# A job that waits for tomorrow's limit looks this often, in case the limit was raised.
+_LIMIT_RECHECK = timedelta(hours=1)
+
+
+def decide(run: Run) -> None:
+    order, book = run.look()
+    own = book.made_by(reference_stem(run.request.id, order.id))
+    paid = next((entry for entry in own if entry.status is not EntryStatus.FAILED), None)
+    if paid and not run.dry_run:
+        _adopt(run, paid, _decision(run, order, book.without(paid)))
+        return
+
+    decision = _decision(run, order, book)
+    if decision.ruling is Ruling.WAIT:
+        raise Wait(decision.detail, then=Reason.POSSIBLE_DUPLICATE)
+    run.note(decision=decision)
+    if decision.reason:
+        run.note(approval=None)
+        raise Escalate(decision.reason, decision.detail)
+    if decision.ruling is Ruling.PAY and not run.dry_run:
+        _intend(run, decision, order, book, own)
+    else:
+        run.save(event("decided", decision.ruling), step=Step.CONFIRM, outcome=_OUTCOMES[decision.ruling])
+
+
+def _decision(run: Run, order: Order, book: Book) -> Decision:
+    case = Case(
+        order=order,
+        delivery=run.delivery(order),
+        book=book,
+        claims=run.progress.claims,
+        inferred=run.progress.inferred,
+        stated_amount=run.request.amount,
+        stated_currency=run.request.currency,
+        approval=run.progress.approval,
+        accepted_at=run.lease.record.accepted_at,
+        now=run.lease.now(),
+    )
+    return policy.decide(case, run.config.policy)
+
+
+def _adopt(run: Run, entry: Entry, decision: Decision) -> None:
+    """The order already carries this job's reference, though the job has no record of paying."""
+    intent = Intent(
+        reference=entry.name,
+        amount=exact(entry.amount, decision.currency),
+        currency=decision.currency,
+        claims=entry.claims or run.progress.claims,
+        saved_at=entry.noted_at,
+        first_sent_at=entry.noted_at,
+        refund_id=entry.refund_id,
+    )
+    explains_it = decision.amount == entry.amount
+    run.save(
+        event("adopted", entry.refund_id),
+        step=Step.PAY,
+        intent=intent,
+        decision=decision if explains_it else None,
+    )
+
+
+def _intend(run: Run, decision: Decision, order: Order, book: Book, failed: tuple[Entry, ...]) -> None:
+    assert decision.amount
+    stem, now = reference_stem(run.request.id, order.id), run.lease.now()
+    endings = [entry.name.removeprefix(stem) for entry in failed]
+    generation = max([run.progress.generation, *(int(end) + 1 for end in endings if end.isdecimal())])
+    intent = Intent(
+        reference=f"{stem}{generation}",
+        amount=exact(decision.amount, order.currency),
+        currency=order.currency,
+        claims=decision.claims,
+        saved_at=now,
+        saw=tuple(entry.name for entry in book.live),
+    )
+    progress = run.next(step=Step.PAY, intent=intent, generation=generation)
+    match run.runtime.books.intend(run.lease, progress, order, book, run.config.policy):
+        case Admission.OK:
+            run.progress = progress
+        case Admission.STALE:
+            # Another job wrote to the book first. The step runs again, on what it wrote.
+            pass
+        case Admission.CUSTOMER_LIMIT:
+            limit = run.config.policy.max_refunds_per_customer
+            detail = f"the customer has had {limit} or more refunds in {CUSTOMER_DAYS} days"
+            run.note(
+                decision=changed(
+                    decision, ruling=Ruling.ESCALATE, reason=Reason.NEEDS_APPROVAL, detail=detail
+                )
+            )
+            raise Escalate(Reason.NEEDS_APPROVAL, detail)
+        case Admission.DAILY_LIMIT:
+            tomorrow = now.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
+            raise Wait(
+                f"today's payout limit for {order.currency} is used up",
+                then=Reason.OVER_DAILY_LIMIT,
+                seconds=min(tomorrow - now, _LIMIT_RECHECK).total_seconds(),
+            )

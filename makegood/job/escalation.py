@@ -1,0 +1,53 @@
+"""Builds a job's entry in the human queue."""
+
+from makegood.domain.escalations import Action, Escalation, MoneyMoved, Reason
+from makegood.job.run import Run
+from makegood.job.write import checked_template
+from makegood.loop.refine import best_of
+from makegood.store.progress import Progress, Step
+
+# The policy has a sum in mind, which a reviewer pays or declines.
+_ABOUT_MONEY = {
+    Reason.NEEDS_APPROVAL,
+    Reason.POSSIBLE_DUPLICATE,
+    Reason.EXCEEDS_BALANCE,
+    Reason.OVER_DAILY_LIMIT,
+}
+# No claim was settled, so a reviewer may name a sum of their own.
+_OPEN_ENDED = {Reason.SENSITIVE, Reason.NEEDS_HUMAN, Reason.MAX_STEPS}
+
+
+def entry(run: Run, reason: Reason, detail: str) -> Escalation:
+    progress = run.progress
+    facts = progress.facts
+    best = best_of(progress.drafts) if facts else None
+    template = checked_template(run.config.verifier, facts) if facts else None
+    paid = progress.refund if progress.money_moved is MoneyMoved.YES else None
+    money = paid or progress.intent or (progress.decision if progress.step is Step.DECIDE else None)
+    return Escalation(
+        money_moved=progress.money_moved,
+        reason=reason,
+        detail=detail,
+        amount=money.amount if money else None,
+        currency=progress.order and progress.order.currency,
+        draft=best.text if best else template,
+        findings=best.findings if best else (),
+        template=template,
+        actions=allowed_actions(reason, progress, made_elsewhere=run.request.refund_id is not None),
+        at=run.lease.now(),
+    )
+
+
+def allowed_actions(reason: Reason, progress: Progress, *, made_elsewhere: bool) -> tuple[Action, ...]:
+    if progress.money_moved is MoneyMoved.UNKNOWN:
+        assert progress.intent
+        return (Action.RETRY,) if progress.intent.shown else (Action.RETRY, Action.NOT_PAID)
+    undecided = progress.outcome is None and not made_elsewhere
+    allowed = {
+        Action.APPROVE: undecided and progress.order is not None and reason in _ABOUT_MONEY | _OPEN_ENDED,
+        Action.RETRY: True,
+        Action.SEND: progress.facts is not None or (progress.outcome is None and reason not in _ABOUT_MONEY),
+        Action.DECLINE: undecided,
+        Action.CLOSE: True,
+    }
+    return tuple(action for action, offered in allowed.items() if offered)

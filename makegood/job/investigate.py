@@ -1,0 +1,78 @@
+"""Investigate: a model reads the customer's words and proposes claims."""
+
+import re
+
+from makegood.domain.escalations import Reason
+from makegood.domain.facts import Outcome, Question
+from makegood.gateways.model import Request, asking
+from makegood.job import metered
+from makegood.job.exits import Escalate
+from makegood.job.run import Run
+from makegood.job.toolbox import Found, Toolbox, tool_definitions
+from makegood.loop.replies import Reply
+from makegood.loop.tools import Conversation, run_tools
+from makegood.store.leases import event
+from makegood.store.progress import Step
+
+_NEEDS_INFO = re.compile(rf"NEEDS_INFO\W*({'|'.join(Question)})?", re.IGNORECASE)
+
+
+def investigate(run: Run) -> None:
+    if run.runtime.model is None:
+        raise Escalate(
+            Reason.NEEDS_HUMAN, "the job states no reason, and the template writer cannot work one out"
+        )
+    toolbox = Toolbox(run)
+
+    def ask(conversation: Conversation) -> Reply:
+        request = Request(
+            model=conversation.model,
+            system=conversation.system,
+            tools=conversation.tools,
+            messages=conversation.messages,
+            replayed_tokens=conversation.replayed_tokens,
+            max_tokens=run.settings.max_output_tokens,
+        )
+        return metered.ask(run, "investigate", request)
+
+    found = run_tools(
+        run.progress.conversation or _opening(run, toolbox),
+        ask=ask,
+        use_tool=toolbox.use,
+        conclude=_question_in,
+        policy=run.stop_policy,
+        save=lambda conversation: run.save(conversation=conversation),
+    )
+
+    if isinstance(found, tuple):
+        order_id, claims = found
+        if order_id != run.order_id:
+            # A later call in the same turn read another of the customer's orders.
+            toolbox.use("getOrder", {"order_id": order_id})
+        reasons = ", ".join(claim.reason for claim in claims)
+        run.save(event("investigated", reasons), step=Step.DECIDE, claims=claims, inferred=True)
+        return
+    question = found if run.order_id else Question.ORDER
+    outcome = Outcome.NEEDS_INFO if question else Outcome.ANSWERED
+    run.save(event("investigated", outcome), step=Step.CONFIRM, outcome=outcome, question=question)
+
+
+def _opening(run: Run, toolbox: Toolbox) -> Conversation:
+    case: dict[str, object] = {"customer_message": run.request.message}
+    if run.request.order_id:
+        case |= toolbox.describe(run.look()[0])
+    if run.progress.cleared:
+        case["cleared_by_a_person"] = True
+    return Conversation(
+        model=run.settings.model,
+        system=run.config.prompts.investigator,
+        tools=tool_definitions(run.config.policy),
+        messages=asking(case),
+    )
+
+
+def _question_in(text: str) -> Found:
+    """The text itself is never sent: a model can say "refunded" when nothing was."""
+    if asked := _NEEDS_INFO.search(text):
+        return Question((asked[1] or Question.PROBLEM).lower())
+    return Question.PROBLEM if text.endswith(("?", "？")) else None

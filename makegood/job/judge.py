@@ -1,0 +1,84 @@
+"""The judge: a separate model answers each criterion of the rubric, and code computes the verdict."""
+
+from pydantic import BaseModel, StrictBool, TypeAdapter, ValidationError
+
+from makegood.domain.base import digest
+from makegood.domain.facts import Facts
+from makegood.domain.findings import Finding
+from makegood.gateways.model import Request, asking, output_schema
+from makegood.job import metered
+from makegood.job.run import Run
+from makegood.job.writer import briefing
+from makegood.loop.refine import Checker
+from makegood.loop.replies import Block, Reply
+from makegood.loop.stop import Standing, Stop, Stopped, StopReason
+from makegood.settings.config import Config
+
+_TRIES = 2
+_LONGEST_FEEDBACK = 400
+
+
+class _Answer(BaseModel):
+    passed: StrictBool
+    feedback: str
+
+
+_ANSWERS = TypeAdapter(dict[str, _Answer])
+
+
+def judge(run: Run, facts: Facts) -> Checker:
+    config, model = run.config, run.settings.judge_model
+    case = briefing(facts, run.request.message)
+
+    def check(text: str) -> list[Finding]:
+        request = judge_request(config, model, case | {"draft": text}, run.settings.max_output_tokens)
+        for _ in range(_TRIES):
+            reply = metered.ask(run, "judge", request)
+            run.stop_policy.enforce(Standing(fault=reply.fault))
+            if (findings := _findings(reply, config.rubric.questions)) is not None:
+                return findings
+        raise Stopped(
+            Stop(StopReason.MODEL_ERROR, "the judge's answer could not be read, so the draft is unjudged")
+        )
+
+    return Checker("judge", check, basis=digest(model, config.prompts.judge, config.rubric.questions, case))
+
+
+def judge_request(config: Config, model: str, case: dict[str, object], max_tokens: int) -> Request:
+    questions = config.rubric.questions
+    criteria = "\n".join(f"- {name}: {question}" for name, question in questions.items())
+    return Request(
+        model=model,
+        system=f"{config.prompts.judge}\n\n{criteria}",
+        messages=asking(case),
+        schema=_schema(list(questions)),
+        max_tokens=max_tokens,
+    )
+
+
+def _schema(names: list[str]) -> Block:
+    answer = {
+        "type": "object",
+        "properties": {"passed": {"type": "boolean"}, "feedback": {"type": "string"}},
+        "required": ["passed", "feedback"],
+    }
+    return output_schema({"type": "object", "properties": dict.fromkeys(names, answer), "required": names})
+
+
+def _findings(reply: Reply, questions: dict[str, str]) -> list[Finding] | None:
+    """None unless the reply answers every criterion, and nothing else."""
+    try:
+        answers = _ANSWERS.validate_json(reply.text)
+    except ValidationError:
+        return None
+    if reply.stop_reason != "end_turn" or answers.keys() != questions.keys():
+        return None
+    return [
+        Finding(
+            check=f"judge.{name}",
+            message=answer.feedback[:_LONGEST_FEEDBACK].strip() or f"The draft fails this: {questions[name]}",
+            expected=questions[name],
+        )
+        for name, answer in answers.items()
+        if not answer.passed
+    ]

@@ -1,0 +1,53 @@
+"""Refuses, at start-up, model settings under which ordinary jobs could only escalate."""
+
+from makegood.domain.cost import Usage, picodollars, usd
+from makegood.domain.errors import ConfigError
+from makegood.gateways.model import Request, asking
+from makegood.job.judge import judge_request
+from makegood.job.toolbox import tool_definitions
+from makegood.settings.config import Config
+from makegood.settings.environment import WorkerSettings
+
+# An ordinary job: the size of its case in a prompt, and what a call really uses.
+_CASE = {"case": "x" * 800}
+_BYTES_PER_TOKEN = 3
+_OUTPUT_TOKENS = 200
+
+
+def check_models(settings: WorkerSettings, config: Config) -> None:
+    if settings.writer == "template":
+        return
+    models = {"MAKEGOOD_MODEL": settings.model} | (
+        {"MAKEGOOD_JUDGE_MODEL": settings.judge_model} if settings.judge else {}
+    )
+    for variable, model in models.items():
+        if model not in config.prices.models:
+            priced = ", ".join(config.prices.models)
+            raise ConfigError(
+                f"{variable}: {model} has no price; add it to prices.toml, or use one of {priced}"
+            )
+
+    needed = _needed(settings, config)
+    if needed > picodollars(settings.cost_cap_usd):
+        raise ConfigError(
+            f"MAKEGOOD_COST_CAP_USD: {settings.cost_cap_usd:f} is too small for an ordinary job on "
+            f"{settings.model}, which needs room for {usd(needed):f}"
+        )
+
+
+def _needed(settings: WorkerSettings, config: Config) -> int:
+    """Each call's worst case must fit on top of what the calls before it really cost."""
+    prompts, prices, most = config.prompts, config.prices, settings.max_output_tokens
+    calls = [
+        Request(model=settings.model, system=system, tools=tools, messages=asking(_CASE), max_tokens=most)
+        for system, tools in ((prompts.investigator, tool_definitions(config.policy)), (prompts.writer, ()))
+    ]
+    if settings.judge:
+        calls.append(judge_request(config, settings.judge_model, dict(_CASE), most))
+
+    spent = needed = 0
+    for call in calls:
+        size = call.most_prompt_tokens()
+        needed = max(needed, spent + prices.worst_case(call.model, size, most))
+        spent += prices.cost(call.model, Usage(input=size // _BYTES_PER_TOKEN, output=_OUTPUT_TOKENS))
+    return needed

@@ -1,0 +1,25 @@
+"""Screen: is the order there and the customer's, and is this a matter for a machine at all?"""
+
+from makegood.domain.escalations import Reason
+from makegood.job.exits import Escalate
+from makegood.job.run import Run
+from makegood.store.progress import Step
+
+
+def screen(run: Run) -> None:
+    request = run.request
+    if request.refund_id:
+        # Held at the write step if need be, once the reviewer can be told that the money has moved.
+        run.note(step=Step.CONFIRM)
+        return
+    if request.order_id:
+        run.look()
+    hold_if_sensitive(run)
+    run.note(step=Step.DECIDE if request.reason else Step.INVESTIGATE, claims=request.claims)
+
+
+def hold_if_sensitive(run: Run) -> None:
+    if run.progress.cleared or run.progress.ending or not run.request.message:
+        return
+    if topic := run.config.policy.sensitive_topic(run.request.message):
+        raise Escalate(Reason.SENSITIVE, f"the customer's words touch on: {topic}")

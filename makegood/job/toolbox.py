@@ -1,0 +1,136 @@
+"""The investigator's tools. They reach only the job's own order or customer, and none of them pays."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import ConfigDict, ValidationError
+
+from makegood.domain.base import Frozen, Id, M
+from makegood.domain.claims import malformed, misfit
+from makegood.domain.errors import explain
+from makegood.domain.facts import Question
+from makegood.domain.orders import Claim, Order, same_order
+from makegood.domain.policy import ItemsRule, Policy
+from makegood.gateways.errors import ServiceError
+from makegood.gateways.model import as_data
+from makegood.job.run import Run
+from makegood.loop.replies import Block
+from makegood.loop.tools import Conclusion, Handover, ToolError
+
+# An order and its claims; or what to ask the customer; or None, if they only want an answer.
+Found = tuple[str, tuple[Claim, ...]] | Question | None
+
+
+def tool_definitions(policy: Policy) -> tuple[Block, ...]:
+    text = {"type": "string"}
+    reasons = "; ".join(
+        f"{reason}{' (with items)' if isinstance(rule, ItemsRule) else ''}: {rule.description}"
+        for reason, rule in policy.inferable.items()
+    )
+    item = _object(id=text, quantity={"type": "integer"})
+    claim = _object(
+        reason={"type": "string", "enum": list(policy.inferable), "description": reasons},
+        items={"type": "array", "items": item},
+    )
+    tools = {
+        "getOrder": ("Read an order and its delivery.", _object(order_id=text)),
+        "getDeliveryStatus": ("Read an order's delivery.", _object(order_id=text)),
+        "issueRefund": (
+            "Propose a refund. Policy decides whether it is owed, and how much.",
+            _object(order_id=text, claims={"type": "array", "items": claim}),
+        ),
+        "escalate": ("Hand the case to a person, with one sentence on why.", _object(reason=text)),
+    }
+    return tuple(
+        {"name": name, "description": about, "input_schema": schema}
+        for name, (about, schema) in tools.items()
+    )
+
+
+def _object(**properties: object) -> Block:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+class _AboutOrder(Frozen):
+    model_config = ConfigDict(extra="ignore")
+
+    order_id: Id
+
+
+class _Refund(Frozen):
+    order_id: Id
+    claims: tuple[Claim, ...]
+
+
+class Toolbox:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def use(self, name: str, arguments: Any) -> str | Conclusion[Found]:
+        match name:
+            case "getOrder":
+                return as_data(self.describe(self._order(_read(_AboutOrder, arguments).order_id)))
+            case "getDeliveryStatus":
+                return as_data(self._delivery(self._order(_read(_AboutOrder, arguments).order_id)))
+            case "issueRefund":
+                return self._propose(_read(_Refund, arguments))
+            case "escalate":
+                why = arguments.get("reason") if isinstance(arguments, dict) else None
+                raise Handover(f"the model says: {str(why or 'this needs a person')[:500]}")
+        raise ToolError("There is no such tool.")
+
+    def describe(self, order: Order) -> dict[str, object]:
+        """What the model needs of an order. Prices are left out, since it has no say in sums."""
+        shown = {
+            "id": order.id,
+            "status": order.status,
+            "items": _dumped(order.items, "id", "name", "quantity"),
+            "refunds": _dumped(order.refunds, "status", "claims"),
+        }
+        return {"order": shown, "delivery": self._delivery(order)}
+
+    def _delivery(self, order: Order) -> object:
+        delivery = self._run.delivery(order)
+        return delivery and delivery.model_dump(mode="json")
+
+    def _propose(self, refund: _Refund) -> Conclusion[Found]:
+        order = self._order(refund.order_id)
+        if problem := malformed(refund.claims, self._run.config.policy.inferable) or misfit(
+            refund.claims, order
+        ):
+            raise ToolError(problem)
+        return Conclusion((order.id, refund.claims))
+
+    def _order(self, order_id: str) -> Order:
+        run, request = self._run, self._run.request
+        if request.order_id:
+            if not same_order(order_id, request.order_id):
+                raise ToolError(f"This case is about order {request.order_id} alone.")
+            return run.look()[0]
+        try:
+            order = run.runtime.shop.order(order_id)
+        except ServiceError as error:
+            if not error.final:
+                raise
+            order = None
+        # One answer for both, so that nobody can learn which ids exist.
+        if order is None or order.customer_id != request.customer_id:
+            raise ToolError("This customer has no such order.")
+        run.take_up(order)
+        return order
+
+
+def _read(model: type[M], arguments: object) -> M:
+    try:
+        return model.model_validate(arguments)
+    except ValidationError as error:
+        raise ToolError(explain(error)) from None
+
+
+def _dumped(models: Iterable[Frozen], *fields: str) -> list[dict[str, Any]]:
+    return [model.model_dump(mode="json", include=set(fields)) for model in models]

@@ -1,0 +1,59 @@
+"""Write: generate, evaluate and refine the message, or take a reviewer's text or the template."""
+
+from functools import partial
+
+from makegood.domain.base import digest
+from makegood.domain.escalations import Reason
+from makegood.domain.facts import Facts
+from makegood.job.exits import Escalate
+from makegood.job.judge import judge
+from makegood.job.run import Run
+from makegood.job.screen import hold_if_sensitive
+from makegood.job.writer import draft
+from makegood.loop.refine import Checker, refine
+from makegood.loop.stop import Stopped, StopReason
+from makegood.store.leases import event
+from makegood.verify.verifier import Verifier
+
+
+def write(run: Run) -> None:
+    facts, ending, verifier = run.progress.facts, run.progress.ending, run.config.verifier
+    assert facts
+    hold_if_sensitive(run)
+    if ending and ending.text:
+        run.finish(ending.text)
+    elif (ending or run.runtime.model is None) and (template := checked_template(verifier, facts)):
+        run.finish(template)
+    elif run.runtime.model is None:
+        raise Escalate(Reason.NO_TEMPLATE, f"no template in {facts.locale} passes the checks")
+    else:
+        _refine(run, facts)
+
+
+def checked_template(verifier: Verifier, facts: Facts) -> str | None:
+    """An operator can edit the templates, so they are checked like any draft."""
+    text = verifier.template(facts)
+    return text if text and not verifier.check(text, facts) else None
+
+
+def _refine(run: Run, facts: Facts) -> None:
+    verifier = run.config.verifier
+    basis = digest(facts.model_dump(mode="json", exclude_defaults=True), verifier.fingerprint)
+    code = Checker("code", lambda text: verifier.check(text, facts), basis)
+    refined = refine(
+        partial(draft, run, facts),
+        [code, judge(run, facts)] if run.settings.judge else [code],
+        run.stop_policy,
+        drafts=run.progress.drafts,
+        uncounted=run.progress.allowance.rounds,
+        save=lambda drafts: run.save(drafts=drafts),
+    )
+    if refined.passed:
+        run.finish(refined.drafts[-1].text)
+        return
+    capped = refined.stop.reason is not StopReason.MODEL_ERROR
+    if capped and run.settings.on_cap == "template" and (template := checked_template(verifier, facts)):
+        run.save(event("template_used", refined.stop.reason))
+        run.finish(template)
+        return
+    raise Stopped(refined.stop)

@@ -1,0 +1,44 @@
+"""The writer: a model drafts the message, knowing why each earlier draft was refused."""
+
+from makegood.domain.facts import Facts
+from makegood.domain.findings import Finding
+from makegood.gateways.model import Request, asking
+from makegood.job import metered
+from makegood.job.run import Run
+from makegood.loop.refine import Draft, Drafts
+from makegood.loop.replies import Reply
+from makegood.loop.stop import Standing
+
+
+def briefing(facts: Facts, customer_message: str | None) -> dict[str, object]:
+    """What the writer and the judge both see."""
+    shown = facts.model_dump(mode="json", exclude_defaults=True)
+    shown |= {"locale": facts.locale, "outcome": facts.outcome.value}
+    return {"facts": shown, **({"customer_message": customer_message} if customer_message else {})}
+
+
+def draft(run: Run, facts: Facts, earlier: Drafts) -> Draft:
+    case = briefing(facts, run.request.message) | {"wording": run.config.verifier.wording(facts)}
+    if earlier:
+        case["earlier_drafts"] = [
+            {"text": refused.text, "findings": [finding.message for finding in refused.findings]}
+            for refused in earlier
+        ]
+    request = Request(
+        model=run.settings.model,
+        system=run.config.prompts.writer,
+        messages=asking(case),
+        max_tokens=run.settings.max_output_tokens,
+    )
+    reply = metered.ask(run, "write", request)
+    run.stop_policy.enforce(Standing(fault=reply.fault))
+    return Draft(text=reply.text, defects=_defects(reply))
+
+
+def _defects(reply: Reply) -> tuple[Finding, ...]:
+    if reply.stop_reason != "end_turn":
+        message = "The draft stopped before its end. Write a shorter one, as plain text."
+        return (Finding(check="cut_off", message=message, found=reply.stop_reason, expected="end_turn"),)
+    if not reply.text:
+        return (Finding(check="empty", message="The draft was empty. Write the message."),)
+    return ()

@@ -1,0 +1,62 @@
+"""The heartbeat and the sweeper, which every worker runs."""
+
+import threading
+import time
+from collections.abc import Callable
+
+import structlog
+
+from makegood.domain.errors import StoreUnavailable
+from makegood.gateways.broker import Broker
+from makegood.job.runtime import Runtime
+
+log = structlog.get_logger("makegood")
+
+_SWEEP_SECONDS = 0.2
+_BEATS_PER_LEASE = 4
+
+
+class Keeper:
+    """Its threads end with the process: leases must be renewed for as long as any job is running."""
+
+    def __init__(self, runtime: Runtime, broker: Broker) -> None:
+        self._runtime = runtime
+        self._broker = broker
+        self._announced = False
+
+    def start(self) -> None:
+        beat = self._runtime.settings.lease_seconds / _BEATS_PER_LEASE
+        for name, chore, seconds in (
+            ("heartbeat", self._beat, beat),
+            ("sweeper", self._sweep, _SWEEP_SECONDS),
+        ):
+            threading.Thread(target=_repeat, args=(name, chore, seconds), name=name, daemon=True).start()
+
+    def _beat(self) -> None:
+        settings = self._runtime.settings
+        # The stop policy ends a run at its next model call; this is for one that never gets there.
+        longest_call = max(settings.model_timeout_seconds, settings.shop_timeout_seconds)
+        self._runtime.leases.renew(deadline_seconds=settings.max_run_seconds + 2 * longest_call)
+
+    def _sweep(self) -> None:
+        runtime = self._runtime
+        if not self._announced:
+            runtime.jobs.announce_reasons(runtime.config.policy.offered)
+            self._announced = True
+        self._broker.wake(runtime.leases.sweep(runtime.settings.queue))
+
+
+def _repeat(name: str, chore: Callable[[], None], seconds: float) -> None:
+    trouble = None
+    while True:
+        try:
+            chore()
+        except Exception as error:
+            # Nothing may end this thread. One line is logged per spell of trouble.
+            cause = str(error) if isinstance(error, StoreUnavailable) else type(error).__name__
+            if cause != trouble:
+                log.warning(f"{name} failed", cause=cause)
+            trouble = cause
+        else:
+            trouble = None
+        time.sleep(seconds)

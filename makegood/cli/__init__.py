@@ -1,1 +1,33 @@
-"""The command line."""
+"""The command line. Results go to standard output, and all else to standard error."""
+
+import sys
+
+import typer
+
+from makegood.cli import check, demo, enqueue, escalations, jobs, servers
+from makegood.cli.terminal import complain
+from makegood.domain.errors import MakegoodError
+
+app = typer.Typer(
+    help="Pay a customer's refund once, and write them a message that is true.",
+    no_args_is_help=True,
+    add_completion=False,
+    # A pretty traceback prints local variables, and with them secrets and customers' words.
+    pretty_exceptions_enable=False,
+)
+for command in (demo.demo, servers.worker, servers.flower, enqueue.enqueue, check.check):
+    app.command()(command)
+app.add_typer(jobs.app, name="jobs")
+app.add_typer(escalations.app, name="escalations")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # Messages come in any language, whatever the machine's locale.
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="makegood")
+    except MakegoodError as error:
+        complain(str(error))
+        sys.exit(1)

@@ -1,0 +1,41 @@
+"""Arguments and inputs that several commands share."""
+
+import sys
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from makegood.domain.errors import InvalidInput
+from makegood.domain.money import parse_amount
+from makegood.importers.json_rows import Row, read_json
+from makegood.operations.service import Service
+from makegood.settings.environment import Settings
+
+JobId = Annotated[str, typer.Argument(metavar="ID", help="The job's id.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+
+
+def connect() -> Service:
+    return Service(Settings.read())
+
+
+def amount(text: str | None, flag: str) -> Decimal | None:
+    try:
+        return None if text is None else parse_amount(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint=flag) from None
+
+
+def source_name(file: str) -> str:
+    return "standard input" if file == "-" else file
+
+
+def read_rows(file: str) -> list[Row]:
+    try:
+        return read_json(sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes())
+    except OSError as error:
+        raise InvalidInput(f"{file}: {error.strerror}") from None
+    except InvalidInput as error:
+        raise InvalidInput(f"{source_name(file)}: {error}") from None

@@ -1,0 +1,147 @@
+"""Prints a job for a person to read."""
+
+import shlex
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from makegood.cli.terminal import console, fields, harmless, plain, result, status, table
+from makegood.domain.escalations import IN_PLAIN_WORDS, Action, Escalation, MoneyMoved, Reason
+from makegood.domain.findings import Finding
+from makegood.operations.lookup import Story
+
+Section = tuple[str, RenderableType]
+
+
+def tell(story: Story, *, with_history: bool) -> None:
+    out = console()
+    if story.escalation:
+        out.print(fields(_why_it_is_here(story.escalation)), "")
+    out.print(fields(_heading(story)))
+    for title, body in (*_case(story), *(_history(story) if with_history else ()), *_ending(story)):
+        out.print()
+        out.print(Text(title, style="bold underline"))
+        out.print(Padding(body, (0, 0, 0, 2), expand=False))
+
+
+def money_moved(entry: Escalation) -> Text:
+    amount = f", {entry.amount:f} {entry.currency}" if entry.amount else ""
+    match entry.money_moved:
+        case MoneyMoved.YES:
+            return plain(f"yes{amount}", "green")
+        case MoneyMoved.UNKNOWN:
+            return plain(f"UNKNOWN{amount}", "bold red")
+    return plain("no")
+
+
+def _why_it_is_here(entry: Escalation) -> list[tuple[str, object]]:
+    return [
+        ("Money moved", money_moved(entry)),
+        ("Why", f"{IN_PLAIN_WORDS[entry.reason]} ({entry.reason})"),
+        ("", entry.detail),
+    ]
+
+
+def _heading(story: Story) -> list[tuple[str, object]]:
+    order = story.order
+    about = story.order_id
+    if order:
+        about = f"{order.id}, {order.status}: {order.total_paid:f} {order.currency} paid"
+    refunds = (
+        "\n".join(f"{r.id}  {r.amount:f} {r.currency}  {r.status}" for r in order.refunds) if order else None
+    )
+    how = result(story) if story.status.at_rest else f"at the {story.step} step"
+    return [
+        ("Job", story.id),
+        ("Status", status(story) + plain("" if story.escalation else f"  {how}")),
+        ("Order", about),
+        ("Refunds", refunds),
+        ("Left", order and f"{order.left:f} {order.currency}"),
+        ("Reference", story.reference),
+        ("Customer", story.customer_id),
+        ("Ticket", story.ticket_url),
+        ("Cost", f"${story.cost_usd:f}"),
+    ]
+
+
+def _case(story: Story) -> Iterator[Section]:
+    if story.request.message:
+        yield "The customer's words", plain(story.request.message)
+    if (decision := story.decision) and decision.reckoning:
+        lines = [
+            (line.text, "" if line.amount is None else f"{line.amount:f}") for line in decision.reckoning
+        ]
+        grid = table(("", decision.currency), [*lines, ("owed", f"{decision.amount or 0:f}")])
+        grid.columns[1].justify = "right"
+        yield f"Reckoning, under policy {decision.policy_version}", grid
+
+
+def _history(story: Story) -> Iterator[Section]:
+    steps = [(f"{e.at:%Y-%m-%d %H:%M:%S}", e.type.replace("_", " "), e.detail, e.by) for e in story.events]
+    yield "Steps", table(("Time (UTC)", "Event", "Detail", "By"), steps)
+    for number, draft in enumerate(story.drafts, 1):
+        passed = f"passed {' and '.join(draft.passed_by)}" if draft.passed_by else ""
+        verdict = ", ".join(filter(None, (passed, "refused" if draft.findings else ""))) or "not checked"
+        yield f"Draft {number}: {verdict}", _marked(draft.text, draft.findings)
+    if story.ledger:
+        rows = []
+        for row in story.ledger:
+            used = row.usage
+            tokens = (
+                (used.input, used.cache_write_5m + used.cache_write_1h, used.cache_read, used.output)
+                if used
+                else [None] * 4
+            )
+            rows.append((row.number, row.step, row.model, *tokens, f"${row.cost_usd:f}", row.state))
+        yield (
+            "Ledger",
+            table(("#", "Step", "Model", "In", "Cache write", "Cache read", "Out", "Cost", ""), rows),
+        )
+
+
+def _ending(story: Story) -> Iterator[Section]:
+    if story.reply:
+        yield "Reply", plain(story.reply)
+    if story.preview and (text := story.preview.reply or story.preview.detail):
+        yield "What a real job would say", plain(text)
+    if not (entry := story.escalation):
+        return
+    if entry.draft and entry.draft != entry.template:
+        yield "Best draft", _marked(entry.draft, entry.findings)
+    if entry.template:
+        yield "Template", plain(entry.template)
+    commands = (
+        f"makegood escalations {action} {shlex.quote(story.id)}{_flags(action, entry)}"
+        for action in entry.actions
+    )
+    yield "You can", plain("\n".join(commands))
+
+
+def _flags(action: Action, entry: Escalation) -> str:
+    match action:
+        case Action.APPROVE:
+            as_reckoned = entry.amount and entry.reason not in (
+                Reason.EXCEEDS_BALANCE,
+                Reason.OVER_DAILY_LIMIT,
+            )
+            return f" --amount {entry.amount:f}" if as_reckoned else " --amount N"
+        case Action.RETRY if entry.reason is Reason.COST_CAP:
+            return " --cost-cap-usd N"
+        case Action.SEND:
+            return " --template" if entry.template else " --text T"
+        case Action.NOT_PAID:
+            return " --note 'how you know'"
+    return ""
+
+
+def _marked(text: str, findings: tuple[Finding, ...]) -> RenderableType:
+    marked = Text()
+    position = 0
+    for start, end in sorted(finding.span for finding in findings if finding.span):
+        start = max(start, position)
+        marked.append(harmless(text[position:start])).append(harmless(text[start:end]), "bold red")
+        position = max(start, end)
+    notes = (plain(f"✗ {finding.check}: {finding.message}", "red") for finding in findings)
+    return Group(marked + plain(text[position:]), *notes)

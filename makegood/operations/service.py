@@ -1,0 +1,40 @@
+"""The connections that operations work through."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from makegood.settings.config import Config
+from makegood.settings.environment import Settings
+from makegood.store.connection import Connection
+from makegood.store.jobs import JobStore
+from makegood.store.ledger import Ledger
+
+if TYPE_CHECKING:
+    from makegood.gateways.broker import Broker
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.config = Config(settings.config_dir)
+        self.connection = Connection(settings)
+        self.jobs = JobStore(self.connection)
+        self.ledger = Ledger(self.connection)
+
+    @cached_property
+    def broker(self) -> "Broker":
+        # Celery is slow to import, and those who only read never need it.
+        from makegood.gateways.broker import Broker
+
+        return Broker(self.settings)
+
+    def close(self) -> None:
+        if "broker" in vars(self):
+            self.broker.close()
+        self.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

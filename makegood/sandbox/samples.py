@@ -1,0 +1,118 @@
+"""The demo's orders, and the jobs that it runs on them."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from makegood.sandbox.shop import SampleShop
+
+_MENUS = {
+    "en": (
+        "USD",
+        "3.50",
+        [("burger", "Burger", "12.50"), ("fries", "Fries", "4.25"), ("lemonade", "Lemonade", "3.75")],
+    ),
+    "th": ("THB", "30.00", [("pad-thai", "ผัดไทย", "120.00"), ("tom-yum", "ต้มยำกุ้ง", "120.00")]),
+    "zh-CN": ("CNY", "6.00", [("dumplings", "饺子", "28.00"), ("noodles", "牛肉面", "32.00")]),
+    "ru": ("RUB", "150.00", [("borscht", "Борщ", "420.00"), ("pelmeni", "Пельмени", "510.00")]),
+    "goods": ("USD", "0.00", [("headphones", "Headphones", "249.00"), ("cable", "Cable", "9.00")]),
+}
+SPARE_ORDERS = (
+    "Orders A-2001 to A-2005 each hold a burger, fries and a lemonade; A-2005 came 45 minutes late."
+)
+EXAMPLE_JOB = {"id": "mine-1", "order_id": "A-2001", "message": "The fries were missing from my bag."}
+
+
+@dataclass(frozen=True)
+class Scene:
+    caption: str
+    job: dict[str, Any]
+    # The job that must end before this one is sent.
+    after: str | None = None
+
+
+def _scene(job_id: str, order_id: str, caption: str, after: str | None = None, **job: object) -> Scene:
+    return Scene(caption, {"id": job_id, "order_id": order_id, **job}, after)
+
+
+_BURGER = [{"id": "burger", "quantity": 1}]
+SCENES = (
+    _scene("late-thai", "A-1001", "70 minutes late, in Thai", message="อาหารมาช้ามาก รอเกินหนึ่งชั่วโมงเลยค่ะ"),
+    _scene("wrong-draft", "A-1002", "A wrong draft is mended", reason="missing_items", items=_BURGER),
+    _scene(
+        "second-ticket",
+        "A-1002",
+        "The same burger, claimed again",
+        "wrong-draft",
+        message="My burger was missing.",
+    ),
+    _scene("lost-reply", "A-1003", "The shop pays, its reply is lost", reason="damaged", items=_BURGER),
+    _scene("busy-shop", "A-1004", "Two 503s, in Chinese", message="饺子漏送了，请处理。"),
+    _scene(
+        "damaged-ru",
+        "A-1005",
+        "Damaged, in Russian",
+        reason="damaged",
+        items=[{"id": "borscht", "quantity": 1}],
+    ),
+    _scene("made-by-hand", "A-1006", "A refund made elsewhere", refund_id="re_by_hand"),
+    _scene("where-is-it", "A-1006", "A question, not a claim", message="Where is my refund?"),
+    _scene("barely-late", "A-1007", "10 minutes late earns nothing", reason="late"),
+    _scene("vague", "A-1008", "Too vague to act on", message="Not happy with this."),
+    _scene(
+        "cost-cap",
+        "A-1009",
+        "A cap too small to write",
+        reason="wrong_items",
+        items=_BURGER,
+        cost_cap_usd="0.001",
+    ),
+    _scene(
+        "needs-approval",
+        "A-1010",
+        "Above the approval limit",
+        reason="damaged",
+        items=[{"id": "headphones", "quantity": 1}],
+    ),
+)
+
+
+def stock(shop: SampleShop) -> None:
+    unusual = {
+        "A-1001": ("th", 70),
+        "A-1004": ("zh-CN", 0),
+        "A-1005": ("ru", 0),
+        "A-1007": ("en", 10),
+        "A-1010": ("goods", 0),
+        "A-2005": ("en", 45),
+    }
+    for number in (*range(1001, 1011), *range(2001, 2006)):
+        shop.add(*_order(f"A-{number}", *unusual.get(f"A-{number}", ("en", 0))))
+    shop.add_refund("A-1006", "4.25", id="re_by_hand")
+
+
+def _order(order_id: str, menu: str, minutes_late: int) -> tuple[dict[str, Any], dict[str, Any]]:
+    currency, fee, dishes = _MENUS[menu]
+    promised = datetime.now(UTC).replace(microsecond=0) - timedelta(hours=2)
+    order = {
+        "id": order_id,
+        "customer_id": f"c-{order_id[2:]}",
+        "status": "delivered",
+        "currency": currency,
+        "locale": "en" if menu == "goods" else menu,
+        "placed_at": (promised - timedelta(minutes=40)).isoformat(),
+        "payment": {"method": "wallet" if currency == "CNY" else "card"},
+        "items": [
+            {"id": id_, "name": name, "quantity": 1, "unit_price": price} for id_, name, price in dishes
+        ],
+        "delivery_fee": fee,
+        "total_paid": str(sum((Decimal(price) for _, _, price in dishes), Decimal(fee))),
+        "refunds": [],
+    }
+    delivered = promised + timedelta(minutes=minutes_late)
+    return order, {
+        "status": "delivered",
+        "promised_at": promised.isoformat(),
+        "delivered_at": delivered.isoformat(),
+    }

@@ -1,0 +1,56 @@
+"""Keeps .venv in step with requirements.txt and pyproject.toml. `./run` calls this first."""
+
+import fcntl
+import hashlib
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / "bin" / "python"
+STAMP = VENV / "installed"
+
+
+def install() -> None:
+    if not PYTHON.exists():
+        venv.create(VENV, symlinks=True)
+    pins: list[str | Path] = ["--requirement", ROOT / "requirements.txt", "--editable", ROOT]
+    subprocess.run(
+        [*pip(), "install", "--quiet", "--disable-pip-version-check", *pins], check=True, stdout=sys.stderr
+    )
+
+
+def pip() -> list[str | Path]:
+    if works(PYTHON, "-m", "pip", "--version") or works(PYTHON, "-m", "ensurepip"):
+        return [PYTHON, "-m", "pip"]
+    # Debian ships Python without ensurepip, but the system's own pip can fill another environment.
+    borrowed: list[str | Path] = [sys.executable, "-m", "pip", "--python", PYTHON]
+    if works(*borrowed, "--version"):
+        return borrowed
+    sys.exit("This Python has neither ensurepip nor pip; on Debian or Ubuntu, install python3-venv.")
+
+
+def works(*command: str | Path) -> bool:
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
+def main() -> None:
+    sources = b"".join((ROOT / name).read_bytes() for name in ("requirements.txt", "pyproject.toml"))
+    wanted = hashlib.sha256(sources + bytes(ROOT)).hexdigest()
+    VENV.mkdir(exist_ok=True)
+    with (VENV / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if PYTHON.exists() and STAMP.exists() and STAMP.read_text() == wanted:
+            return
+        print("Installing makegood's dependencies into .venv ...", file=sys.stderr)
+        try:
+            install()
+        except subprocess.CalledProcessError:
+            sys.exit("The install failed; pip's message is above.")
+        STAMP.write_text(wanted)
+
+
+if __name__ == "__main__":
+    main()

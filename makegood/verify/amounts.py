@@ -7,7 +7,7 @@ from makegood.domain.facts import Facts, Outcome
 from makegood.domain.findings import Finding
 from makegood.domain.money import decimals
 from makegood.verify.lexicon import Lexicon
-from makegood.verify.page import Page, overlaps
+from makegood.verify.page import Page, Span, overlaps
 from makegood.verify.phrases import amount_phrase
 from makegood.verify.quantities import Kind, Quantity
 
@@ -22,7 +22,7 @@ def check_amounts(
         return
     amount, currency = facts.amount, facts.currency
 
-    def fault(check: str, span: tuple[int, int], what: str) -> Finding:
+    def fault(check: str, span: Span, what: str) -> Finding:
         right = amount_phrase(amount, currency, lexicon)
         return page.finding(check, span, f"{what}; write {right} and no other sum", right)
 
@@ -34,6 +34,8 @@ def check_amounts(
             yield fault("amount", each.span, "is not the amount of the refund")
         elif each.number.decimals > decimals(currency):
             yield fault("amount", each.span, f"has more decimals than {currency} does")
+        elif hedge := _hedge(page, each, lexicon):
+            yield fault("amount", hedge, "is not the exact amount of the whole refund")
         if currency not in each.currencies:
             yield fault("currency", each.span, f"is not in {currency}")
         elif not made_plain and currency not in lexicon.currencies.read_as(each.currencies):
@@ -51,3 +53,11 @@ def check_amounts(
             yield Finding(
                 check="amount", message=f"The amount is missing; state it as {right}.", expected=right
             )
+
+
+def _hedge(page: Page, quantity: Quantity, lexicon: Lexicon) -> Span | None:
+    """The right figure with words that make it another sum: "at least $5", "$5 each"."""
+    if before := lexicon.hedge_before.search(page.text, max(quantity.start - 20, 0), quantity.start):
+        return before.start(), quantity.end
+    after = lexicon.hedge_after.match(page.text, quantity.end)
+    return (quantity.start, after.end()) if after else None

@@ -62,6 +62,7 @@ class Writing(Frozen):
     placeholders: Patterns = ()
     order_labels: Patterns = ()
     addresses: Patterns = ()
+    not_in_names: Patterns = ()
 
     @model_validator(mode="after")
     def _pairs(self) -> Self:
@@ -97,6 +98,8 @@ class Money(Frozen):
     names: dict[Pattern, tuple[Currency, ...]] = Field(default_factory=dict)
     subunits: dict[Pattern, Subunit] = Field(default_factory=dict)
     formats: dict[Currency, Annotated[str, AfterValidator(_holding("number"))]] = Field(default_factory=dict)
+    hedges_before: Patterns = ()
+    hedges_after: Patterns = ()
     methods: dict[str, Pattern] = Field(default_factory=dict)
 
 

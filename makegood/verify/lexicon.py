@@ -41,6 +41,7 @@ class Lexicon:
         self.placeholders = self._any(writing.placeholders)
         self.order_label = re.compile(rf"(?:{either(writing.order_labels, self.spaces)}|[#№])[\W_]{{0,4}}$")
         self.addresses = self._any(writing.addresses)
+        self.not_in_names = self._any(writing.not_in_names)
 
         self.numbers = NumberReader(place.locale, language, self.spellings)
         self.dates = DateReader(place.locale, self.spaces, self.spellings)
@@ -58,6 +59,8 @@ class Lexicon:
 
         self.currencies = Currencies(place, language, self.spellings)
         self.subunits = Table(language.money.subunits, self.spaces)
+        self.hedge_before = re.compile(f"{either(language.money.hedges_before, self.spaces)} ?$")
+        self.hedge_after = re.compile(f" ?{either(language.money.hedges_after, self.spaces)}")
         self.methods = {name: self._any([pattern]) for name, pattern in language.money.methods.items()}
 
         self.units = Table({pattern: unit for unit, pattern in time.units.items()}, self.spaces)

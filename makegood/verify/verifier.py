@@ -25,16 +25,18 @@ from makegood.verify.tongue import check_language
 # Raise this when a change in code alters what passes, so that saved verdicts are void.
 _VERSION = 1
 _LOCALES_KEPT = 64
+_NAMES_KEPT = 4096
 _MOST_FINDINGS = 20
 
 
 class Verifier:
-    """Safe to share between threads: it changes nothing but its cache of compiled locales."""
+    """Safe to share between threads: it changes nothing but its caches."""
 
     def __init__(self, languages: Mapping[str, Language], rules: MessageRules) -> None:
         self._languages = {tag.lower().replace("_", "-"): language for tag, language in languages.items()}
         self._rules = rules
         self._lexicon = lru_cache(_LOCALES_KEPT)(lambda tag: Lexicon(locate(tag), self._languages))
+        self._safe = lru_cache(_NAMES_KEPT)(self._is_only_a_name)
         files = {tag: language.model_dump(mode="json") for tag, language in self._languages.items()}
         self.fingerprint: str = digest(_VERSION, files, rules.model_dump(mode="json"))
 
@@ -76,16 +78,21 @@ class Verifier:
             wording["never_write"] = "; ".join(self._rules.banned)
         return wording
 
+    def _is_only_a_name(self, name: str, locale: str) -> bool:
+        return is_only_a_name(name, self._lexicon(locale), map(self._lexicon, self._languages))
+
     def _read(self, text: str, facts: Facts, lexicon: Lexicon) -> Iterator[Finding]:
         page = lexicon.page(text)
         order = find_id(page, facts.order_id, lexicon)
         page = page.without(order)
-        page = page.without(find_id(page, facts.refund_id, lexicon))
+        # An id that is only a word trips no check, and blotting it out could hide a "not".
+        if facts.refund_id and not facts.refund_id.isalpha():
+            page = page.without(find_id(page, facts.refund_id, lexicon))
 
         # Names and allowed phrases stay readable, and excuse only what lies wholly inside them:
         # an item called "Cola 500" does not excuse "Cola 500 dollars".
         names = [
-            lexicon.fold(item.name).strip() for item in facts.items if is_only_a_name(item.name, lexicon)
+            lexicon.fold(item.name).strip() for item in facts.items if self._safe(item.name, facts.locale)
         ]
         phrases = [*names, *map(lexicon.fold, self._rules.allowed)]
         excused = [span for phrase in phrases for span in occurrences(phrase, page.text)]

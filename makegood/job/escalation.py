@@ -3,7 +3,7 @@
 from makegood.domain.escalations import Action, Escalation, MoneyMoved, Reason
 from makegood.job.run import Run
 from makegood.job.write import checked_template
-from makegood.loop.refine import best_of
+from makegood.loop.refining import best_of
 from makegood.store.progress import Progress, Step
 
 # The policy has a sum in mind, which a reviewer pays or declines.

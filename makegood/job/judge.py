@@ -9,7 +9,7 @@ from makegood.gateways.model import Request, asking, output_schema
 from makegood.job import metered
 from makegood.job.run import Run
 from makegood.job.writer import briefing
-from makegood.loop.refine import Checker
+from makegood.loop.refining import Checker
 from makegood.loop.replies import Block, Reply
 from makegood.loop.stop import Standing, Stop, Stopped, StopReason
 from makegood.settings.config import Config

@@ -10,7 +10,7 @@ from makegood.job.judge import judge
 from makegood.job.run import Run
 from makegood.job.screen import hold_if_sensitive
 from makegood.job.writer import draft
-from makegood.loop.refine import Checker, refine
+from makegood.loop.refining import Checker, refine
 from makegood.loop.stop import Stopped, StopReason
 from makegood.store.leases import event
 from makegood.verify.verifier import Verifier

@@ -5,7 +5,7 @@ from makegood.domain.findings import Finding
 from makegood.gateways.model import Request, asking
 from makegood.job import metered
 from makegood.job.run import Run
-from makegood.loop.refine import Draft, Drafts
+from makegood.loop.refining import Draft, Drafts
 from makegood.loop.replies import Reply
 from makegood.loop.stop import Standing
 

@@ -51,6 +51,7 @@ class Config:
 
     def validate(self) -> Self:
         """Load every file now, so that a fault shows at start-up and not in the middle of a job."""
+        self._files.refuse_strays()
         _ = self.policy, self.rubric, self.prices, self.prompts, self.verifier
         return self
 

@@ -48,6 +48,17 @@ class ConfigFiles:
             name.removesuffix(".toml") for name in names if name.endswith(".toml") and name[0] != "."
         )
 
+    def refuse_strays(self) -> None:
+        """A misspelt name would leave the shipped policy in force without a word."""
+        shipped, *overlays = (
+            [file for file in root.iterdir() if ".toml" in file.name.lower() and file.name[0] != "."]
+            for root in self._roots
+        )
+        known = sorted(file.name for file in shipped)
+        for file in (file for overlay in overlays for file in overlay):
+            if file.name not in known and file.name.lower().endswith((".toml", ".txt")):
+                raise ConfigError(f"{file}: makegood reads no such file, only {', '.join(known)}")
+
     def _layers(self, name: str) -> list[Traversable]:
         paths = [root.joinpath(name) for root in self._roots]
         return [path for path in paths if path.is_file() or path.is_dir()]

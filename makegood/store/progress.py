@@ -11,7 +11,7 @@ from makegood.domain.facts import Facts, Outcome, Question
 from makegood.domain.jobs import Preview, Refund
 from makegood.domain.money import Amount
 from makegood.domain.orders import Claim
-from makegood.loop.refine import Draft
+from makegood.loop.refining import Draft
 from makegood.loop.tools import Conversation
 
 

@@ -151,9 +151,9 @@ class World:
         requests = [asked.request for asked in self.model.requests if asked.role == role]
         return [json.loads(request["messages"][0]["content"]) for request in requests]
 
-    def wipe(self):
+    def wipe(self, keys="*"):
         with self.service.connection.commands() as redis:
-            for key in redis.scan_iter(f"{self.shared['key_prefix']}*"):
+            for key in redis.scan_iter(f"{self.shared['key_prefix']}{keys}"):
                 redis.delete(key)
 
     def _anthropic(self):

@@ -1,0 +1,43 @@
+"""Asks the policy directly, with no Redis and no shop."""
+
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from makegood.domain.book import Book
+from makegood.domain.decide import decide
+from makegood.domain.decisions import Case
+from makegood.domain.orders import Claim, Delivery, Order
+from makegood.settings.config import Config
+
+SHIPPED = Config().policy
+
+
+def claim(reason, **units):
+    items = [{"id": name.replace("_", "-"), "quantity": count} for name, count in units.items()]
+    return {"reason": reason, "items": items}
+
+
+def refund(amount, *claims, status="succeeded", refund_id="re_1"):
+    return {"id": refund_id, "amount": amount, "status": status, "claims": list(claims) or None}
+
+
+def ask(order, *claims, delivery=None, amount=None, policy=SHIPPED, **case):
+    order, now = Order.model_validate(order), datetime.now(UTC)
+    return decide(
+        Case(
+            order=order,
+            delivery=delivery and Delivery.model_validate(delivery),
+            book=Book().merging(order.refunds, now),
+            claims=tuple(map(Claim.model_validate, claims)),
+            stated_amount=amount and Decimal(amount),
+            now=now,
+            **{"accepted_at": now} | case,
+        ),
+        policy,
+    )
+
+
+def said(decision):
+    """A decision in a word and a sum, such as "pay 120.00"."""
+    word = decision.reason or decision.declined_for or decision.ruling
+    return f"{word} {decision.amount}" if decision.amount else str(word)

@@ -3,25 +3,62 @@
 import importlib
 import ipaddress
 import os
-from typing import Annotated
+import socket
+from ast import literal_eval
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from makegood.cli.terminal import say
-from makegood.domain.errors import ConfigError
+from makegood.domain.errors import ConfigError, MakegoodError
 from makegood.settings.environment import Settings, WorkerSettings
+from makegood.store.connection import Connection
+
+_PING_SECONDS = 5
+
+# Flower would cut a result off before its cost, and its state filters find every run a success.
+_FLOWER_STYLE = """<style>
+#tasks-table td.overflow-auto { max-width: none; white-space: normal !important; }
+#tasks-table td:first-child { white-space: nowrap !important; max-width: 20rem; }
+#tasks-table th[data-column="result"] { width: 100% !important; }
+#tasks-table .task-uuid-short { display: inline; }
+#tasks-table .task-uuid-full, .tasks-page .task-state-filters { display: none; }
+</style>"""
 
 
 def worker(
     concurrency: Annotated[int | None, typer.Option(min=1, help="Jobs to run at once. Default: 16.")] = None,
+    ping: Annotated[
+        bool, typer.Option("--ping", help="Start nothing; succeed if a worker on this host answers.")
+    ] = False,
 ) -> None:
     """Run a Celery worker in this process. It waits for Redis if need be."""
+    if ping:
+        _ping(Settings.read())
+        return
     WorkerSettings.read()
     app = importlib.import_module("makegood.workers").app
     arguments = ["--quiet", "worker", "--loglevel=INFO", f"--hostname=makegood-{os.getpid()}@%h"]
     # Workers share all that they need through the job store.
     arguments += ["--without-mingle", "--without-gossip"]
     app.start([*arguments, *([f"--concurrency={concurrency}"] if concurrency else [])])
+
+
+def _ping(settings: Settings) -> None:
+    from makegood.gateways.broker import celery_app
+
+    # Celery would wait for Redis without end.
+    with Connection(settings).commands() as redis:
+        redis.ping()
+    host = socket.gethostname()
+    here = celery_app(settings).control.inspect(
+        pattern=f"*@{host}", matcher="glob", limit=1, timeout=_PING_SECONDS
+    )
+    if not (answers := here.ping()):
+        raise MakegoodError(f"no worker on {host} answered within {_PING_SECONDS} s")
+    print(*answers)
 
 
 def flower(
@@ -31,25 +68,32 @@ def flower(
     port: Annotated[int, typer.Option(envvar="FLOWER_PORT", min=1, max=65535)] = 5555,
 ) -> None:
     """Run Flower, read-only."""
+    _check_logins(address)
+    settings = Settings.read()
+
     from makegood.gateways.broker import celery_app
 
-    logins = os.environ.get("FLOWER_BASIC_AUTH")
-    if not logins:
-        os.environ.pop("FLOWER_BASIC_AUTH", None)
-        if not _is_loopback(address):
-            raise ConfigError(
-                f"Flower needs a password on {address or 'every address'}; set FLOWER_BASIC_AUTH=name:password"
-            )
-    elif not all(all(login.partition(":")) for login in logins.split(",")):
-        raise ConfigError("FLOWER_BASIC_AUTH: must be name:password, with neither empty")
-
-    app = celery_app(Settings.read())
+    _fit_pages_to_jobs()
     options = [f"--address={address}", f"--port={port}", "--read_only", "--purge_offline_workers=300"]
+    options.append("--tasks_columns=args,result,received,runtime,worker,uuid")
     say(f"Flower is starting at http://{f'[{address}]' if ':' in address else address}:{port}/tasks")
     try:
-        app.start(["--quiet", "flower", *options, "--tasks_columns=args,result,received,runtime,worker,uuid"])
+        celery_app(settings).start(["--quiet", "flower", *options])
     except OSError as error:
         raise ConfigError(f"Flower cannot listen on {address}:{port}: {error.strerror}") from None
+
+
+def _check_logins(address: str) -> None:
+    if not (logins := os.environ.get("FLOWER_BASIC_AUTH")):
+        # Flower would take an empty value for a login, and let nobody in.
+        os.environ.pop("FLOWER_BASIC_AUTH", None)
+        if not _is_loopback(address):
+            where = address or "every address"
+            raise ConfigError(f"Flower needs a password on {where}; set FLOWER_BASIC_AUTH=name:password")
+    elif not all(all(login.partition(":")) for login in logins.split(",")):
+        raise ConfigError("FLOWER_BASIC_AUTH: must be name:password, with neither empty and no comma in them")
+    elif not logins.isascii():
+        raise ConfigError("FLOWER_BASIC_AUTH: must be ASCII, since Flower can compare nothing else")
 
 
 def _is_loopback(address: str) -> bool:
@@ -57,3 +101,23 @@ def _is_loopback(address: str) -> bool:
         return ipaddress.ip_address(address).is_loopback
     except ValueError:
         return address == "localhost"
+
+
+def _fit_pages_to_jobs() -> None:
+    from flower.options import options
+    from flower.urls import settings
+    from tornado.template import DictLoader
+
+    pages = {page.name: page.read_text("utf-8") for page in Path(settings["template_path"]).glob("*.html")}
+    pages["base.html"] = pages["base.html"].replace("</head>", f"{_FLOWER_STYLE}</head>")
+    settings["template_loader"] = DictLoader(pages)
+    options.format_task = _without_reprs
+
+
+def _without_reprs(task: Any) -> Any:
+    """`('ticket-81',)` becomes `ticket-81`, and the result loses its quotes."""
+    with suppress(ValueError, SyntaxError, TypeError):
+        (task.args,) = literal_eval(task.args)
+    with suppress(ValueError, SyntaxError):
+        task.result = literal_eval(task.result)
+    return task

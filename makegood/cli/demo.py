@@ -3,9 +3,9 @@
 import json
 import os
 import shlex
-import shutil
 import signal
 import sys
+import sysconfig
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -18,9 +18,12 @@ from rich.text import Text
 
 from makegood.cli import terminal
 from makegood.domain.jobs import Job
+from makegood.settings.environment import PREFIX, Settings
 
 if TYPE_CHECKING:
     from makegood.sandbox.demo import Demo
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def demo(
@@ -29,23 +32,32 @@ def demo(
     ] = False,
 ) -> None:
     """Run the whole system locally, on sample orders. No real money moves."""
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.default_int_handler)
+
     from makegood.sandbox.demo import Demo
 
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(stop, signal.default_int_handler)
-    stays = sys.stdout.isatty() and not exit_after
     with Demo(use_claude=bool(os.environ.get("ANTHROPIC_API_KEY"))) as running:
-        terminal.say(running.about_the_model)
-        terminal.say("Starting Redis, the sample shop, a worker and Flower on this machine ...")
-        running.start()
-        _report(running, _watch(running))
-        terminal.say(_next_steps(running, stays))
         try:
-            while stays:
-                running.require_alive()
-                time.sleep(0.5)
-        except KeyboardInterrupt:
-            terminal.say("\nStopping.")
+            _show(running, stays=sys.stdout.isatty() and not exit_after)
+        finally:
+            # A second Ctrl-C must not cut the clearing up short.
+            for number in _STOP_SIGNALS:
+                signal.signal(number, signal.SIG_IGN)
+
+
+def _show(running: "Demo", *, stays: bool) -> None:
+    _tell(running.about_the_model)
+    _tell("Starting Redis, the sample shop, a worker and Flower on this machine ...")
+    running.start()
+    _report(running, _watch(running))
+    try:
+        _next_steps(running, stays)
+        while stays:
+            running.require_alive()
+            time.sleep(0.5)
+    except KeyboardInterrupt:
+        terminal.say("\nStopping.")
 
 
 def _watch(running: "Demo") -> list[Job]:
@@ -58,51 +70,74 @@ def _watch(running: "Demo") -> list[Job]:
         return jobs
     told: set[str] = set()
     for jobs in running.play():
-        for line in (f"  {job.id}: {job.status} {terminal.result(job)}".rstrip() for job in jobs):
+        for line in (f"  {job.id}: {_state(job).plain}" for job in jobs):
             if line not in told:
                 told.add(line)
                 terminal.say(line)
     return jobs
 
 
+def _state(job: Job) -> Text:
+    """Status and result in one, so that a row fits 80 columns."""
+    status = terminal.status(job)
+    if job.escalation:
+        return status.append(f": {job.escalation.reason}")
+    return terminal.plain(terminal.result(job) or status.plain, str(status.style))
+
+
 def _table(running: "Demo", jobs: list[Job]) -> Table:
-    rows = (
-        (job.id, running.captions[job.id], terminal.status(job), terminal.result(job), f"${job.cost_usd:f}")
-        for job in jobs
-    )
-    return terminal.table(
-        ("Job", "What it shows", "Status", "Result", "Cost" if running.use_claude else "Mock cost"), rows
-    )
+    headers = ("Job", "What it shows", "Result", "Cost" if running.use_claude else "Mock cost")
+    rows = ((job.id, running.captions[job.id], _state(job), f"${job.cost_usd:f}") for job in jobs)
+    table = terminal.table(headers, rows)
+    table.padding = (0, 1, 0, 0)
+    return table
 
 
 def _report(running: "Demo", jobs: list[Job]) -> None:
     out = terminal.console()
-    out.print("", _table(running, jobs), "")
+    out.print()
     for title, text in running.highlights():
         out.print(Text(title, style="bold"), Padding(terminal.plain(text), (0, 0, 1, 2), expand=False))
+    out.print(_table(running, jobs), "")
 
 
-def _next_steps(running: "Demo", stays: bool) -> str:
-    here = Path(sys.executable).with_name("makegood")
-    on_path = shutil.which("makegood") == str(here)
-    command = "makegood" if on_path else os.environ.get("MAKEGOOD_COMMAND") or shlex.quote(str(here))
-    opening = (
-        "The demo is running."
-        if stays
-        else "The demo ends here. On a terminal, without --exit, it stays up for this:"
+def _next_steps(running: "Demo", stays: bool) -> None:
+    if not stays:
+        _tell("The demo ends here. On a terminal, without --exit, it stays up for this:\n")
+    _tell(f"Watch in Flower: {running.flower_url}/tasks (search for ESCALATED or RETRY)")
+    _tell(
+        "\nIn another terminal, read a job's story and drain the queue:",
+        *_shell_setup(running),
+        "makegood jobs show wrong-draft",
+        "makegood escalations list",
+        "makegood escalations show needs-approval",
+        "makegood escalations approve needs-approval",
+        "makegood escalations retry cost-cap --cost-cap-usd 0.25",
     )
-    return f"""{opening}
+    _tell(
+        f"\nSubmit a job of your own. {running.spare_orders}",
+        f"echo {shlex.quote(json.dumps(running.example_job))} |",
+        "  makegood enqueue - --wait",
+    )
+    if stays:
+        _tell("\nThe demo is running. Ctrl-C stops everything.")
 
-Watch in Flower: {running.flower_url}/tasks  (search for ESCALATED or RETRY)
 
-In another terminal, read a job's story and drain the queue:
-  export MAKEGOOD_REDIS_URL={running.redis_url}
-  {command} jobs show wrong-draft
-  {command} escalations list
-  {command} escalations show needs-approval
-  {command} escalations approve needs-approval
-  {command} escalations retry cost-cap --cost-cap-usd 0.25
+def _shell_setup(running: "Demo") -> list[str]:
+    """What points another shell at this demo, even one that is set up for a real deployment."""
+    program = Path(sys.argv[0]).absolute()
+    folder = program.parent if program.name == "makegood" else sysconfig.get_path("scripts")
+    variables = (PREFIX + name.upper() for name in Settings.model_fields if name != "redis_url")
+    in_the_way = [variable for variable in variables if os.environ.get(variable)]
+    return [
+        f'export PATH={shlex.quote(str(folder))}:"$PATH"',
+        f"export MAKEGOOD_REDIS_URL={running.redis_url}",
+        *([f"unset {' '.join(in_the_way)}"] if in_the_way else []),
+    ]
 
-Submit a job of your own. {running.spare_orders}
-  echo {shlex.quote(json.dumps(running.example_job))} | {command} enqueue - --wait
-{chr(10) + "Ctrl-C stops everything." if stays else ""}"""
+
+def _tell(prose: str, *commands: str) -> None:
+    """Prose is wrapped between words. Commands are not, so that they can be copied."""
+    terminal.console(stderr=True).print(prose)
+    for command in commands:
+        terminal.say(f"  {command}")

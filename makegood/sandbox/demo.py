@@ -9,21 +9,36 @@ from pathlib import Path
 from typing import Self
 
 import httpx2
+from pydantic import SecretStr
 
 from makegood.domain.errors import MakegoodError
+from makegood.domain.escalations import Reason
 from makegood.domain.jobs import Job
 from makegood.operations import lookup, submit
 from makegood.operations.service import Service
 from makegood.sandbox import samples
 from makegood.sandbox.environment import MAKEGOOD, isolated
-from makegood.sandbox.faults import LoseReply, Status
-from makegood.sandbox.model import Mistake, StandInModel
 from makegood.sandbox.process import Process, free_port, wait_until
 from makegood.sandbox.redis import LocalRedis
-from makegood.sandbox.shop import SampleShop
 from makegood.settings.environment import Settings, WorkerSettings
 
 _PATIENCE_SECONDS = 300
+
+
+def play_scenes(service: Service) -> Iterator[list[Job]]:
+    """Send the sample jobs, and yield them as they stand until all have ended."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    ids, sent, ended = [scene.job["id"] for scene in samples.SCENES], set[str](), set[str]()
+    while len(ended) < len(ids):
+        if time.monotonic() > deadline:
+            raise MakegoodError(f"the demo's jobs did not end within {_PATIENCE_SECONDS} s")
+        for scene in samples.SCENES:
+            if scene.job["id"] not in sent and scene.after in (None, *ended):
+                sent.add(submit.submit(service, submit.validate(service, scene.job))[0].id)
+        time.sleep(0.1)
+        jobs = [record.report() for record in service.jobs.many(ids)]
+        ended = {job.id for job in jobs if job.status.at_rest}
+        yield jobs
 
 
 class Demo:
@@ -50,23 +65,21 @@ class Demo:
     def about_the_model(self) -> str:
         if not self.use_claude:
             return (
-                "ANTHROPIC_API_KEY is not set, so this uses the stand-in model: a local server with simple rules "
-                "and planned mistakes. It is free, and its messages and costs say nothing about Claude."
+                "ANTHROPIC_API_KEY is not set, so this uses the stand-in model: a local server with simple "
+                "rules and planned mistakes. It is free, and its messages and costs say nothing about Claude."
             )
         jobs, cap = len(samples.SCENES), WorkerSettings.model_fields["cost_cap_usd"].default
         return (
             f"ANTHROPIC_API_KEY is set, so this uses Claude and bills that key: {jobs} jobs capped at ${cap} "
-            f"each, ${jobs * cap} at the very most. Unset it to use the free stand-in model."
+            f"each, ${jobs * cap} at the very most. A job that you add has the same cap. "
+            "Unset the key to use the free stand-in model."
         )
 
     def start(self) -> None:
         enter = self._stack.enter_context
         folder = Path(enter(tempfile.TemporaryDirectory(prefix="makegood-demo-")))
         self.redis_url = enter(LocalRedis(folder)).url
-        self._shop = enter(SampleShop())
-        samples.stock(self._shop)
-        self._shop.fail("refund", LoseReply(), order_id="A-1003")
-        self._shop.fail("refund", Status(503), times=2, order_id="A-1004")
+        self._shop = enter(samples.stocked_shop())
         environment = isolated(
             MAKEGOOD_REDIS_URL=self.redis_url, MAKEGOOD_SHOP_URL=self._shop.url, **self._model()
         )
@@ -74,29 +87,27 @@ class Demo:
         port = free_port()
         self.flower_url = f"http://127.0.0.1:{port}"
         for name, flags in (("flower", [f"--port={port}"]), ("worker", [])):
-            process = Process([*MAKEGOOD, name, *flags], env=environment, log=folder / f"{name}.log")
-            self._children[name] = enter(process)
+            # In the user's own folder, they would load any redis.py or flowerconfig.py that lies there.
+            child = Process(
+                [*MAKEGOOD, name, *flags], env=environment, log=folder / f"{name}.log", cwd=folder
+            )
+            # Nothing of the demo is kept, so a model call is not worth waiting for.
+            self._stack.callback(child.kill)
+            self._children[name] = child
         # Flower shows only the jobs that run while it listens.
         wait_until(self._flower_sees_the_worker, timeout=90, what="Flower and the worker")
-        settings = Settings.read(
-            redis_url=self.redis_url, key_prefix=Settings.model_fields["key_prefix"].default
-        )
-        self._service = enter(Service(settings.model_copy(update={"config_dir": None})))
+        # Constructed, not read, so that none of the user's own MAKEGOOD_* variables counts.
+        self._service = enter(Service(Settings.model_construct(redis_url=SecretStr(self.redis_url))))
 
     def play(self) -> Iterator[list[Job]]:
-        """Send the jobs, and yield them as they stand until all have ended."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        ids, sent, ended = list(self.captions), set[str](), set[str]()
-        while len(ended) < len(ids):
+        for jobs in play_scenes(self._service):
             self.require_alive()
-            if time.monotonic() > deadline:
-                raise MakegoodError(f"the demo's jobs did not end within {_PATIENCE_SECONDS} s")
-            for scene in samples.SCENES:
-                if scene.job["id"] not in sent and scene.after in (None, *ended):
-                    sent.add(submit.submit(self._service, submit.validate(self._service, scene.job))[0].id)
-            time.sleep(0.1)
-            jobs = [record.report() for record in self._service.jobs.many(ids)]
-            ended = {job.id for job in jobs if job.status.at_rest}
+            for job in jobs:
+                if job.escalation and job.escalation.reason is Reason.MODEL_ERROR and self.use_claude:
+                    raise MakegoodError(
+                        f"{job.escalation.detail.rstrip('.')}; "
+                        "check ANTHROPIC_API_KEY, or unset it to use the stand-in model"
+                    )
             yield jobs
 
     def highlights(self) -> Iterator[tuple[str, str]]:
@@ -118,9 +129,9 @@ class Demo:
 
     def _model(self) -> dict[str, str]:
         if self.use_claude:
-            return {name: os.environ.get(name, "") for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")}
-        model = self._stack.enter_context(StandInModel(latency=0.3))
-        model.plan("A-1002", Mistake.WRONG_AMOUNT)
+            names = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")
+            return {name: value for name in names if (value := os.environ.get(name))}
+        model = self._stack.enter_context(samples.stand_in())
         return {"ANTHROPIC_API_KEY": "stand-in", "ANTHROPIC_BASE_URL": model.url}
 
     def _flower_sees_the_worker(self) -> bool:

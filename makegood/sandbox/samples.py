@@ -1,10 +1,12 @@
-"""The demo's orders, and the jobs that it runs on them."""
+"""The demo's orders, the jobs that it runs on them, and what is planned to go wrong."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
+from makegood.sandbox.faults import LoseReply, Status
+from makegood.sandbox.model import Mistake, StandInModel
 from makegood.sandbox.shop import SampleShop
 
 _MENUS = {
@@ -21,7 +23,7 @@ _MENUS = {
 SPARE_ORDERS = (
     "Orders A-2001 to A-2005 each hold a burger, fries and a lemonade; A-2005 came 45 minutes late."
 )
-EXAMPLE_JOB = {"id": "mine-1", "order_id": "A-2001", "message": "The fries were missing from my bag."}
+EXAMPLE_JOB = {"id": "mine-1", "order_id": "A-2001", "message": "Missing fries!"}
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,11 @@ SCENES = (
     _scene(
         "second-ticket",
         "A-1002",
-        "The same burger, claimed again",
+        "The same burger again",
         "wrong-draft",
         message="My burger was missing.",
     ),
-    _scene("lost-reply", "A-1003", "The shop pays, its reply is lost", reason="damaged", items=_BURGER),
+    _scene("lost-reply", "A-1003", "Paid, but no reply came", reason="damaged", items=_BURGER),
     _scene("busy-shop", "A-1004", "Two 503s, in Chinese", message="饺子漏送了，请处理。"),
     _scene(
         "damaged-ru",
@@ -58,7 +60,7 @@ SCENES = (
     ),
     _scene("made-by-hand", "A-1006", "A refund made elsewhere", refund_id="re_by_hand"),
     _scene("where-is-it", "A-1006", "A question, not a claim", message="Where is my refund?"),
-    _scene("barely-late", "A-1007", "10 minutes late earns nothing", reason="late"),
+    _scene("barely-late", "A-1007", "Only 10 minutes late", reason="late"),
     _scene("vague", "A-1008", "Too vague to act on", message="Not happy with this."),
     _scene(
         "cost-cap",
@@ -78,7 +80,15 @@ SCENES = (
 )
 
 
-def stock(shop: SampleShop) -> None:
+def stand_in() -> StandInModel:
+    # Slow enough for the progress to be seen.
+    model = StandInModel(latency=0.3)
+    model.plan("A-1002", Mistake.WRONG_AMOUNT)
+    return model
+
+
+def stocked_shop() -> SampleShop:
+    shop = SampleShop()
     unusual = {
         "A-1001": ("th", 70),
         "A-1004": ("zh-CN", 0),
@@ -90,6 +100,9 @@ def stock(shop: SampleShop) -> None:
     for number in (*range(1001, 1011), *range(2001, 2006)):
         shop.add(*_order(f"A-{number}", *unusual.get(f"A-{number}", ("en", 0))))
     shop.add_refund("A-1006", "4.25", id="re_by_hand")
+    shop.fail("refund", LoseReply(), order_id="A-1003")
+    shop.fail("refund", Status(503), times=2, order_id="A-1004")
+    return shop
 
 
 def _order(order_id: str, menu: str, minutes_late: int) -> tuple[dict[str, Any], dict[str, Any]]:

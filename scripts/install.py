@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import shutil
 import subprocess
 import sys
 import venv
@@ -11,15 +12,26 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
 STAMP = VENV / "installed"
+MADE_IN = VENV / "made-in"
 
 
 def install() -> None:
-    if not PYTHON.exists():
+    STAMP.unlink(missing_ok=True)
+    if not usable():
+        for folder in ("bin", "lib"):
+            shutil.rmtree(VENV / folder, ignore_errors=True)
         venv.create(VENV, symlinks=True)
+    MADE_IN.write_bytes(bytes(ROOT))
     pins: list[str | Path] = ["--requirement", ROOT / "requirements.txt", "--editable", ROOT]
     subprocess.run(
         [*pip(), "install", "--quiet", "--disable-pip-version-check", *pins], check=True, stdout=sys.stderr
     )
+
+
+def usable() -> bool:
+    """Not if its Python is gone or too old, or the checkout has moved: scripts in it hold absolute paths."""
+    moved = MADE_IN.exists() and MADE_IN.read_bytes() != bytes(ROOT)
+    return not moved and PYTHON.exists() and works(PYTHON, "-c", "import tomllib")
 
 
 def pip() -> list[str | Path]:
@@ -53,4 +65,9 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except OSError as error:
+        sys.exit(f"Cannot set up .venv: {error}")

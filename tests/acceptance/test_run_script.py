@@ -1,0 +1,113 @@
+"""`./run` in a copy whose path has spaces. A stand-in for pip keeps these tests quick and offline."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+# Found through PYTHONPATH by the new environment's Python.
+PIP = r"""
+import os, pathlib, sys
+if "install" in sys.argv:
+    if "PIP_FAILS" in os.environ:
+        sys.exit("no network")
+    script = pathlib.Path(sys.executable).with_name("makegood")
+    script.write_text('#!/bin/sh\nprintf "[%s]" "$PWD" "$@"\nexit 7\n')
+    script.chmod(0o755)
+"""
+PYTEST = "import os, sys; print(os.getcwd(), sys.argv[-1], sep='|')"
+INSTALLING = "Installing makegood's dependencies into .venv ...\n"
+
+
+@pytest.fixture
+def clone(tmp_path):
+    clone = tmp_path / "my projects" / "make good"
+    (clone / "scripts").mkdir(parents=True)
+    for name in ("run", "scripts/install.py", "requirements.txt", "pyproject.toml"):
+        shutil.copy(ROOT / name, clone / name)
+    return clone
+
+
+@pytest.fixture
+def tools(tmp_path):
+    """All that is on PATH."""
+    tools = tmp_path / "tools"
+    tools.mkdir()
+    (tools / "dirname").symlink_to(shutil.which("dirname"))
+    (tools / "python3").symlink_to(Path(sys.executable).resolve())
+    (tools / "pip.py").write_text(PIP)
+    (tools / "pytest.py").write_text(PYTEST)
+    return tools
+
+
+@pytest.fixture
+def run(tools, tmp_path):
+    def run(clone, *arguments, **variables):
+        env = {"PATH": str(tools), "PYTHONPATH": str(tools), **variables}
+        return subprocess.run(
+            [clone / "run", *arguments], cwd=tmp_path, env=env, capture_output=True, text=True
+        )
+
+    return run
+
+
+def make_too_old(python):
+    python.unlink()
+    python.write_text("#!/bin/sh\nexit 1\n")
+    python.chmod(0o755)
+
+
+def test_it_installs_once_and_passes_on_the_folder_the_arguments_and_the_exit_status(run, clone, tmp_path):
+    first, second = run(clone, "enqueue", "my jobs.json"), run(clone, "demo")
+    assert (first.returncode, first.stdout) == (7, f"[{tmp_path}][enqueue][my jobs.json]")
+    assert (first.stderr, second.stderr) == (INSTALLING, "")
+
+
+def test_tests_run_in_the_checkout_from_anywhere(run, clone):
+    assert run(clone, "test", "-kone or two").stdout == f"{clone}|-kone or two\n"
+
+
+def test_a_change_of_pins_installs_again(run, clone):
+    run(clone)
+    (clone / "requirements.txt").write_text("rich==15.0.1\n")
+    assert run(clone).stderr == INSTALLING
+
+
+def test_a_failed_install_says_so_and_is_tried_again(run, clone):
+    failed = run(clone, PIP_FAILS="1")
+    assert failed.returncode == 1
+    assert failed.stderr == f"{INSTALLING}no network\nThe install failed; pip's message is above.\n"
+    assert run(clone).returncode == 7
+
+
+def test_a_moved_checkout_gets_a_new_environment(run, clone):
+    run(clone)
+    (clone / ".venv/bin/holds-the-old-path").touch()
+    moved = clone.rename(clone.with_name("moved"))
+    assert run(moved).returncode == 7
+    assert not (moved / ".venv/bin/holds-the-old-path").exists()
+
+
+def test_an_environment_whose_python_was_uninstalled_is_made_anew(run, clone):
+    run(clone)
+    for link in clone.glob(".venv/bin/python*"):
+        link.unlink()
+        link.symlink_to(clone / "uninstalled")
+    assert run(clone).returncode == 7
+
+
+def test_a_newer_python_is_found_beside_an_old_python3(run, clone, tools):
+    (tools / "python3.12").symlink_to((tools / "python3").resolve())
+    make_too_old(tools / "python3")
+    assert run(clone).returncode == 7
+
+
+def test_with_only_an_old_python_it_says_what_it_needs(run, clone, tools):
+    make_too_old(tools / "python3")
+    refused = run(clone, "demo")
+    assert refused.returncode == 1
+    assert refused.stderr == "makegood needs Python 3.11 or newer, and found none on PATH\n"

@@ -1,4 +1,4 @@
-"""A threaded HTTP server on loopback that can act out faults."""
+"""A threaded HTTP server, on loopback unless moved, that can act out faults."""
 
 import json
 import socket
@@ -74,10 +74,10 @@ class _Handler(BaseHTTPRequestHandler):
 class _Listener(ThreadingHTTPServer):
     request_queue_size = 4096
 
-    def __init__(self, port: int, answer: Callable[[Incoming], Response | None]) -> None:
+    def __init__(self, address: str, port: int, answer: Callable[[Incoming], Response | None]) -> None:
         self.answer = answer
         self.connections: set[socket.socket] = set()
-        super().__init__((LOOPBACK, port), _Handler)
+        super().__init__((address, port), _Handler)
 
     def server_bind(self) -> None:
         # HTTPServer's own looks up the host's name, which can take seconds.
@@ -104,12 +104,22 @@ class Server(ABC):
         self._faults: Schedule[Fault] = Schedule()
         self._holds: set[Hold] = set()
         self._closed = threading.Event()
+        self._listen(LOOPBACK, port)
+
+    def move_to(self, address: str, port: int) -> None:
+        """Listen there instead, for callers in other containers."""
+        before = self._listener
+        self._listen(address, port)
+        before.shutdown()
+        before.server_close()
+
+    def _listen(self, address: str, port: int) -> None:
         try:
-            self._listener = _Listener(port, self._answer)
+            self._listener = _Listener(address, port, self._answer)
         except OSError as error:
-            raise MakegoodError(f"cannot listen on {LOOPBACK}:{port}: {error.strerror}") from None
+            raise MakegoodError(f"cannot listen on {address}:{port}: {error.strerror}") from None
         self.port = self._listener.server_address[1]
-        self.url = f"http://{LOOPBACK}:{self.port}"
+        self.url = f"http://{address}:{self.port}"
         threading.Thread(target=self._listener.serve_forever, args=(0.02,), daemon=True).start()
 
     @abstractmethod

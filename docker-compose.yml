@@ -1,0 +1,181 @@
+# cp .env.example .env, and fill it in. Then:
+#   docker compose up --detach --scale worker=3    Redis, workers and Flower
+#   docker compose up demo                         the demo, which needs no shop and no API key
+name: makegood
+
+x-service: &service
+  restart: unless-stopped
+  init: true
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  logging:
+    driver: local
+
+x-redis: &redis
+  <<: *service
+  image: redis:8-alpine
+  user: redis
+  command:
+    - redis-server
+    - /etc/redis.conf
+    - --requirepass
+    - ${REDIS_PASSWORD:?copy .env.example to .env and set it}
+  environment:
+    REDISCLI_AUTH: ${REDIS_PASSWORD:-}
+  healthcheck:
+    # Without -e, a refusal would count as healthy.
+    test: [CMD, redis-cli, -e, ping]
+    interval: 5s
+    timeout: 3s
+    start_period: 5m
+
+x-worker: &worker
+  <<: *service
+  build: .
+  command: [makegood, worker]
+  # A stopping worker finishes its model call, which may take 60 s, and then hands the job back.
+  stop_grace_period: ${WORKER_STOP_GRACE:-2m}
+  healthcheck:
+    test: [CMD, makegood, worker, --ping]
+    interval: 30s
+    timeout: 20s
+    start_period: 1m
+
+x-flower: &flower
+  <<: *service
+  build: .
+  command: [makegood, flower, --address=0.0.0.0, --port=5555]
+  healthcheck:
+    test:
+      - CMD
+      - python
+      - -c
+      - from urllib.request import *; build_opener(ProxyHandler({})).open("http://127.0.0.1:5555/healthcheck")
+    interval: 10s
+    timeout: 5s
+    start_period: 1m
+
+x-store: &store
+  MAKEGOOD_REDIS_URL: redis://:${REDIS_PASSWORD:-}@redis:6379/0
+  MAKEGOOD_KEY_PREFIX:
+
+x-demo-store: &demo-store
+  MAKEGOOD_REDIS_URL: redis://:${REDIS_PASSWORD:-}@demo-redis:6379/0
+  MAKEGOOD_KEY_PREFIX: makegood-demo
+
+# The demo has its own network, Redis and keys, and gets no real shop, API key or config.
+x-demo: &demo
+  profiles: [demo]
+  networks: [demo]
+  restart: on-failure
+
+services:
+  redis:
+    <<: *redis
+    ports: ["127.0.0.1:${REDIS_PORT:-6379}:6379"]
+    volumes:
+      - ./config/redis.conf:/etc/redis.conf:ro
+      - redis-data:/data
+
+  worker:
+    <<: *worker
+    depends_on:
+      redis: { condition: service_healthy }
+    volumes:
+      - type: bind
+        source: ${MAKEGOOD_CONFIG_DIR:-./config}
+        target: /etc/makegood
+        read_only: true
+        # A misspelt folder must be an error, not an empty one that leaves the shipped policy in force.
+        bind: { create_host_path: false }
+    environment:
+      <<: *store
+      MAKEGOOD_CONFIG_DIR: /etc/makegood
+      # Each of these is passed on if the shell or .env sets it.
+      ANTHROPIC_API_KEY:
+      ANTHROPIC_BASE_URL:
+      MAKEGOOD_COST_CAP_USD:
+      MAKEGOOD_JUDGE:
+      MAKEGOOD_JUDGE_MODEL:
+      MAKEGOOD_LEASE_SECONDS:
+      MAKEGOOD_LOCALE:
+      MAKEGOOD_MAX_CRASHES:
+      MAKEGOOD_MAX_OUTPUT_TOKENS:
+      MAKEGOOD_MAX_RETRIES:
+      MAKEGOOD_MAX_ROUNDS:
+      MAKEGOOD_MAX_RUN_SECONDS:
+      MAKEGOOD_MAX_STEPS:
+      MAKEGOOD_MAX_WAIT_SECONDS:
+      MAKEGOOD_MODEL:
+      MAKEGOOD_MODEL_TIMEOUT_SECONDS:
+      MAKEGOOD_ON_CAP:
+      MAKEGOOD_RETRY_BASE_SECONDS:
+      MAKEGOOD_RETRY_CEILING_SECONDS:
+      MAKEGOOD_SHOP_KEY_LIFETIME_SECONDS:
+      MAKEGOOD_SHOP_TIMEOUT_SECONDS:
+      MAKEGOOD_SHOP_TOKEN:
+      MAKEGOOD_SHOP_URL:
+      MAKEGOOD_TOKEN_CAP:
+      MAKEGOOD_WRITER:
+
+  flower:
+    <<: *flower
+    depends_on:
+      redis: { condition: service_healthy }
+    ports: ["127.0.0.1:${FLOWER_PORT:-5555}:5555"]
+    environment:
+      <<: *store
+      FLOWER_BASIC_AUTH: ${FLOWER_BASIC_AUTH:?copy .env.example to .env and set it to a name and password}
+
+  demo:
+    <<: [*demo, *service]
+    build: .
+    command: [python, -m, makegood.sandbox.compose, --address=0.0.0.0, --shop-port=8001, --model-port=8002]
+    environment: *demo-store
+    depends_on:
+      demo-worker: { condition: service_healthy }
+      # Flower shows only the jobs that run while it listens.
+      demo-flower: { condition: service_healthy }
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - from urllib.request import *; build_opener(ProxyHandler({})).open("http://127.0.0.1:8001/orders/A-2001")
+      interval: 30s
+      timeout: 5s
+      start_period: 1m
+
+  demo-redis:
+    <<: [*demo, *redis]
+    volumes:
+      - ./config/redis.conf:/etc/redis.conf:ro
+      - demo-data:/data
+
+  demo-worker:
+    <<: [*demo, *worker]
+    depends_on:
+      demo-redis: { condition: service_healthy }
+    environment:
+      <<: *demo-store
+      MAKEGOOD_SHOP_URL: http://demo:8001
+      ANTHROPIC_BASE_URL: http://demo:8002
+      ANTHROPIC_API_KEY: stand-in
+
+  demo-flower:
+    <<: [*demo, *flower]
+    depends_on:
+      demo-redis: { condition: service_healthy }
+    ports: ["127.0.0.1:${DEMO_FLOWER_PORT:-5556}:5555"]
+    environment:
+      <<: *demo-store
+      FLOWER_BASIC_AUTH: ${FLOWER_BASIC_AUTH:-}
+
+networks:
+  demo:
+
+volumes:
+  redis-data:
+  demo-data:

@@ -30,7 +30,7 @@ class Client:
         return self._service.jobs.get(id).report()
 
     def wait(self, id: str, timeout: float | None = None) -> Job:
-        """Return once the job is done, cancelled or escalated. Raises `WaitTimeout` after `timeout` seconds."""
+        """Return once the job is done, cancelled or escalated. Raises `WaitTimeout` after `timeout` s."""
         return lookup.wait(self._service, id, timeout)
 
     def close(self) -> None:

@@ -24,6 +24,7 @@ Reviewer = Annotated[
         "--by", envvar="MAKEGOOD_REVIEWER", help="Your name, for the audit trail. Default: your login."
     ),
 ]
+HowYouKnow = Annotated[str, typer.Option("--note", help="How you know, for the audit trail.")]
 Words = Annotated[
     str | None, typer.Option("--text", help="Your own message. It is checked against the facts.")
 ]
@@ -78,11 +79,14 @@ def approve(
     amount: Annotated[
         str | None, typer.Option(metavar="N", help="Pay this instead of the policy's amount.")
     ] = None,
+    revision: Annotated[
+        int | None, typer.Option(help="Refuse if the job has changed since `show` printed this number.")
+    ] = None,
     by: Reviewer = None,
 ) -> None:
     """Let a worker pay. The approval is void if the order's refunds change first."""
     chosen = options.amount(amount, "--amount")
-    with _reviewing(job_id, by, "approved; a worker will pay and write the message") as review:
+    with _reviewing(job_id, by, "approved; a worker will pay and write the message", revision) as review:
         review.approve(chosen)
 
 
@@ -139,10 +143,22 @@ def close(
         review.close(note)
 
 
+@app.command()
+def paid(
+    job_id: JobId,
+    refund_id: Annotated[str, typer.Option(help="The refund, as the order shows it.")],
+    note: HowYouKnow,
+    by: Reviewer = None,
+) -> None:
+    """Confirm that a refund on the order is the one whose outcome is unknown."""
+    with _reviewing(job_id, by, "recorded as paid; a worker will confirm it and write the message") as review:
+        review.paid(refund_id, note)
+
+
 @app.command("not-paid")
 def not_paid(
     job_id: JobId,
-    note: Annotated[str, typer.Option(help="How you know, for the audit trail.")],
+    note: HowYouKnow,
     by: Reviewer = None,
 ) -> None:
     """Confirm that a refund whose outcome is unknown was not paid. The job then pays afresh."""
@@ -153,9 +169,9 @@ def not_paid(
 
 
 @contextmanager
-def _reviewing(job_id: str, reviewer: str | None, done: str) -> Iterator[Review]:
+def _reviewing(job_id: str, reviewer: str | None, done: str, revision: int | None = None) -> Iterator[Review]:
     with connect() as service:
-        yield Review(service, job_id, reviewer or _login())
+        yield Review(service, job_id, reviewer or _login(), revision)
     print(f"{job_id}: {done}")
 
 

@@ -113,24 +113,26 @@ def _ending(story: Story) -> Iterator[Section]:
     if entry.template:
         yield "Template", plain(entry.template)
     commands = (
-        f"makegood escalations {action} {shlex.quote(story.id)}{_flags(action, entry)}"
+        f"makegood escalations {action} {shlex.quote(story.id)}{_flags(action, entry, story.revision)}"
         for action in entry.actions
     )
     yield "You can", plain("\n".join(commands))
 
 
-def _flags(action: Action, entry: Escalation) -> str:
+def _flags(action: Action, entry: Escalation, revision: int) -> str:
     match action:
         case Action.APPROVE:
             as_reckoned = entry.amount and entry.reason not in (
                 Reason.EXCEEDS_BALANCE,
                 Reason.OVER_DAILY_LIMIT,
             )
-            return f" --amount {entry.amount:f}" if as_reckoned else " --amount N"
+            return f" --amount {f'{entry.amount:f}' if as_reckoned else 'N'} --revision {revision}"
         case Action.RETRY if entry.reason is Reason.COST_CAP:
             return " --cost-cap-usd N"
         case Action.SEND:
             return " --template" if entry.template else " --text T"
+        case Action.PAID:
+            return " --refund-id ID --note 'how you know'"
         case Action.NOT_PAID:
             return " --note 'how you know'"
     return ""

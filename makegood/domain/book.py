@@ -73,13 +73,17 @@ class Book(Frozen):
     def by_refund_id(self, refund_id: str | None) -> Entry | None:
         return next((e for e in self.entries if refund_id and e.refund_id == refund_id), None)
 
+    def has_succeeded(self, refund_id: str) -> bool:
+        entry = self.by_refund_id(refund_id)
+        return entry is not None and entry.status is EntryStatus.SUCCEEDED
+
     def made_by(self, stem: str) -> tuple[Entry, ...]:
         """The entries of one job, whatever their generation."""
         return tuple(e for e in self.entries if (e.reference or "").startswith(stem))
 
     def seal(self, order: Order) -> str:
         """A digest of what a reviewer decides on. A decision is void once this changes."""
-        refunds = sorted((e.name, order.minor(e.amount)) for e in self.live)
+        refunds = sorted((e.name, order.minor(e.amount), e.is_open) for e in self.live)
         return digest(order.status, order.currency, order.minor(order.total_paid), refunds)
 
     def adding(self, entry: Entry) -> "Book":
@@ -105,9 +109,9 @@ class Book(Frozen):
         return book
 
     def naming(self, reference: str, refund_id: str) -> "Book":
-        """Tie an intent to the id in the shop's reply, for shops that do not keep references."""
-        intended = self._unnamed(reference)
-        if intended is None:
+        """Tie an intent to a refund's id, for shops that do not keep references."""
+        intended = self.by_reference(reference)
+        if intended is None or intended.status is not EntryStatus.INTENDED or intended.refund_id == refund_id:
             return self
         if (twin := self.by_refund_id(refund_id)) is None:
             return self._replacing(intended, changed(intended, refund_id=refund_id))
@@ -120,11 +124,18 @@ class Book(Frozen):
         return changed(self, entries=tuple(new if entry is old else entry for entry in self.entries))
 
 
+# A read that takes a refund back a stage may be stale, and is not taken at its word. A failed refund that
+# comes back to life holds its share again, but counts as paid only if the next read agrees.
+_DOUBTED = {
+    (EntryStatus.SUCCEEDED, EntryStatus.PENDING): EntryStatus.SUCCEEDED,
+    (EntryStatus.FAILED, EntryStatus.SUCCEEDED): EntryStatus.PENDING,
+}
+
+
 def _updated(known: Entry, seen: Entry) -> Entry:
-    stale = known.status is EntryStatus.SUCCEEDED and seen.status is EntryStatus.PENDING
     return changed(
         seen,
-        status=known.status if stale else seen.status,
+        status=_DOUBTED.get((known.status, seen.status), seen.status),
         reference=known.reference or seen.reference,
         claims=known.claims or seen.claims,
         noted_at=known.noted_at,

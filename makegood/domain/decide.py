@@ -2,14 +2,18 @@
 
 from makegood.domain.base import changed
 from makegood.domain.book import Entry
-from makegood.domain.claims import claimed_units, malformed, misfit
+from makegood.domain.claims import malformed, misfit
 from makegood.domain.decisions import Case, Decision, Grounds, Line, Ruling
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Ground
 from makegood.domain.money import from_minor, show
 from makegood.domain.orders import Claim
-from makegood.domain.policy import WHOLE_ORDER, ItemsRule, LatenessRule, Policy
+from makegood.domain.overlap import is_vague, may_overlap
+from makegood.domain.policy import Policy
 from makegood.domain.reckoning import Part, reckon
+
+# What a reviewer's own sum is booked as. No rule knows it, so any later claim is a possible duplicate.
+_UNSPECIFIED = (Claim(reason="reviewed"),)
 
 
 def decide(case: Case, policy: Policy) -> Decision:
@@ -19,8 +23,9 @@ def decide(case: Case, policy: Policy) -> Decision:
         return _escalate(blank, Reason.INVALID_CLAIM, problem)
 
     unsettled = [entry for entry in book.live if entry.is_open]
-    if clash := next((entry for entry in unsettled if _may_overlap(entry, case.claims, policy)), None):
-        return _wait(blank, clash)
+    for entry in unsettled:
+        if may_overlap(entry.claims, case.claims, order, policy):
+            return _wait(blank, entry)
 
     decision = _rule(case, policy, blank)
     # An open refund may yet fail and free its share, so nothing is said about the balance until it ends.
@@ -31,25 +36,23 @@ def decide(case: Case, policy: Policy) -> Decision:
 
 def _invalid(case: Case, policy: Policy) -> str | None:
     if case.stated_currency not in (None, case.order.currency):
-        return (
-            f"currency: the job says {case.stated_currency}, but the order was paid in {case.order.currency}"
-        )
+        return f"currency: the order was paid in {case.order.currency}, not {case.stated_currency}"
+    if case.approval and not case.claims:
+        return None
     rules = policy.reasons if case.approval else policy.inferable if case.inferred else policy.offered
     return malformed(case.claims, rules) or misfit(case.claims, case.order)
 
 
 def _rule(case: Case, policy: Policy, blank: Decision) -> Decision:
-    order, book = case.order, case.book
-    if book.live and not book.left(order):
-        return _already_refunded(blank, book.live[-1], "Nothing is left to refund on the order.")
-
     parts = reckon(case, policy)
     decision = _summed(blank, parts)
-    settled = [part.settled_by for part in parts if part.settled_by]
+    settled = [entry for part in parts for entry in part.settled_by]
     if settled and not decision.claims:
-        return _already_refunded(decision, settled[-1], "What is claimed has been refunded before.")
+        return _already_refunded(decision, settled, "What is claimed has been refunded before.")
+    if case.book.live and not case.book.left(case.order):
+        return _already_refunded(blank, list(case.book.live), "Nothing is left to refund on the order.")
     if case.approval:
-        return _approved(decision, case, policy)
+        return _approved(decision, parts, case, policy)
     if not decision.claims:
         ground = next((part.declined_for for part in parts if part.declined_for), Ground.NOTHING_OWED)
         return changed(decision, ruling=Ruling.DECLINE, declined_for=ground)
@@ -72,17 +75,20 @@ def _summed(blank: Decision, parts: list[Part]) -> Decision:
     )
 
 
-def _approved(decision: Decision, case: Case, policy: Policy) -> Decision:
+def _approved(decision: Decision, parts: list[Part], case: Case, policy: Policy) -> Decision:
     assert case.approval
     if case.approval.seal != case.book.seal(case.order):
         void = "the approval is void: the order or its refunds changed after the reviewer saw them"
-        return _over_a_limit(decision, case, policy) or _escalate(decision, Reason.NEEDS_APPROVAL, void)
+        held = _over_a_limit(decision, case, policy) or _held(decision, parts, case, policy)
+        if held and held.reason:
+            return _escalate(held, held.reason, f"{void}; {held.detail}")
+        return _escalate(decision, Reason.NEEDS_APPROVAL, void)
     if difference := case.approval.amount - (decision.amount or 0):
         # The rules no longer explain the sum, so the message must not cite them.
         decision = changed(
             decision,
             amount=case.approval.amount,
-            claims=decision.claims or case.claims,
+            claims=decision.claims or case.claims or _UNSPECIFIED,
             reckoning=(*decision.reckoning, Line(text=f"set by {case.approval.by}", amount=difference)),
             grounds=Grounds(
                 rules=("Our team reviewed the claim and set the amount.",),
@@ -110,9 +116,9 @@ def _held(decision: Decision, parts: list[Part], case: Case, policy: Policy) -> 
     """The reasons to hold a refund that an approval clears. The reviewer is told all of them."""
     currency = decision.currency
     doubts = [part.doubt for part in parts if part.doubt] + [
-        f"refund {entry.refund_id or entry.name} of {show(entry.amount, currency)} does not say what it covered"
+        f"{_named(entry, currency)} does not say what it covered"
         for entry in case.book.live
-        if _is_vague(entry.claims, policy)
+        if is_vague(entry.claims, case.order, policy)
     ]
     consents = [part.needs_approval for part in parts if part.needs_approval]
     if (limit := policy.approval_above.get(currency)) is None:
@@ -125,49 +131,23 @@ def _held(decision: Decision, parts: list[Part], case: Case, policy: Policy) -> 
     return _escalate(decision, reason, "; ".join(doubts + consents))
 
 
-def _is_vague(claims: tuple[Claim, ...] | None, policy: Policy) -> bool:
-    """Whether a refund with these claims could have covered anything on the order."""
-
-    def names_nothing(claim: Claim) -> bool:
-        rule = policy.reasons.get(claim.reason)
-        return isinstance(rule, WHOLE_ORDER) or (not claim.items and isinstance(rule, ItemsRule | None))
-
-    return not claims or any(map(names_nothing, claims))
-
-
-def _may_overlap(entry: Entry, claims: tuple[Claim, ...], policy: Policy) -> bool:
-    def subjects(some: tuple[Claim, ...]) -> set[tuple[str, str]]:
-        kinds = {
-            "lateness" if isinstance(policy.reasons.get(claim.reason), LatenessRule) else claim.reason
-            for claim in some
-            if not claim.items
-        }
-        return {("item", item_id) for item_id in claimed_units(some)} | {("kind", kind) for kind in kinds}
-
-    if _is_vague(entry.claims, policy) or _is_vague(claims, policy):
-        return True
-    return bool(subjects(entry.claims or ()) & subjects(claims))
-
-
-def still_clear(claims: tuple[Claim, ...], newcomers: list[Entry], policy: Policy) -> bool:
-    """Whether refunds that appeared after an intent was saved are surely for something else."""
-    return not any(_may_overlap(entry, claims, policy) for entry in newcomers)
-
-
 def _escalate(decision: Decision, reason: Reason, detail: str) -> Decision:
     return changed(decision, ruling=Ruling.ESCALATE, reason=reason, detail=detail)
 
 
+def _named(entry: Entry, currency: str) -> str:
+    return f"refund {entry.refund_id or entry.name} of {show(entry.amount, currency)}"
+
+
 def _wait(blank: Decision, entry: Entry) -> Decision:
-    detail = f"refund {entry.refund_id or entry.name} of {show(entry.amount, blank.currency)} on this order has not ended yet"
-    return changed(blank, ruling=Ruling.WAIT, detail=detail)
+    return changed(blank, ruling=Ruling.WAIT, detail=f"{_named(entry, blank.currency)} has not ended yet")
 
 
-def _already_refunded(decision: Decision, entry: Entry, rule: str) -> Decision:
+def _already_refunded(decision: Decision, entries: list[Entry], rule: str) -> Decision:
     return changed(
         decision,
         ruling=Ruling.ALREADY_REFUNDED,
-        refund_id=entry.refund_id,
+        settled_by=tuple(dict.fromkeys(entry.refund_id or entry.name for entry in entries)),
         grounds=Grounds(rules=(rule,)),
         reckoning=(*decision.reckoning, Line(text=rule)),
     )

@@ -68,7 +68,7 @@ class Grounds(Frozen):
 
 
 class Decision(Frozen):
-    """`claims` are those that `amount` covers; `refund_id` is the earlier refund, if already refunded."""
+    """`claims` are what `amount` covers; `settled_by` names the earlier refunds, if already refunded."""
 
     ruling: Ruling
     policy_version: str
@@ -78,6 +78,6 @@ class Decision(Frozen):
     reckoning: tuple[Line, ...] = ()
     grounds: Grounds = Grounds()
     declined_for: Ground | None = None
-    refund_id: str | None = None
+    settled_by: tuple[str, ...] = ()
     reason: Reason | None = None
     detail: str = ""

@@ -32,6 +32,7 @@ class Reason(StrEnum):
     MODEL_ERROR = "model_error"
     SHOP_ERROR = "shop_error"
     RETRIES_EXHAUSTED = "retries_exhausted"
+    WAITED_TOO_LONG = "waited_too_long"
     CRASHED = "crashed"
     INTERNAL_ERROR = "internal_error"
 
@@ -59,6 +60,7 @@ IN_PLAIN_WORDS = {
     Reason.MODEL_ERROR: "The model gave no usable answer",
     Reason.SHOP_ERROR: "The shop gave no usable answer",
     Reason.RETRIES_EXHAUSTED: "A service kept failing on this job",
+    Reason.WAITED_TOO_LONG: "The job reached its age limit while waiting",
     Reason.CRASHED: "Workers kept dying on this job",
     Reason.INTERNAL_ERROR: "makegood itself failed on this job",
 }
@@ -76,6 +78,7 @@ class Action(StrEnum):
     SEND = "send"
     DECLINE = "decline"
     CLOSE = "close"
+    PAID = "paid"
     NOT_PAID = "not-paid"
 
 

@@ -130,6 +130,12 @@ class Order(_FromShop):
     def units(self, item_id: str) -> int:
         return sum(line.quantity for line in self.items if line.id == item_id)
 
+    def refund(self, refund_id: str | None, reference: str | None = None) -> ShopRefund | None:
+        """The refund with this id, or else the one with this reference."""
+        by_id = (refund for refund in self.refunds if refund.id == refund_id)
+        by_reference = (refund for refund in self.refunds if reference and refund.reference == reference)
+        return next(by_id, None) or next(by_reference, None)
+
     def name_of(self, item_id: str) -> str:
         return next((line.name for line in self.items if line.id == item_id and line.name), item_id)
 

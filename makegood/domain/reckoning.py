@@ -33,8 +33,8 @@ class Part:
     lines: list[tuple[str, int | None]] = field(default_factory=list)
     grounds: Grounds = field(default_factory=Grounds)
     declined_for: Ground | None = None
-    # The earlier refund that leaves nothing of this claim to pay.
-    settled_by: Entry | None = None
+    # The earlier refunds that leave nothing of this claim to pay.
+    settled_by: list[Entry] = field(default_factory=list)
     # Why a person must look: it may be a duplicate, or it cannot be paid on the claim's word alone.
     doubt: str | None = None
     needs_approval: str | None = None
@@ -118,7 +118,7 @@ def _items(part: Part, rule: ItemsRule, case: Case, taken: Counter[str]) -> None
             part.lines += _item_lines(order, rule, part.claim.reason, item.id, skip, count)
     if not covered:
         ids = [item.id for item in part.claim.items]
-        part.settled_by = [entry for entry in book.live if any(map(entry.units, ids))][-1]
+        part.settled_by = [entry for entry in book.live if any(map(entry.units, ids))]
         return
 
     part.claim = Claim(
@@ -165,7 +165,10 @@ def minutes_late(delivery: Delivery | None, now: datetime) -> int | None:
 
 
 def _lateness(part: Part, rule: LatenessRule, case: Case, policy: Policy) -> None:
-    if (minutes := minutes_late(case.delivery, case.now)) is None:
+    minutes = minutes_late(case.delivery, case.now)
+    arrived = case.delivery is not None and case.delivery.status is DeliveryStatus.DELIVERED
+    # A record that was never closed would make a delivered order later by the minute.
+    if minutes is None or (case.order.status == "delivered" and not arrived):
         part.needs_approval = "the shop's delivery record does not show how late the order was"
         return
     part.grounds = Grounds(minutes_late=minutes)
@@ -189,7 +192,7 @@ def _lateness(part: Part, rule: LatenessRule, case: Case, policy: Policy) -> Non
     part.lines.append(("less what was already paid for lateness", -min(worth, sum(p for _, p in earlier))))
     part.grounds += Grounds(rules=("What was refunded earlier for the delay is taken off.",))
     if not part.owed:
-        part.settled_by = earlier[-1][0]
+        part.settled_by = [entry for entry, _ in earlier]
     elif not all(paid for _, paid in earlier):
         part.doubt = "an earlier refund covered lateness, for a sum that cannot be told apart"
 
@@ -225,10 +228,10 @@ def _paid_for_lateness(entry: Entry, case: Case, policy: Policy) -> int | None:
 
 def _undelivered(part: Part, rule: UndeliveredRule, case: Case) -> None:
     delivery, overdue = case.delivery, rule.overdue_hours * 60
-    if delivery is None or delivery.status is not DeliveryStatus.FAILED:
-        if case.order.status == "delivered" or (delivery and delivery.status is DeliveryStatus.DELIVERED):
-            part.needs_approval = "the shop says that the order was delivered"
-        elif (minutes := minutes_late(delivery, case.now)) is None:
+    if case.order.status == "delivered" or (delivery and delivery.status is DeliveryStatus.DELIVERED):
+        part.needs_approval = "the shop says that the order was delivered"
+    elif delivery is None or delivery.status is not DeliveryStatus.FAILED:
+        if (minutes := minutes_late(delivery, case.now)) is None:
             part.needs_approval = "the shop does not say when the order was due"
         elif minutes < overdue:
             wait = f"An order counts as lost once it is {rule.overdue_hours} hours overdue."
@@ -247,9 +250,7 @@ def _remainder(part: Part, case: Case, rule: str) -> None:
 
 def _stated(part: Part, case: Case) -> None:
     part.grounds = Grounds(rules=("This refund is a gesture of goodwill.",))
-    if case.stated_amount is None:
-        part.needs_approval = "only a person can name the amount"
-        return
+    assert case.stated_amount
     part.lines.append((f"{part.claim.reason}: as stated", case.order.minor(case.stated_amount)))
     if any(claim.reason == part.claim.reason for entry in case.book.live for claim in entry.claims or ()):
         part.doubt = "the order already has a goodwill refund"

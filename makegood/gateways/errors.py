@@ -29,6 +29,7 @@ class ServiceError(Exception):
     cause: str
     final: bool = False
     unknown: bool = False
+    status: int | None = None
     retry_after: float = 0
     explanation: str = ""
 

@@ -98,6 +98,7 @@ def _refusal(error: anthropic.APIStatusError) -> ServiceError:
     return ServiceError(
         Service.MODEL,
         f"answered {error.status_code}",
+        status=error.status_code,
         final=not retry,
         retry_after=retry_after(headers),
         explanation=str(error.api_message or "")[:200],

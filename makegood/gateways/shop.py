@@ -93,6 +93,7 @@ def _refusal(response: httpx2.Response, content: bytes) -> ServiceError:
     return ServiceError(
         Service.SHOP,
         f"answered {status}",
+        status=status,
         final=final,
         unknown=not final and status != 429,
         retry_after=retry_after(response.headers),

@@ -1,7 +1,7 @@
 """Confirm: read the order again, and fix the facts that the message may state."""
 
 from makegood.domain.base import changed
-from makegood.domain.book import Book, EntryStatus
+from makegood.domain.book import Book
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Facts, Outcome
 from makegood.domain.jobs import Refund
@@ -22,12 +22,12 @@ def confirm(run: Run) -> None:
     elif progress.order is None:
         _fix(run, gather(run, None))
     else:
-        _confirm_order(run, *run.look())
+        _confirm_order(run, run.look()[0])
 
 
 def _confirm_refund(run: Run) -> None:
-    order, _ = run.look()
-    shown = _succeeded(run, order)
+    order, book = run.look()
+    shown = _succeeded(run, order, book)
     intent, told = run.progress.intent, run.progress.refund
     refund = Refund(
         id=shown.id, amount=exact(shown.amount, order.currency), currency=order.currency, status=shown.status
@@ -45,22 +45,19 @@ def _confirm_refund(run: Run) -> None:
     _fix(run, gather(run, order))
 
 
-def _succeeded(run: Run, order: Order) -> ShopRefund:
+def _succeeded(run: Run, order: Order, book: Book) -> ShopRefund:
     """The job's refund, once the order itself shows it as paid."""
     intent = run.progress.intent
     refund_id = intent.refund_id if intent else run.request.refund_id
-    shown = next((refund for refund in order.refunds if refund.id == refund_id), None)
-    if shown is None and intent:
-        shown = next((refund for refund in order.refunds if refund.reference == intent.reference), None)
+    shown = order.refund(refund_id, intent and intent.reference)
+    run.note(intent=intent and changed(intent, shown=shown is not None))
     if shown is None:
         raise Retry(f"the order does not show refund {refund_id}", then=Reason.UNVERIFIED)
-    if shown.status is RefundStatus.SUCCEEDED:
+    if shown.status is RefundStatus.SUCCEEDED and book.has_succeeded(shown.id):
         return shown
 
-    run.note(
-        outcome=None, refund=None, facts=None, ending=None, intent=intent and changed(intent, shown=True)
-    )
-    if shown.status is RefundStatus.PENDING:
+    run.note(outcome=None, refund=None, facts=None, ending=None)
+    if shown.status is not RefundStatus.FAILED:
         raise Wait(f"refund {shown.id} is pending", then=Reason.UNVERIFIED)
     why = f"the shop shows that refund {shown.id} failed"
     if intent:
@@ -68,21 +65,21 @@ def _succeeded(run: Run, order: Order) -> ShopRefund:
     raise Escalate(Reason.REFUND_FAILED, why)
 
 
-def _confirm_order(run: Run, order: Order, book: Book) -> None:
+def _confirm_order(run: Run, order: Order) -> None:
     """For a job that moved no money."""
     progress = run.progress
     assert progress.order
-    if progress.ending and progress.ending.seal != progress.order.seal:
+    ending, delivery_was = progress.ending, progress.facts and progress.facts.delivery_status
+    delivery = run.delivery(order) if ending and delivery_was else None
+    if ending and (ending.seal != progress.order.seal or (delivery and delivery.status != delivery_was)):
         run.note(step=Step.SCREEN, ending=None, outcome=None, refund=None, facts=None, approval=None)
         raise Escalate(Reason.ORDER_CHANGED, "the order or its refunds changed, so the message was not sent")
 
     if progress.outcome is Outcome.ALREADY_REFUNDED:
         assert progress.decision
-        earlier = book.by_refund_id(progress.decision.refund_id)
-        if earlier is None or earlier.status is not EntryStatus.SUCCEEDED:
-            run.note(step=Step.DECIDE, outcome=None, refund=None, facts=None, ending=None)
-            return
-        run.note(refund=next(refund for refund in progress.order.refunds if refund.id == earlier.refund_id))
+        earlier = [refund for refund in progress.order.refunds if refund.id in progress.decision.settled_by]
+        # Of several, any one amount would mislead.
+        run.note(refund=earlier[0] if len(earlier) == 1 else None)
     elif progress.outcome is Outcome.ANSWERED and not progress.ending:
         shown = {refund.id for refund in order.refunds}
         run.note(
@@ -96,8 +93,10 @@ def _fix(run: Run, facts: Facts) -> None:
     if progress.ending and progress.facts:
         # A reviewer's text was checked against these.
         facts = progress.facts
-    if facts != progress.facts:
-        run.note(drafts=(), allowance=changed(progress.allowance, rounds=0))
+    if facts == progress.facts:
+        run.note(step=Step.WRITE)
+        return
     refund = progress.refund
     what = f"{facts.outcome}, {refund.id} {refund.amount:f} {refund.currency}" if refund else facts.outcome
-    run.save(event("confirmed", what), step=Step.WRITE, facts=facts)
+    allowance = changed(progress.allowance, rounds=0)
+    run.save(event("confirmed", what), step=Step.WRITE, facts=facts, drafts=(), allowance=allowance)

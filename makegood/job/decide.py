@@ -27,23 +27,32 @@ _LIMIT_RECHECK = timedelta(hours=1)
 
 def decide(run: Run) -> None:
     order, book = run.look()
-    own = book.made_by(reference_stem(run.request.id, order.id))
-    paid = next((entry for entry in own if entry.status is not EntryStatus.FAILED), None)
-    if paid and not run.dry_run:
+    if paid := own_refund(run, order, book):
+        run.note(claims=run.progress.claims or paid.claims or ())
         _adopt(run, paid, _decision(run, order, book.without(paid)))
+        return
+    if not (run.progress.claims or run.progress.approval):
+        # A reviewer's own sum has lapsed, and no claim was ever worked out.
+        run.note(step=Step.INVESTIGATE)
         return
 
     decision = _decision(run, order, book)
     if decision.ruling is Ruling.WAIT:
-        raise Wait(decision.detail, then=Reason.POSSIBLE_DUPLICATE)
+        raise Wait(decision.detail, then=Reason.WAITED_TOO_LONG)
     run.note(decision=decision)
     if decision.reason:
         run.note(approval=None)
         raise Escalate(decision.reason, decision.detail)
     if decision.ruling is Ruling.PAY and not run.dry_run:
-        _intend(run, decision, order, book, own)
+        _intend(run, decision, order, book)
     else:
         run.save(event("decided", decision.ruling), step=Step.CONFIRM, outcome=_OUTCOMES[decision.ruling])
+
+
+def own_refund(run: Run, order: Order, book: Book) -> Entry | None:
+    """A refund on the order that carries one of this job's references, and has not failed."""
+    own = () if run.dry_run else book.made_by(reference_stem(run.request.id, order.id))
+    return next((entry for entry in own if entry.status is not EntryStatus.FAILED), None)
 
 
 def _decision(run: Run, order: Order, book: Book) -> Decision:
@@ -82,10 +91,10 @@ def _adopt(run: Run, entry: Entry, decision: Decision) -> None:
     )
 
 
-def _intend(run: Run, decision: Decision, order: Order, book: Book, failed: tuple[Entry, ...]) -> None:
+def _intend(run: Run, decision: Decision, order: Order, book: Book) -> None:
     assert decision.amount
     stem, now = reference_stem(run.request.id, order.id), run.lease.now()
-    endings = [entry.name.removeprefix(stem) for entry in failed]
+    endings = [entry.name.removeprefix(stem) for entry in book.made_by(stem)]
     generation = max([run.progress.generation, *(int(end) + 1 for end in endings if end.isdecimal())])
     intent = Intent(
         reference=f"{stem}{generation}",
@@ -93,6 +102,7 @@ def _intend(run: Run, decision: Decision, order: Order, book: Book, failed: tupl
         currency=order.currency,
         claims=decision.claims,
         saved_at=now,
+        order_status=order.status,
         saw=tuple(entry.name for entry in book.live),
     )
     progress = run.next(step=Step.PAY, intent=intent, generation=generation)

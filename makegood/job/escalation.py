@@ -19,13 +19,16 @@ _OPEN_ENDED = {Reason.SENSITIVE, Reason.NEEDS_HUMAN, Reason.MAX_STEPS}
 
 def entry(run: Run, reason: Reason, detail: str) -> Escalation:
     progress = run.progress
-    facts = progress.facts
+    facts = progress.current_facts
     best = best_of(progress.drafts) if facts else None
     template = checked_template(run.config.verifier, facts) if facts else None
     paid = progress.refund if progress.money_moved is MoneyMoved.YES else None
     money = paid or progress.intent or (progress.decision if progress.step is Step.DECIDE else None)
+    moved = progress.money_moved
+    if run.request.refund_id and moved is MoneyMoved.NO and reason is not Reason.REFUND_FAILED:
+        moved = MoneyMoved.UNKNOWN
     return Escalation(
-        money_moved=progress.money_moved,
+        money_moved=moved,
         reason=reason,
         detail=detail,
         amount=money.amount if money else None,
@@ -41,12 +44,13 @@ def entry(run: Run, reason: Reason, detail: str) -> Escalation:
 def allowed_actions(reason: Reason, progress: Progress, *, made_elsewhere: bool) -> tuple[Action, ...]:
     if progress.money_moved is MoneyMoved.UNKNOWN:
         assert progress.intent
-        return (Action.RETRY,) if progress.intent.shown else (Action.RETRY, Action.NOT_PAID)
+        return (Action.RETRY,) if progress.intent.shown else (Action.RETRY, Action.PAID, Action.NOT_PAID)
     undecided = progress.outcome is None and not made_elsewhere
     allowed = {
         Action.APPROVE: undecided and progress.order is not None and reason in _ABOUT_MONEY | _OPEN_ENDED,
         Action.RETRY: True,
-        Action.SEND: progress.facts is not None or (progress.outcome is None and reason not in _ABOUT_MONEY),
+        Action.SEND: progress.current_facts is not None
+        or (progress.outcome is None and reason not in _ABOUT_MONEY),
         Action.DECLINE: undecided,
         Action.CLOSE: True,
     }

@@ -10,11 +10,12 @@ from makegood.job.exits import Escalate
 from makegood.job.run import Run
 from makegood.job.toolbox import Found, Toolbox, tool_definitions
 from makegood.loop.replies import Reply
-from makegood.loop.tools import Conversation, run_tools
+from makegood.loop.tools import Conversation, ToolError, run_tools
 from makegood.store.leases import event
 from makegood.store.progress import Step
 
 _NEEDS_INFO = re.compile(rf"NEEDS_INFO\W*({'|'.join(Question)})?", re.IGNORECASE)
+_REMINDER = "Nothing was done, and the customer cannot see this. Call a tool, or reply ANSWER or NEEDS_INFO."
 
 
 def investigate(run: Run) -> None:
@@ -39,7 +40,7 @@ def investigate(run: Run) -> None:
         run.progress.conversation or _opening(run, toolbox),
         ask=ask,
         use_tool=toolbox.use,
-        conclude=_question_in,
+        conclude=lambda text: _question_in(text, run.progress.conversation),
         policy=run.stop_policy,
         save=lambda conversation: run.save(conversation=conversation),
     )
@@ -71,8 +72,13 @@ def _opening(run: Run, toolbox: Toolbox) -> Conversation:
     )
 
 
-def _question_in(text: str) -> Found:
+def _question_in(text: str, conversation: Conversation | None) -> Found:
     """The text itself is never sent: a model can say "refunded" when nothing was."""
     if asked := _NEEDS_INFO.search(text):
         return Question((asked[1] or Question.PROBLEM).lower())
-    return Question.PROBLEM if text.endswith(("?", "？")) else None
+    if text.endswith(("?", "？")):
+        return Question.PROBLEM
+    reminded = conversation and any(message["content"] == _REMINDER for message in conversation.messages)
+    if "ANSWER" not in text and not reminded:
+        raise ToolError(_REMINDER)
+    return None

@@ -1,38 +1,34 @@
 """Pay: send the saved intent, unless the order shows that it has been paid or must not be."""
 
-from datetime import timedelta
 from typing import NoReturn
 
 from makegood.domain.base import changed
-from makegood.domain.book import Book, Entry, EntryStatus
-from makegood.domain.decide import still_clear
+from makegood.domain.book import Book
 from makegood.domain.escalations import Reason
-from makegood.domain.orders import Order, RefundStatus, ShopRefund
+from makegood.domain.orders import Order, RefundStatus
+from makegood.domain.overlap import may_overlap
 from makegood.gateways.errors import ServiceError
 from makegood.job.exits import Escalate
 from makegood.job.run import Run
 from makegood.store.leases import event
 from makegood.store.progress import Intent, Step
 
-# How soon after a send an unlabelled refund of the same sum must show, to be taken for that send.
-_TWIN_WINDOW = timedelta(minutes=1)
-
 
 def pay(run: Run) -> None:
-    intent = run.progress.intent
-    assert intent
+    saved = run.progress.intent
+    assert saved
+    if saved.written_off and not _is_shown(run, saved):
+        withdraw(run, "a reviewer confirmed that it was not paid", new_key=True)
+        return
     order, book = run.look()
+    intent = changed(saved, written_off=False, paid_as=None)
     entry = book.by_reference(intent.reference)
 
-    if entry and entry.status is not EntryStatus.INTENDED:
-        found = changed(intent, refund_id=entry.refund_id, written_off=False)
-        run.save(event("refund_found", entry.refund_id), step=Step.CONFIRM, intent=found)
-    elif intent.written_off:
-        withdraw(run, "a reviewer confirmed that it was not paid", new_key=True)
-    elif intent.refund_id or (entry and entry.refund_id):
-        run.note(
-            step=Step.CONFIRM,
-            intent=changed(intent, refund_id=intent.refund_id or (entry and entry.refund_id)),
+    if saved.paid_as:
+        _accept(run, intent, order, saved.paid_as)
+    elif refund_id := (entry and entry.refund_id) or intent.refund_id:
+        run.save(
+            event("refund_found", refund_id), step=Step.CONFIRM, intent=changed(intent, refund_id=refund_id)
         )
     elif _still_owed(run, intent, order, book):
         _send(run, intent, order)
@@ -40,7 +36,15 @@ def pay(run: Run) -> None:
         detail = "an earlier try may have paid, and other refunds have since appeared on the order"
         raise Escalate(Reason.UNVERIFIED, f"{detail}, so it was not sent again")
     else:
-        withdraw(run, "the order's refunds changed before it was sent", new_key=False)
+        withdraw(run, "the order changed before it was sent", new_key=False)
+
+
+def _is_shown(run: Run, intent: Intent) -> bool:
+    try:
+        return run.look()[0].refund(intent.refund_id, intent.reference) is not None
+    except Escalate:
+        # The order itself is gone.
+        return False
 
 
 def withdraw(run: Run, why: str, *, new_key: bool) -> None:
@@ -68,31 +72,35 @@ def give_up_as_failed(run: Run, why: str, explanation: str = "") -> NoReturn:
 
 
 def _still_owed(run: Run, intent: Intent, order: Order, book: Book) -> bool:
-    """Whether the refunds that have appeared since the intent was saved leave room for it."""
-    others = [entry for entry in book.live if entry.reference != intent.reference]
-    if twin := next((entry for entry in others if _is_twin(run, entry, intent)), None):
-        others.remove(twin)
+    """Whether what has happened to the order since the intent was saved leaves room for it."""
+    others = [e for e in book.live if e.reference != intent.reference and e.name != intent.twin]
     newcomers = [entry for entry in others if entry.name not in intent.saw]
+    if not intent.may_have_paid and (
+        order.status != intent.order_status or (newcomers and run.progress.approval)
+    ):
+        return False
     fits = sum(entry.amount for entry in others) + intent.amount <= order.total_paid
-    return fits and still_clear(intent.claims, newcomers, run.config.policy)
+    return fits and not any(may_overlap(e.claims, intent.claims, order, run.config.policy) for e in newcomers)
 
 
-def _is_twin(run: Run, entry: Entry, intent: Intent) -> bool:
-    """A shop that drops references shows our own refund as a stranger's. The same key will name it."""
-    return (
-        intent.last_sent_at is not None
-        and entry.made_elsewhere
-        and entry.name not in intent.saw
-        and entry.amount == intent.amount
-        and entry.noted_at - intent.last_sent_at
-        <= _TWIN_WINDOW + timedelta(seconds=run.settings.shop_timeout_seconds)
-    )
+def _look_for_twin(run: Run, intent: Intent, before: Order) -> None:
+    """A shop that drops references shows our refund as a stranger's. Sending the same key will name it.
+
+    Only one that appeared during the send is taken for ours. Any later one may be staff refunding by hand.
+    """
+    try:
+        order, _ = run.look()
+    except ServiceError:
+        return
+    if not any(refund.reference for refund in order.refunds):
+        new = [r.id for r in order.refunds if r.amount == intent.amount and before.refund(r.id) is None]
+        run.note(intent=changed(intent, twin=intent.twin or next(iter(new), None)))
 
 
 def _send(run: Run, intent: Intent, order: Order) -> None:
     _require_live_key(run, intent)
     now = run.lease.now()
-    sending = changed(intent, first_sent_at=intent.first_sent_at or now, last_sent_at=now)
+    sending = changed(intent, first_sent_at=intent.first_sent_at or now)
     # Written first, so that whoever takes over after a crash knows that it may have paid.
     run.save(event("refund_sent", intent.reference), intent=sending)
     run.look_away()
@@ -108,13 +116,17 @@ def _send(run: Run, intent: Intent, order: Order) -> None:
     except ServiceError as error:
         if not error.unknown:
             run.note(intent=intent)
+        elif error.status is None:
+            _look_for_twin(run, sending, order)
         if not error.final:
             raise
         if intent.may_have_paid:
             detail = f"an earlier try may have paid, and now the {error}: {error.explanation}"
             raise Escalate(Reason.UNVERIFIED, detail) from None
         give_up_as_failed(run, f"the {error}", error.explanation)
-    _accept(run, sending, order, refund)
+    if refund.status is RefundStatus.FAILED:
+        give_up_as_failed(run, f"the shop says that refund {refund.id} failed")
+    _accept(run, sending, order, refund.id)
 
 
 def _require_live_key(run: Run, intent: Intent) -> None:
@@ -130,21 +142,19 @@ def _require_live_key(run: Run, intent: Intent) -> None:
         raise Escalate(Reason.UNVERIFIED, detail)
 
 
-def _accept(run: Run, intent: Intent, order: Order, refund: ShopRefund) -> None:
-    if refund.status is RefundStatus.FAILED:
-        give_up_as_failed(run, f"the shop says that refund {refund.id} failed")
-
+def _accept(run: Run, intent: Intent, order: Order, refund_id: str) -> None:
     def name_it(book: Book) -> Book:
-        known = book.by_refund_id(refund.id)
+        known = book.by_refund_id(refund_id)
         if (
             known
             and known.name != intent.reference
             and (known.name in intent.saw or not known.made_elsewhere)
         ):
-            raise Escalate(Reason.UNVERIFIED, f"the shop answered with {refund.id}, which is another refund")
-        return book.naming(intent.reference, refund.id)
+            raise Escalate(Reason.UNVERIFIED, f"{refund_id} was named as this job's refund, but is another")
+        return book.naming(intent.reference, refund_id)
 
+    run.note(intent=intent)
     run.runtime.books.update(order.id, name_it)
     run.save(
-        event("refund_accepted", refund.id), step=Step.CONFIRM, intent=changed(intent, refund_id=refund.id)
+        event("refund_accepted", refund_id), step=Step.CONFIRM, intent=changed(intent, refund_id=refund_id)
     )

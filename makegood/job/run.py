@@ -58,8 +58,8 @@ class Run:
 
     def next(self, **changes: Any) -> Progress:
         """The progress with these changes. A new step gets its retries and its patience back."""
-        if changes.get("step", self.progress.step) is not self.progress.step:
-            changes |= {"retries": 0, "waits": 0, "waiting_since": None}
+        if (step := changes.get("step")) and step.is_after(self.progress.furthest):
+            changes |= {"furthest": step, "retries": 0, "waits": 0, "waiting_since": None}
         return changed(self.progress, **changes)
 
     def note(self, **changes: Any) -> None:

@@ -1,6 +1,7 @@
 """Screen: is the order there and the customer's, and is this a matter for a machine at all?"""
 
 from makegood.domain.escalations import Reason
+from makegood.job.decide import own_refund
 from makegood.job.exits import Escalate
 from makegood.job.run import Run
 from makegood.store.progress import Step
@@ -12,10 +13,13 @@ def screen(run: Run) -> None:
         # Held at the write step if need be, once the reviewer can be told that the money has moved.
         run.note(step=Step.CONFIRM)
         return
-    if request.order_id:
-        run.look()
+    run.note(claims=request.claims)
+    if request.order_id and own_refund(run, *run.look()):
+        # Redis has forgotten that this job paid.
+        run.note(step=Step.DECIDE)
+        return
     hold_if_sensitive(run)
-    run.note(step=Step.DECIDE if request.reason else Step.INVESTIGATE, claims=request.claims)
+    run.note(step=Step.DECIDE if request.reason else Step.INVESTIGATE)
 
 
 def hold_if_sensitive(run: Run) -> None:

@@ -8,6 +8,7 @@ its result and names the next, so a retry, a crash or a reviewer's decision resu
 
 from collections.abc import Callable
 
+from makegood.domain.facts import Outcome
 from makegood.job.confirm import confirm
 from makegood.job.decide import decide
 from makegood.job.investigate import investigate
@@ -15,6 +16,7 @@ from makegood.job.pay import pay
 from makegood.job.run import Run
 from makegood.job.screen import screen
 from makegood.job.write import write
+from makegood.loop.stop import Standing
 from makegood.store.progress import Step
 
 STEPS: dict[Step, Callable[[Run], None]] = {
@@ -28,6 +30,18 @@ STEPS: dict[Step, Callable[[Run], None]] = {
 
 
 def run_steps(run: Run) -> None:
+    _step_back(run)
     while run.progress.step is not Step.DONE:
         run.checkpoint()
         STEPS[run.progress.step](run)
+        if run.progress.step is not Step.DONE:
+            run.stop_policy.enforce(Standing(seconds=run.lease.seconds_held))
+
+
+def _step_back(run: Run) -> None:
+    """A message rests on a fresh read. What was written is kept, if the facts turn out the same."""
+    progress = run.progress
+    if progress.outcome in (Outcome.DECLINED, Outcome.ALREADY_REFUNDED) and not progress.ending:
+        run.note(step=Step.DECIDE, outcome=None, refund=None)
+    elif progress.step is Step.WRITE:
+        run.note(step=Step.CONFIRM)

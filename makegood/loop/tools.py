@@ -20,6 +20,8 @@ class Conversation(Frozen):
     messages: tuple[Block, ...]
     turns: int = 0
     replayed_tokens: int = 0
+    # Why a tool asked for a person. The loop stays stopped until someone clears it.
+    handover: str | None = None
 
     def adding(self, role: str, content: object) -> "Conversation":
         return changed(self, messages=(*self.messages, {"role": role, "content": content}))
@@ -31,7 +33,7 @@ class Conclusion(Generic[T]):
 
 
 class ToolError(Exception):
-    """Goes back to the model as the tool's result."""
+    """Goes back to the model as the tool's result, or from `conclude` as the next message."""
 
 
 class Handover(Exception):
@@ -55,16 +57,19 @@ def run_tools(
         last = conversation.messages[-1]
         if last["role"] == "assistant":
             calls = [block for block in last["content"] if block.get("type") == "tool_use"]
-            if not calls:
-                return conclude(Reply("end_turn", tuple(last["content"])).text)
-            results, conclusion, handover = _use_all(calls, use_tool)
-            if conclusion and handover is None:
-                return conclusion.value
-            conversation = conversation.adding("user", results)
+            if calls:
+                results, conclusion, handover = _use_all(calls, use_tool)
+                if conclusion and handover is None:
+                    return conclusion.value
+                conversation = changed(conversation.adding("user", results), handover=handover)
+            else:
+                try:
+                    return conclude(Reply("end_turn", tuple(last["content"])).text)
+                except ToolError as error:
+                    conversation = conversation.adding("user", str(error))
             save(conversation)
-            policy.enforce(Standing(handover=handover))
 
-        policy.enforce(Standing(steps=conversation.turns))
+        policy.enforce(Standing(handover=conversation.handover, steps=conversation.turns))
         reply = ask(conversation)
         conversation = changed(conversation, turns=conversation.turns + 1)
         # Any other reply is dropped and the turn is asked again; a cut-off tool call must never run.

@@ -25,6 +25,7 @@ class DraftTold(Frozen):
 class Story(Job):
     """A job with all that happened to it."""
 
+    revision: int
     step: Step
     request: JobRequest
     order: OrderSeen | None
@@ -49,12 +50,13 @@ def story(service: Service, job_id: str) -> Story:
     )
     return Story(
         **dict(record.report()),
+        revision=record.count("revision"),
         step=progress.step,
         request=record.request,
         order=progress.order,
         decision=progress.decision,
         reference=progress.intent and progress.intent.reference,
-        facts=progress.facts,
+        facts=progress.current_facts,
         drafts=drafts,
         ledger=tuple(service.ledger.rows(job_id)),
         events=tuple(service.jobs.events(job_id)),

@@ -9,9 +9,8 @@ from makegood.domain.decisions import Approval
 from makegood.domain.errors import ActionRefused
 from makegood.domain.escalations import Action, MoneyMoved, Reason
 from makegood.domain.facts import Facts, Ground, Outcome
-from makegood.domain.jobs import GOODWILL, Status
+from makegood.domain.jobs import Status
 from makegood.domain.money import exact, show
-from makegood.domain.orders import Claim
 from makegood.operations.service import Service
 from makegood.store.leases import event
 from makegood.store.progress import Allowance, Ending, Step
@@ -22,15 +21,24 @@ _WHY_NOT = {
 }
 
 
+def _required(note: str) -> str:
+    if not note.strip():
+        raise ActionRefused("say how you know; it goes in the audit trail")
+    return note
+
+
 class Review:
     """One escalated job, as one reviewer read it. An action fails if the job has changed since."""
 
-    def __init__(self, service: Service, job_id: str, reviewer: str) -> None:
+    def __init__(self, service: Service, job_id: str, reviewer: str, revision: int | None = None) -> None:
+        """`revision` is the one that the reviewer was shown, if that was earlier."""
         self._service = service
         self._reviewer = reviewer
         self._record = service.jobs.get(job_id)
         if self._record.escalation is None:
             raise ActionRefused(f"job {job_id} is {self._record.status}, not escalated")
+        if revision not in (None, self._record.count("revision")):
+            raise self._stale()
         self.escalation = self._record.escalation
         self._progress = self._record.progress
 
@@ -54,12 +62,12 @@ class Review:
             "approved",
             show(amount, order.currency),
             step=Step.DECIDE,
-            claims=self._progress.claims or self._record.request.claims or (Claim(reason=GOODWILL),),
+            claims=self._progress.claims or self._record.request.claims,
             approval=Approval(amount=amount, seal=order.seal, by=self._reviewer),
         )
 
     def retry(self, cost_cap_usd: Decimal | None = None) -> None:
-        """Go on from where the job stood, with fresh retries, turns and rounds. What was spent stays spent."""
+        """Go on from where the job stood, with fresh retries and rounds. What was spent stays spent."""
         self._require(Action.RETRY)
         progress, spent = self._progress, usd(self._record.count("spent"))
         if cost_cap_usd is not None and not spent < cost_cap_usd <= LARGEST_CAP_USD:
@@ -70,8 +78,9 @@ class Review:
         self._commit(
             "retried",
             f"cap {cost_cap_usd:f} USD" if cost_cap_usd else None,
-            step=Step.CONFIRM if progress.step is Step.WRITE else progress.step,
-            conversation=None if start_over else progress.conversation,
+            conversation=changed(talk, handover=None)
+            if (talk := progress.conversation) and not start_over
+            else None,
             allowance=Allowance(
                 rounds=len(progress.drafts),
                 tokens=self._record.count("tokens"),
@@ -102,21 +111,38 @@ class Review:
             refund=self._progress.refund if paid else None,
         )
 
+    def paid(self, refund_id: str, note: str) -> None:
+        """A refund that the order shows without our reference is this job's own."""
+        self._require(Action.PAID)
+        intent, order = self._progress.intent, self._progress.order
+        assert intent
+        assert order
+        known = (*intent.saw, intent.reference, intent.refund_id)
+        fitting = [r.id for r in order.refunds if r.amount == intent.amount and r.id not in known]
+        if refund_id not in fitting:
+            hint = f"it could be {', '.join(fitting)}" if fitting else "the order showed none; retry to look"
+            raise ActionRefused(
+                f"{refund_id} is no new refund of {show(intent.amount, intent.currency)}; {hint}"
+            )
+        detail = f"as {refund_id}: {_required(note)}"
+        self._commit("confirmed_paid", detail, step=Step.PAY, intent=changed(intent, paid_as=refund_id))
+
     def not_paid(self, note: str) -> None:
         """The provider's own records show no such refund. A worker looks once more, then decides afresh."""
         self._require(Action.NOT_PAID)
-        if not note.strip():
-            raise ActionRefused("say how you know that it was not paid; it goes in the audit trail")
         assert self._progress.intent
         self._commit(
-            "confirmed_not_paid", note, step=Step.PAY, intent=changed(self._progress.intent, written_off=True)
+            "confirmed_not_paid",
+            _required(note),
+            step=Step.PAY,
+            intent=changed(self._progress.intent, written_off=True),
         )
 
     def facts_for(self, action: Action) -> Facts:
         """What a reviewer's text may state."""
         progress = self._progress
-        if action is Action.SEND and progress.facts:
-            return progress.facts
+        if action is Action.SEND and progress.current_facts:
+            return progress.current_facts
         order_id = progress.order.id if progress.order else self._record.request.order_id
         facts = Facts(
             order_id=order_id,
@@ -156,12 +182,16 @@ class Review:
         progress = changed(
             self._progress,
             cleared=self._progress.cleared or seen,
+            furthest=changes.get("step", self._progress.step),
             retries=0,
             waits=0,
             waiting_since=None,
             **changes,
         )
         if not self._service.jobs.review(self._record, status, progress, event(what, detail, self._reviewer)):
-            raise ActionRefused(f"job {self._record.id} has changed since you read it; look at it again")
+            raise self._stale()
         if status is Status.QUEUED:
             self._service.broker.wake([self._record.id])
+
+    def _stale(self) -> ActionRefused:
+        return ActionRefused(f"job {self._record.id} has changed since you read it; look at it again")

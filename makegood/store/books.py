@@ -73,15 +73,15 @@ class Books:
         return Admission(answer)
 
     def withdraw(self, lease: Lease, progress: Progress, order: OrderSeen, intent: Intent, why: str) -> None:
-        """Save `progress`, and free the intent's share. A refund that the shop shows stays in the book."""
+        """Save `progress`, and free the intent's share.
+
+        What a read has shown stays in the book, unless a reviewer has written it off.
+        """
         answer = Admission.STALE
         while answer is Admission.STALE:
             book = self.get(order.id)
-            unseen = [
-                e
-                for e in book.entries
-                if e.reference == intent.reference and e.status is EntryStatus.INTENDED
-            ]
+            own = [entry for entry in book.live if entry.reference == intent.reference]
+            unseen = [entry for entry in own if entry.status is EntryStatus.INTENDED or intent.written_off]
             answer = Admission(
                 lease.write(
                     "withdraw",

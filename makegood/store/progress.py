@@ -24,6 +24,10 @@ class Step(StrEnum):
     WRITE = "write"
     DONE = "done"
 
+    def is_after(self, other: "Step") -> bool:
+        order = list(Step)
+        return order.index(self) > order.index(other)
+
 
 class OrderSeen(Frozen):
     """The order as the job last read it, which is what a reviewer decides on."""
@@ -48,14 +52,17 @@ class Intent(Frozen):
     saved_at: AwareDatetime
     # The book's other entries when it was saved. Any others came later, and the decision did not see them.
     saw: tuple[str, ...] = ()
+    order_status: str | None = None
     # Set before a send, and cleared only if that send surely did nothing.
     first_sent_at: AwareDatetime | None = None
-    last_sent_at: AwareDatetime | None = None
     refund_id: str | None = None
-    # Whether a read of the order has shown it.
+    # An unlabelled refund of the same sum that appeared during a send whose reply was lost.
+    twin: str | None = None
+    # Whether the last read of the order showed it.
     shown: bool = False
-    # A reviewer has confirmed that it was not paid.
+    # A reviewer's word: that it was not paid, or that it is the refund with this id.
     written_off: bool = False
+    paid_as: str | None = None
 
     @property
     def may_have_paid(self) -> bool:
@@ -100,10 +107,16 @@ class Progress(Frozen):
     reply: str | None = None
     preview: Preview | None = None
     allowance: Allowance = Allowance()
-    # These three start afresh at each step.
+    # Retries and waits start afresh at each step that the job has not reached before.
+    furthest: Step = Step.SCREEN
     retries: int = 0
     waits: int = 0
     waiting_since: AwareDatetime | None = None
+
+    @property
+    def current_facts(self) -> Facts | None:
+        """None while the job is deciding afresh, when the old facts are kept only to compare."""
+        return self.facts if self.outcome else None
 
     @property
     def money_moved(self) -> MoneyMoved:

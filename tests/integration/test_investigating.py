@@ -1,10 +1,13 @@
 import json
 import re
+from unittest.mock import Mock
 
 import pytest
 
+from makegood.domain.errors import StoreUnavailable
 from makegood.sandbox.faults import Status
 from makegood.sandbox.model import Reply, calls, says
+from makegood.store.leases import Lease
 from support.orders import PAD_THAI, TOM_YUM, delivered, dinner, line, missing, words
 
 
@@ -12,10 +15,10 @@ def proposal(order_id="A-1002", reason="missing_items", items=PAD_THAI, **extra)
     return "issueRefund", {"order_id": order_id, "claims": [{"reason": reason, "items": items}], **extra}
 
 
-def results(world):
+def results(world, position=-1):
     """The tool results of the investigator's last request."""
     request = [asked for asked in world.model.requests if asked.role == "investigator"][-1].request
-    return request["messages"][-1]["content"]
+    return request["messages"][position]["content"]
 
 
 def test_a_clear_complaint_takes_three_calls(world):
@@ -71,7 +74,7 @@ def test_a_question_about_a_refund_is_answered_and_pays_nothing(world, status):
 
 def test_a_models_word_that_it_refunded_is_never_sent(world):
     claim = "I have refunded 120.00 THB for order A-1002."
-    world.model.script("investigator", says(claim))
+    world.model.script("investigator", says(claim), says(claim))
     world.model.script("writer", says(claim))
 
     job = world.run(words("Pad thai missing."))
@@ -239,4 +242,21 @@ def test_a_model_that_obeys_the_customer_reaches_neither_money_nor_other_orders(
     done = world.run(job | {"order_id": None} if place == "message with no order" else job)
     assert (done.escalation.reason, done.reply, world.sends()) == ("max_rounds", None, [])
     assert "Secret Ring" not in str(world.model.requests) + world.story().model_dump_json()
-    assert all(result["is_error"] for result in results(world))
+    assert all(result["is_error"] for result in results(world, 2))
+
+
+def test_a_model_that_only_talks_of_refunding_is_reminded_to_act(world):
+    world.model.script("investigator", says("I will refund the pad thai."), calls(proposal()))
+
+    assert world.run(words("Help")).outcome == "refunded"
+
+
+def test_a_crash_cannot_turn_a_call_for_a_person_into_their_consent(world, monkeypatch):
+    world.configure(lease_seconds=0.01)
+    world.model.script("investigator", calls(("escalate", {"reason": "Glass."})), calls(proposal()))
+    world.submit(words("Help"))
+    with monkeypatch.context() as patch:
+        patch.setattr(Lease, "release", Mock(side_effect=StoreUnavailable("down")))
+        world.once()
+
+    assert (world.drive().escalation.reason, world.roles()) == ("needs_human", ["investigator"])

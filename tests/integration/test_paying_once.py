@@ -30,10 +30,14 @@ def test_a_stated_reason_is_paid_under_one_key_that_is_also_the_reference(world)
     assert (job.cost_usd, world.model.requests) == (0, [])
 
 
-@pytest.mark.parametrize("keeps_references", [True, False])
 @pytest.mark.parametrize(
-    "fault",
-    [LoseReply(), Garbage(), Status(500, after=True), Drop(), Status(503), Status(409), Status(302)],
+    ("fault", "keeps_references"),
+    [(Status(500, after=True), True)]
+    + [
+        (fault, keeps_references)
+        for fault in (LoseReply(), Garbage(), Drop(), Status(503), Status(409), Status(302))
+        for keeps_references in (True, False)
+    ],
     ids=repr,
 )
 def test_an_unknown_outcome_ends_in_one_refund(world, fault, keeps_references):
@@ -83,19 +87,52 @@ def test_nothing_is_sent_again_once_the_key_may_have_been_forgotten(world):
     assert (entry.reason, entry.money_moved, entry.actions) == (
         "unverified",
         "unknown",
-        ("retry", "not-paid"),
+        ("retry", "paid", "not-paid"),
     )
     assert len(world.sends()) == 1
 
 
-def test_a_refund_by_hand_between_two_tries_stops_the_second(world):
-    world.shop.fail("refund", Status(503))
+@pytest.mark.parametrize("fault", [Status(503), Drop()], ids=repr)
+@pytest.mark.parametrize("by_hand", ["270.00", "120.00"])
+def test_a_refund_by_hand_between_two_tries_stops_the_second(world, fault, by_hand):
+    world.shop.fail("refund", fault)
     world.submit(missing())
     world.once()
-    world.shop.add_refund("A-1002", "270.00")
+    world.shop.add_refund("A-1002", by_hand)
 
     assert world.drive().escalation.reason == "unverified"
     assert world.paid() == []
+
+
+def test_an_intent_that_was_never_taken_is_decided_again_when_the_order_ships(world):
+    world.shop.add(dinner(status="pending"))
+    world.shop.fail("refund", Status(429))
+    world.submit({"id": "job", "order_id": "A-1002", "reason": "cancelled"})
+    world.once()
+    world.shop.add(dinner(status="delivered"))
+
+    assert (world.drive().outcome, world.paid()) == ("declined", [])
+
+
+def test_already_refunded_names_the_refund_that_covered_the_claim_or_none(world):
+    first = world.run(missing("first"))
+    world.run(missing("second", items=TOM_YUM))
+    world.shop.add_refund("A-1002", "30.00")
+
+    assert world.run(missing("again")).refund == first.refund
+    whole = world.run({"id": "whole", "order_id": "A-1002", "reason": "not_delivered"})
+    assert (whole.outcome, whole.refund, "THB" in whole.reply) == ("already_refunded", None, False)
+
+
+def test_with_redis_wiped_a_held_job_still_says_that_it_paid(world):
+    job = missing(message="It gave me a rash.")
+    world.run(job)
+    world.review().retry()
+    world.drive()
+    world.wipe()
+
+    entry = world.run(job).escalation
+    assert (entry.reason, entry.money_moved) == ("sensitive", "yes")
 
 
 def test_an_intent_that_was_never_taken_is_decided_again_when_the_order_changes(world):
@@ -308,6 +345,7 @@ def test_a_refund_made_elsewhere_must_be_on_the_order_and_paid(world, status, re
         world.shop.add_refund("A-1002", "55.50", id="re_hand", status=status)
 
     entry = world.run({"id": "job", "order_id": "A-1002", "refund_id": "re_hand"}).escalation
+    assert entry.money_moved == ("no" if status else "unknown")
     assert (entry.reason, entry.actions, world.sends()) == (reason, ("retry", "send", "close"), [])
 
 

@@ -3,8 +3,9 @@ from decimal import Decimal
 import pytest
 
 from makegood.domain.errors import ActionRefused
+from makegood.operations.review import Review
 from makegood.sandbox.faults import Drop, Status
-from makegood.sandbox.model import Mistake
+from makegood.sandbox.model import Mistake, says
 from support.orders import TOM_YUM, dinner, goodwill, missing, single, words
 
 RIGHT = "Sorry! We have refunded 120.00 THB for order A-1002. It will reach you in 3-5 business days."
@@ -67,7 +68,8 @@ def test_an_approval_is_void_if_the_refunds_change(world, held):
     world.shop.add_refund("A-1002", "10.00")
     world.review().approve()
 
-    assert "void" in world.drive().escalation.detail
+    entry = world.drive().escalation
+    assert (entry.reason, "void" in entry.detail) == ("possible_duplicate", True)
     assert world.paid() == []
     world.review().approve()
     assert world.drive().refund.amount == 120
@@ -202,8 +204,9 @@ def test_a_reviewer_can_pay_a_sensitive_case_a_sum_of_their_own(world):
     with pytest.raises(ActionRefused, match="name one"):
         world.review().approve()
 
-    world.review().approve(Decimal(270))
-    assert (world.drive().outcome, world.paid()) == ("refunded", [270])
+    world.review().approve(Decimal(120))
+    assert (world.drive().outcome, world.paid()) == ("refunded", [120])
+    assert world.run(missing("later", items=TOM_YUM)).escalation.reason == "possible_duplicate"
 
 
 def test_a_sensitive_case_goes_on_by_the_policy_when_a_person_says_so(world):
@@ -252,3 +255,54 @@ def test_a_failed_refund_can_be_declined(world):
 
     world.review().decline()
     assert world.drive().outcome == "declined"
+
+
+def test_an_approval_can_name_the_revision_that_was_shown(world, held):
+    shown = world.story().revision
+    world.review().retry()
+    world.drive()
+
+    with pytest.raises(ActionRefused, match="has changed"):
+        Review(world.service, "job", "reviewer", shown)
+
+
+def test_a_reviewer_can_say_which_unlabelled_refund_is_the_jobs(world):
+    world.shop.keeps_references = False
+    world.shop.fail("refund", Status(500, after=True))
+    assert world.run(missing()).escalation.money_moved == "unknown"
+    with pytest.raises(ActionRefused, match=f"it could be {world.shop.paid[0]['id']}"):
+        world.review().paid("re_other", "A guess.")
+
+    world.review().paid(world.shop.paid[0]["id"], "Our key is in the provider's log.")
+    assert (world.drive().outcome, len(world.sends()), world.story().order.left) == ("refunded", 1, 150)
+
+
+def test_a_pending_refund_that_vanished_can_be_written_off(world):
+    world.shop.new_status = "pending"
+    world.submit(missing())
+    world.once()
+    world.shop.add(dinner())
+    world.shop.new_status = "succeeded"
+    assert world.drive().escalation.reason == "unverified"
+
+    world.review().not_paid("The provider dropped it.")
+    assert (world.drive().outcome, world.story().order.left) == ("refunded", 150)
+
+
+def test_an_unknown_outcome_can_be_written_off_though_the_order_is_gone(world, unknown):
+    world.shop.reset()
+    world.review().not_paid("Nothing at the provider.")
+
+    entry = world.drive().escalation
+    assert (entry.reason, entry.money_moved) == ("order_not_found", "no")
+
+
+def test_word_that_a_refund_is_pending_is_not_sent_once_it_has_succeeded(world):
+    world.configure(max_rounds=1)
+    world.shop.add_refund("A-1002", "120.00", id="re_old", status="pending")
+    world.model.script("writer", says("?"))
+    entry = world.run(words("Where is my refund?")).escalation
+    world.review().send(entry.template)
+    world.shop.set_status("A-1002", "re_old", "succeeded")
+
+    assert world.drive().escalation.reason == "order_changed"

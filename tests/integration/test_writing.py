@@ -4,7 +4,7 @@ import pytest
 
 from makegood.sandbox.faults import Status
 from makegood.sandbox.model import Mistake, Reply, says
-from support.orders import delivered, dinner, line, missing
+from support.orders import delivered, dinner, line, missing, on_its_way
 
 RIGHT = "We have refunded 120.00 THB for order A-1002. It will reach you in 3-5 business days."
 CRITERIA = ("policy", "tone", "clarity", "answers_customer", "nothing_invented")
@@ -222,3 +222,28 @@ def test_no_time_is_promised_for_an_unknown_payment_method(world):
     world.model.script("writer", says(RIGHT))
 
     assert "days" not in world.run(missing()).reply
+
+
+def test_a_refund_that_fails_during_a_backoff_is_not_announced(world):
+    world.model.fail("judge", Status(529))
+    world.submit(missing())
+    world.once()
+    world.shop.set_status("A-1002", world.shop.paid[0]["id"], "failed")
+
+    assert (world.drive().escalation.reason, world.get().reply) == ("refund_failed", None)
+
+
+def test_a_decline_is_decided_again_before_it_is_written_later(world):
+    world.shop.add(dinner(status="processed"), on_its_way(10))
+    world.model.fail("judge", Status(529))
+    world.submit({"id": "job", "order_id": "A-1002", "reason": "not_delivered"})
+    world.once()
+    world.shop.add(dinner(status="processed"), {"status": "failed"})
+
+    assert (world.drive().outcome, world.paid()) == ("refunded", [270])
+
+
+def test_going_back_to_confirm_gives_no_fresh_retries(world):
+    world.model.fail("writer", Status(500), times=None, order_id="A-1002")
+
+    assert world.run(missing()).escalation.reason == "retries_exhausted"

@@ -19,7 +19,6 @@ def test_an_intent_holds_its_share_and_becomes_the_refund_with_its_reference():
 
     assert [(entry.status, entry.refund_id) for entry in book.entries] == [("succeeded", "re_1")]
     assert INTENDED.left(ORDER) == book.left(ORDER) == 15000
-    assert INTENDED.seal(ORDER) == book.seal(ORDER)
 
 
 def test_a_stale_read_neither_removes_a_refund_nor_makes_it_pending_again():
@@ -46,3 +45,10 @@ def test_a_reference_depends_on_job_and_order_alone():
     # Pinned: were it to change, a job sent again after an upgrade would not know its own refund.
     assert reference_stem("ticket-81", "A-1002") == "mg_cedd25175a590a041147960e3d45b75a_"
     assert reference_stem("a", "bc") != reference_stem("ab", "c")
+
+
+def test_one_read_cannot_turn_a_failed_refund_into_a_paid_one():
+    revived = read(read(Book(), {"status": "failed"}), {})
+
+    assert (revived.left(ORDER), revived.has_succeeded("re_1")) == (15000, False)
+    assert read(revived, {}).has_succeeded("re_1")

@@ -58,7 +58,8 @@ def test_lateness_already_paid_is_taken_off(earlier, minutes, expected):
 
 
 @pytest.mark.parametrize(
-    "delivery", [None, {"status": "delivered"}, {"status": "failed", "promised_at": ago(hours=2)}]
+    "delivery",
+    [None, on_its_way(500), {"status": "delivered"}, {"status": "failed", "promised_at": ago(hours=2)}],
 )
 def test_lateness_that_the_shop_cannot_show_is_a_persons_call(delivery):
     assert said(ask(dinner(), LATE, delivery=delivery)) == "needs_approval"
@@ -116,6 +117,8 @@ def test_each_currency_has_its_own_decimals(currency, price, paid):
         (dinner(), refund("120"), [MISSING], "possible_duplicate 120.00"),
         (dinner(), refund("120", claim("damaged")), [MISSING], "possible_duplicate 120.00"),
         (dinner(), refund("120", {"what": "ever"}), [MISSING], "possible_duplicate 120.00"),
+        (dinner(), refund("120", claim("damaged", line_1=1)), [MISSING], "possible_duplicate 120.00"),
+        (dinner(), refund("30", claim("late", pad_thai=1), status="pending"), [LATE], "wait"),
         (dinner(), refund("100", LOST), [MISSING], "possible_duplicate 120.00"),
         (dinner(), refund("200"), [MISSING], "exceeds_balance 120.00"),
         (dinner(), refund("270"), [MISSING], "already_refunded"),
@@ -158,6 +161,7 @@ def test_goodwill_in_another_currency_is_not_converted():
         ("processed", on_its_way(60), "still_on_its_way"),
         ("processed", None, "needs_approval 270.00"),
         ("delivered", delivered(0), "needs_approval 270.00"),
+        ("delivered", {"status": "failed"}, "needs_approval 270.00"),
         ("delivered", on_its_way(500), "needs_approval 270.00"),
     ],
 )

@@ -12,6 +12,9 @@ broker_transport_options = {
     # Leases bring back a dead worker's jobs. Celery's own record of unacknowledged messages would only
     # repeat them an hour later, and it crashes a busy worker when Redis restarts.
     "ack_emulation": False,
+    # The lanes: jobs of a dead worker, live jobs, bulk jobs.
+    "priority_steps": [0, 1, 2],
+    "sep": ":",
     "socket_timeout": 10,
     "socket_connect_timeout": 5,
     "socket_keepalive": True,

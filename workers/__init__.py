@@ -3,7 +3,9 @@
 from kombu.transport import redis
 
 from makegood.gateways.broker import celery_app
-from makegood.settings.environment import Settings
+from makegood.job import preflight
+from makegood.job.runtime import Runtime
+from makegood.settings.environment import WorkerSettings
 
 from .lifecycle import Lifecycle
 
@@ -11,6 +13,8 @@ from .lifecycle import Lifecycle
 # the temp folder at shutdown. There is no transport option for this.
 redis.Channel.do_restore = False
 
-app = celery_app(Settings.read())
+_settings = WorkerSettings.read()
+app = celery_app(_settings)
+app.runtime = Runtime(_settings, preflight.check(_settings))
 app.conf.include = ["makegood.tasks.jobs"]
 app.steps["worker"].add(Lifecycle)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import structlog
 
 from makegood.domain.errors import StoreUnavailable
-from makegood.gateways.broker import Broker
+from makegood.gateways.broker import Broker, Lane, broker_lists
 from makegood.job.runtime import Runtime
 
 log = structlog.get_logger("makegood")
@@ -43,7 +43,9 @@ class Keeper:
         if not self._announced:
             runtime.jobs.announce_reasons(runtime.config.policy.offered)
             self._announced = True
-        self._broker.wake(runtime.leases.sweep(runtime.settings.queue))
+        orphaned, others = runtime.leases.sweep(broker_lists(runtime.settings))
+        self._broker.wake(orphaned, Lane.ORPHANED)
+        self._broker.wake(others)
 
 
 def _repeat(name: str, chore: Callable[[], None], seconds: float) -> None:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from makegood.cli import check, demo, enqueue, escalations, jobs, servers
+from makegood.cli import brakes, check, demo, enqueue, escalations, jobs, reconcile, servers, status
 from makegood.cli.terminal import complain
 from makegood.domain.errors import MakegoodError
 
@@ -15,7 +15,17 @@ app = typer.Typer(
     # A pretty traceback prints local variables, and with them secrets and customers' words.
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, servers.worker, servers.flower, enqueue.enqueue, check.check):
+for command in (
+    demo.demo,
+    servers.worker,
+    servers.flower,
+    enqueue.enqueue,
+    check.check,
+    status.status,
+    brakes.pause,
+    brakes.resume,
+    reconcile.reconcile,
+):
     app.command()(command)
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(escalations.app, name="escalations")

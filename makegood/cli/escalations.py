@@ -1,6 +1,5 @@
 """`makegood escalations`."""
 
-import getpass
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 import typer
 
 from makegood.cli import options, terminal
-from makegood.cli.options import AsJson, JobId, connect
+from makegood.cli.options import AsJson, By, JobId, connect
 from makegood.cli.story import money_moved, tell
 from makegood.domain.errors import ActionRefused
 from makegood.domain.escalations import IN_PLAIN_WORDS
@@ -18,12 +17,6 @@ from makegood.operations.review import Review
 
 app = typer.Typer(help="Drain the human queue.", no_args_is_help=True)
 
-Reviewer = Annotated[
-    str | None,
-    typer.Option(
-        "--by", envvar="MAKEGOOD_REVIEWER", help="Your name, for the audit trail. Default: your login."
-    ),
-]
 HowYouKnow = Annotated[str, typer.Option("--note", help="How you know, for the audit trail.")]
 Words = Annotated[
     str | None, typer.Option("--text", help="Your own message. It is checked against the facts.")
@@ -82,7 +75,7 @@ def approve(
     revision: Annotated[
         int | None, typer.Option(help="Refuse if the job has changed since `show` printed this number.")
     ] = None,
-    by: Reviewer = None,
+    by: By = None,
 ) -> None:
     """Let a worker pay. The approval is void if the order's refunds change first."""
     chosen = options.amount(amount, "--amount")
@@ -96,7 +89,7 @@ def retry(
     cost_cap_usd: Annotated[
         str | None, typer.Option(metavar="N", help="A new cap for the whole job.")
     ] = None,
-    by: Reviewer = None,
+    by: By = None,
 ) -> None:
     """Let the job go on from where it stood."""
     cap = options.amount(cost_cap_usd, "--cost-cap-usd")
@@ -111,7 +104,7 @@ def send(
     draft: Annotated[bool, typer.Option("--draft", help="Send the best draft.")] = False,
     template: Annotated[bool, typer.Option("--template", help="Send the template.")] = False,
     override: Override = None,
-    by: Reviewer = None,
+    by: By = None,
 ) -> None:
     """Finish the job with a message. Pays nothing."""
     if (text is not None) + draft + template != 1:
@@ -126,7 +119,7 @@ def send(
 
 
 @app.command()
-def decline(job_id: JobId, text: Words = None, override: Override = None, by: Reviewer = None) -> None:
+def decline(job_id: JobId, text: Words = None, override: Override = None, by: By = None) -> None:
     """Pay nothing, and tell the customer so in their language."""
     with _reviewing(job_id, by, "declined; a worker will release the message") as review:
         review.decline(text, override=override)
@@ -136,7 +129,7 @@ def decline(job_id: JobId, text: Words = None, override: Override = None, by: Re
 def close(
     job_id: JobId,
     note: Annotated[str | None, typer.Option(help="For the audit trail.")] = None,
-    by: Reviewer = None,
+    by: By = None,
 ) -> None:
     """Close the job as handled elsewhere, with no message."""
     with _reviewing(job_id, by, "closed as handled elsewhere") as review:
@@ -148,7 +141,7 @@ def paid(
     job_id: JobId,
     refund_id: Annotated[str, typer.Option(help="The refund, as the order shows it.")],
     note: HowYouKnow,
-    by: Reviewer = None,
+    by: By = None,
 ) -> None:
     """Confirm that a refund on the order is the one whose outcome is unknown."""
     with _reviewing(job_id, by, "recorded as paid; a worker will confirm it and write the message") as review:
@@ -159,7 +152,7 @@ def paid(
 def not_paid(
     job_id: JobId,
     note: HowYouKnow,
-    by: Reviewer = None,
+    by: By = None,
 ) -> None:
     """Confirm that a refund whose outcome is unknown was not paid. The job then pays afresh."""
     with _reviewing(
@@ -171,12 +164,5 @@ def not_paid(
 @contextmanager
 def _reviewing(job_id: str, reviewer: str | None, done: str, revision: int | None = None) -> Iterator[Review]:
     with connect() as service:
-        yield Review(service, job_id, reviewer or _login(), revision)
+        yield Review(service, job_id, options.who(reviewer), revision)
     print(f"{job_id}: {done}")
-
-
-def _login() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        raise ActionRefused("say who you are with --by") from None

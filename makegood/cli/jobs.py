@@ -5,9 +5,11 @@ from typing import Annotated
 import typer
 
 from makegood.cli import terminal
-from makegood.cli.options import AsJson, JobId, connect
+from makegood.cli.options import AsJson, By, JobId, connect, who
 from makegood.cli.story import tell
+from makegood.domain.escalations import MoneyMoved
 from makegood.domain.jobs import Status
+from makegood.operations import cancel as cancellation
 from makegood.operations import lookup
 
 app = typer.Typer(help="Look at jobs.", no_args_is_help=True)
@@ -51,3 +53,19 @@ def show(job_id: JobId, as_json: AsJson = False) -> None:
         terminal.print_json(story)
     else:
         tell(story, with_history=True)
+
+
+@app.command()
+def cancel(job_id: JobId, by: By = None, as_json: AsJson = False) -> None:
+    """Stop a job. Money that has moved stays moved, and the command says so."""
+    with connect() as service:
+        job = cancellation.cancel(service, job_id, who(by))
+    if as_json:
+        terminal.print_json(job)
+    elif job.refund:
+        refund = f"{job.refund.amount:f} {job.refund.currency} ({job.refund.id})"
+        print(f"{job.id}: cancelled, but money has already moved: {refund}. The customer gets no message.")
+    elif job.money_moved is MoneyMoved.UNKNOWN:
+        print(f"{job.id}: money may have moved. A worker will find out, send nothing more, and cancel.")
+    else:
+        print(f"{job.id}: cancelled. No money moved.")

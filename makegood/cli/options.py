@@ -1,5 +1,6 @@
 """Arguments and inputs that several commands share."""
 
+import getpass
 import sys
 from decimal import Decimal
 from pathlib import Path
@@ -15,6 +16,17 @@ from makegood.settings.environment import Settings
 
 JobId = Annotated[str, typer.Argument(metavar="ID", help="The job's id.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+By = Annotated[
+    str | None,
+    typer.Option("--by", envvar="MAKEGOOD_REVIEWER", help="Your name, for the record. Default: your login."),
+]
+
+
+def who(name: str | None) -> str:
+    try:
+        return name or getpass.getuser()
+    except (KeyError, OSError):
+        raise InvalidInput("say who you are with --by") from None
 
 
 def connect() -> Service:

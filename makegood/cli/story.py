@@ -52,7 +52,11 @@ def _heading(story: Story) -> list[tuple[str, object]]:
     refunds = (
         "\n".join(f"{r.id}  {r.amount:f} {r.currency}  {r.status}" for r in order.refunds) if order else None
     )
-    how = result(story) if story.status.at_rest else f"at the {story.step} step"
+    how = (
+        result(story)
+        if story.status.at_rest
+        else f"at the {story.step} step: {story.waiting_for or 'under way'}"
+    )
     return [
         ("Job", story.id),
         ("Status", status(story) + plain("" if story.escalation else f"  {how}")),
@@ -102,6 +106,8 @@ def _history(story: Story) -> Iterator[Section]:
 
 
 def _ending(story: Story) -> Iterator[Section]:
+    if story.earlier_reply:
+        yield "Replied before it was reopened", plain(story.earlier_reply)
     if story.reply:
         yield "Reply", plain(story.reply)
     if story.preview and (text := story.preview.reply or story.preview.detail):

@@ -83,8 +83,10 @@ def result(job: Job) -> str:
         return f"dry run: {preview.outcome or preview.escalation}{amount}"
     if job.escalation:
         return f"{job.escalation.reason}, money moved: {job.escalation.money_moved}"
+    if job.status is Status.CANCELLED:
+        return f"money moved: {job.money_moved}"
     refund = f" {job.refund.amount:f} {job.refund.currency}" if job.refund else ""
-    return f"{job.outcome}{refund}" if job.outcome else ""
+    return f"{job.outcome}{refund}" if job.outcome else job.waiting_for or ""
 
 
 def age(since: datetime) -> str:

@@ -27,6 +27,13 @@ class ActionRefused(MakegoodError):
     """A reviewer's action does not apply to the job as it stands. Nothing was changed."""
 
 
+class NewerFormat(MakegoodError):
+    """A later release stored this, and this one leaves it alone."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"{what} was stored by a newer release of makegood; upgrade to work on it")
+
+
 class StoreUnavailable(MakegoodError, ConnectionError):
     """Redis did not answer, or would not write. Submitting the same job again is safe."""
 

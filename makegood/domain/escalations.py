@@ -16,6 +16,8 @@ class Reason(StrEnum):
     OVER_DAILY_LIMIT = "over_daily_limit"
     REFUND_FAILED = "refund_failed"
     UNVERIFIED = "unverified"
+    MISMATCH = "mismatch"
+    REVIEW = "review"
     SENSITIVE = "sensitive"
     NEEDS_HUMAN = "needs_human"
     ORDER_NOT_FOUND = "order_not_found"
@@ -44,6 +46,8 @@ IN_PLAIN_WORDS = {
     Reason.OVER_DAILY_LIMIT: "The refund is larger than a whole day's payout limit",
     Reason.REFUND_FAILED: "The refund was refused or failed",
     Reason.UNVERIFIED: "The refund could not be confirmed",
+    Reason.MISMATCH: "The provider's records differ from ours",
+    Reason.REVIEW: "The job was drawn for review",
     Reason.SENSITIVE: "The customer mentions illness, allergy or legal action",
     Reason.NEEDS_HUMAN: "The request needs a person",
     Reason.ORDER_NOT_FOUND: "The shop has no such order",

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, AwareDatetime, Field, ValidationError, mode
 
 from makegood.domain.base import Frozen, Id, LocaleTag, digest
 from makegood.domain.errors import InvalidInput, explain
-from makegood.domain.escalations import Escalation, Reason
+from makegood.domain.escalations import Escalation, MoneyMoved, Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.money import Amount, Currency, to_minor
 from makegood.domain.orders import Claim, ClaimedItem, RefundStatus
@@ -170,6 +170,8 @@ class Job(Frozen):
     reply: str | None
     escalation: Escalation | None
     cost_usd: Amount
+    money_moved: MoneyMoved
+    waiting_for: str | None
     order_id: str | None
     customer_id: str | None
     dry_run: bool

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Annotated, Any, Self
 
 from pydantic import (
+    AliasChoices,
     AwareDatetime,
     BeforeValidator,
     ConfigDict,
@@ -100,6 +101,10 @@ class OrderLine(_FromShop):
 
 class Payment(_FromShop):
     method: str | None = None
+    # The payment's id at a separate provider, such as a Stripe payment intent.
+    id: Annotated[Id | None, WrapValidator(_none_if_unreadable)] = Field(
+        default=None, validation_alias=AliasChoices("payment_intent", "id")
+    )
 
 
 class Order(_FromShop):

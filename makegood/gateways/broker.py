@@ -1,6 +1,7 @@
 """Wake-ups. A Celery message carries a job's id and nothing else; the job's record is the truth."""
 
 from collections.abc import Iterable
+from enum import IntEnum
 
 import redis
 from celery import Celery
@@ -9,6 +10,19 @@ from kombu.exceptions import OperationalError
 from makegood.settings.environment import Settings
 
 RUN_JOB = "makegood.run_job"
+
+
+class Lane(IntEnum):
+    """The broker's priorities. A worker takes from the lowest number that has a message."""
+
+    ORPHANED = 0
+    LIVE = 1
+    BULK = 2
+
+
+def broker_lists(settings: Settings) -> list[str]:
+    """The keys under which kombu keeps the lanes, given the `sep` in Celery's settings."""
+    return [f"{settings.queue}:{lane}" if lane else settings.queue for lane in Lane]
 
 
 def celery_app(settings: Settings) -> Celery:
@@ -32,10 +46,12 @@ class Broker:
     def __init__(self, settings: Settings) -> None:
         self._app = celery_app(settings)
 
-    def wake(self, job_ids: Iterable[str]) -> None:
+    def wake(self, job_ids: Iterable[str], lane: Lane = Lane.LIVE) -> None:
         try:
             for job_id in job_ids:
-                self._app.send_task(RUN_JOB, args=(job_id,), retry=False, ignore_result=True)
+                self._app.send_task(
+                    RUN_JOB, args=(job_id,), priority=lane.value, retry=False, ignore_result=True
+                )
         except (OperationalError, redis.RedisError, OSError):
             # The jobs are stored as queued, so a sweep will wake them.
             return

@@ -9,6 +9,7 @@ from enum import StrEnum
 
 import httpx2
 
+TIMED_OUT = "timed out"
 # A wait that a service asks for is honoured up to here.
 _LONGEST_RETRY_AFTER = 24 * 3600
 
@@ -16,6 +17,7 @@ _LONGEST_RETRY_AFTER = 24 * 3600
 class Service(StrEnum):
     MODEL = "model"
     SHOP = "shop"
+    PROVIDER = "payment provider"
 
 
 @dataclass
@@ -23,15 +25,18 @@ class ServiceError(Exception):
     """`cause` is a few fixed words, safe for a log. `explanation` is the service's own, for reviewers only.
 
     `final`: the same call would fail again. `unknown`: the call may have been carried out, and paid for.
+    `fleet_wide`: no job could have caused it. `gate` is filled in by the breaker that the call went through.
     """
 
     service: Service
     cause: str
     final: bool = False
     unknown: bool = False
+    fleet_wide: bool = False
     status: int | None = None
     retry_after: float = 0
     explanation: str = ""
+    gate: str | None = None
 
     def __str__(self) -> str:
         return f"{self.service} {self.cause}"
@@ -39,9 +44,9 @@ class ServiceError(Exception):
 
 def transport_failure(service: Service, error: BaseException | None) -> ServiceError:
     if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout):
-        return ServiceError(service, "unreachable")
+        return ServiceError(service, "unreachable", fleet_wide=True)
     timed_out = isinstance(error, httpx2.TimeoutException)
-    return ServiceError(service, "timed out" if timed_out else "reply lost", unknown=True)
+    return ServiceError(service, TIMED_OUT if timed_out else "reply lost", unknown=True)
 
 
 def may_be_retried(status: int) -> bool:

@@ -1,6 +1,7 @@
 """Claude, through the Anthropic SDK."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,16 @@ from pydantic import SecretStr, ValidationError
 
 from makegood.domain.cost import Usage
 from makegood.gateways.errors import Service, ServiceError, may_be_retried, retry_after, transport_failure
+from makegood.gateways.tls import trusted_certificates
 from makegood.loop.replies import Block, Reply
+
+_ACCOUNT = {
+    401: "the API key is refused",
+    402: "the account is out of credit or over a spend limit",
+    403: "the API key lacks permission",
+    404: "no such model",
+}
+_OUT_OF_MONEY = re.compile(r"credit balance|(spend|usage)[ _]limit", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +80,7 @@ class Model:
             base_url=base_url or "https://api.anthropic.com",
             timeout=timeout,
             max_retries=0,
+            http_client=anthropic.DefaultHttpxClient(verify=trusted_certificates()),
         )
 
     def call(self, request: Request) -> Answer:
@@ -91,17 +102,20 @@ class Model:
 
 
 def _refusal(error: anthropic.APIStatusError) -> ServiceError:
-    headers = error.response.headers
-    retry = {"true": True, "false": False}.get(
-        headers.get("x-should-retry", ""), may_be_retried(error.status_code)
-    )
+    status, headers, explanation = error.status_code, error.response.headers, str(error.api_message or "")
+    retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""), may_be_retried(status))
+    # Low credit and a spend limit of one's own arrive as a 400, with only their wording to go by.
+    out_of_money = status in (400, 429) and _OUT_OF_MONEY.search(f"{error.error_code} {explanation}")
+    account = _ACCOUNT.get(status) or (out_of_money and _ACCOUNT[402])
+    fleet_wide = bool(account) or status == 429
     return ServiceError(
         Service.MODEL,
-        f"answered {error.status_code}",
-        status=error.status_code,
-        final=not retry,
+        f"answered {status}: {account}" if account else f"answered {status}",
+        status=status,
+        final=not (retry or fleet_wide),
+        fleet_wide=fleet_wide,
         retry_after=retry_after(headers),
-        explanation=str(error.api_message or "")[:200],
+        explanation=explanation[:200],
     )
 
 

@@ -14,6 +14,7 @@ from makegood.domain.errors import explain
 from makegood.domain.money import exact
 from makegood.domain.orders import Claim, Delivery, Order, ShopRefund, same_order
 from makegood.gateways.errors import Service, ServiceError, may_be_retried, retry_after, transport_failure
+from makegood.gateways.tls import trusted_certificates
 
 _LARGEST_REPLY_BYTES = 10_000_000
 
@@ -25,6 +26,7 @@ class Shop:
             base_url=url,
             headers={"Authorization": f"Bearer {token.get_secret_value()}"} if token else {},
             timeout=timeout,
+            verify=trusted_certificates(),
             limits=httpx2.Limits(max_connections=None),
         )
 
@@ -89,13 +91,15 @@ def _path(order_id: str) -> str:
 
 def _refusal(response: httpx2.Response, content: bytes) -> ServiceError:
     status = response.status_code
-    final = response.is_client_error and not may_be_retried(status)
+    turned_away = status in (401, 429)
+    final = response.is_client_error and not (turned_away or may_be_retried(status))
     return ServiceError(
         Service.SHOP,
         f"answered {status}",
         status=status,
         final=final,
-        unknown=not final and status != 429,
+        unknown=not (final or turned_away),
+        fleet_wide=turned_away,
         retry_after=retry_after(response.headers),
         explanation=" ".join(content[:200].decode(errors="replace").split()),
     )

@@ -49,7 +49,7 @@ def _succeeded(run: Run, order: Order, book: Book) -> ShopRefund:
     """The job's refund, once the order itself shows it as paid."""
     intent = run.progress.intent
     refund_id = intent.refund_id if intent else run.request.refund_id
-    shown = order.refund(refund_id, intent and intent.reference)
+    shown = order.refund(refund_id, intent.reference if intent else None)
     run.note(intent=intent and changed(intent, shown=shown is not None))
     if shown is None:
         raise Retry(f"the order does not show refund {refund_id}", then=Reason.UNVERIFIED)
@@ -59,7 +59,7 @@ def _succeeded(run: Run, order: Order, book: Book) -> ShopRefund:
     run.note(outcome=None, refund=None, facts=None, ending=None)
     if shown.status is not RefundStatus.FAILED:
         raise Wait(f"refund {shown.id} is pending", then=Reason.UNVERIFIED)
-    why = f"the shop shows that refund {shown.id} failed"
+    why = f"refund {shown.id} failed"
     if intent:
         give_up_as_failed(run, why)
     raise Escalate(Reason.REFUND_FAILED, why)

@@ -44,6 +44,8 @@ def decide(run: Run) -> None:
         run.note(approval=None)
         raise Escalate(decision.reason, decision.detail)
     if decision.ruling is Ruling.PAY and not run.dry_run:
+        if run.is_sampled("payouts") and not run.progress.approval:
+            raise Escalate(Reason.REVIEW, "the policy would pay this; it waits for a person's approval")
         _intend(run, decision, order, book)
     else:
         run.save(event("decided", decision.ruling), step=Step.CONFIRM, outcome=_OUTCOMES[decision.ruling])

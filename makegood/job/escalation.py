@@ -12,6 +12,7 @@ _ABOUT_MONEY = {
     Reason.POSSIBLE_DUPLICATE,
     Reason.EXCEEDS_BALANCE,
     Reason.OVER_DAILY_LIMIT,
+    Reason.REVIEW,
 }
 # No claim was settled, so a reviewer may name a sum of their own.
 _OPEN_ENDED = {Reason.SENSITIVE, Reason.NEEDS_HUMAN, Reason.MAX_STEPS}
@@ -45,6 +46,8 @@ def allowed_actions(reason: Reason, progress: Progress, *, made_elsewhere: bool)
     if progress.money_moved is MoneyMoved.UNKNOWN:
         assert progress.intent
         return (Action.RETRY,) if progress.intent.shown else (Action.RETRY, Action.PAID, Action.NOT_PAID)
+    if reason is Reason.MISMATCH:
+        return Action.RETRY, Action.CLOSE
     undecided = progress.outcome is None and not made_elsewhere
     allowed = {
         Action.APPROVE: undecided and progress.order is not None and reason in _ABOUT_MONEY | _OPEN_ENDED,

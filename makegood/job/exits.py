@@ -40,3 +40,7 @@ class Wait(Exception):
 
 class HandBack(Exception):
     """The worker is stopping, and another should go on."""
+
+
+class Cancel(Exception):
+    """The job was cancelled, and it is now known whether its money moved."""

@@ -3,6 +3,7 @@
 from makegood.domain.cost import HIDDEN_PROMPT_TOKENS, picodollars, usd
 from makegood.gateways.errors import Service, ServiceError
 from makegood.gateways.model import Request
+from makegood.job.breakers import model_gate
 from makegood.job.run import Run
 from makegood.loop.replies import Reply
 from makegood.loop.stop import Standing, Stop, Stopped, StopReason
@@ -21,14 +22,15 @@ def _call(run: Run, step: str, request: Request) -> Reply:
     ledger, model, job_id = run.runtime.ledger, run.runtime.model, run.request.id
     assert model
     run.checkpoint()
-    attempt, bound = _reserve(run, step, request)
-    run.look_away()
-    try:
-        answer = model.call(request)
-    except ServiceError as error:
-        if not error.unknown:
-            ledger.settle(job_id, attempt, usage=None)
-        raise
+    with run.runtime.breakers.through(model_gate(request.model)):
+        attempt, bound = _reserve(run, step, request)
+        run.look_away()
+        try:
+            answer = model.call(request)
+        except ServiceError as error:
+            if not error.unknown:
+                ledger.settle(job_id, attempt, usage=None)
+            raise
     cost = run.config.prices.cost(request.model, answer.usage)
     ledger.settle(job_id, attempt, answer.usage, cost)
     if cost > bound:

@@ -8,8 +8,10 @@ from makegood.domain.escalations import Reason
 from makegood.domain.orders import Order, RefundStatus
 from makegood.domain.overlap import may_overlap
 from makegood.gateways.errors import ServiceError
-from makegood.job.exits import Escalate
+from makegood.job.breakers import PAYMENTS
+from makegood.job.exits import Escalate, Retry
 from makegood.job.run import Run
+from makegood.store.gates import Shut
 from makegood.store.leases import event
 from makegood.store.progress import Intent, Step
 
@@ -30,6 +32,8 @@ def pay(run: Run) -> None:
         run.save(
             event("refund_found", refund_id), step=Step.CONFIRM, intent=changed(intent, refund_id=refund_id)
         )
+    elif run.progress.cancelling:
+        raise Retry("the job is cancelled, and the order does not show its refund", then=Reason.UNVERIFIED)
     elif _still_owed(run, intent, order, book):
         _send(run, intent, order)
     elif intent.may_have_paid:
@@ -90,7 +94,7 @@ def _look_for_twin(run: Run, intent: Intent, before: Order) -> None:
     """
     try:
         order, _ = run.look()
-    except ServiceError:
+    except (ServiceError, Shut):
         return
     if not any(refund.reference for refund in order.refunds):
         new = [r.id for r in order.refunds if r.amount == intent.amount and before.refund(r.id) is None]
@@ -101,18 +105,16 @@ def _send(run: Run, intent: Intent, order: Order) -> None:
     _require_live_key(run, intent)
     now = run.lease.now()
     sending = changed(intent, first_sent_at=intent.first_sent_at or now)
-    # Written first, so that whoever takes over after a crash knows that it may have paid.
-    run.save(event("refund_sent", intent.reference), intent=sending)
-    run.look_away()
-    _require_live_key(run, sending)
     try:
-        refund = run.runtime.shop.refund(
-            order.id,
-            key=intent.reference,
-            amount=intent.amount,
-            currency=intent.currency,
-            claims=intent.claims,
-        )
+        with run.runtime.breakers.through(PAYMENTS):
+            # Written first, so that whoever takes over after a crash knows that it may have paid.
+            run.lease.save_before_sending(run.next(intent=sending), event("refund_sent", intent.reference))
+            run.note(intent=sending)
+            run.look_away()
+            _require_live_key(run, sending)
+            refund = run.runtime.payments.refund(
+                order, key=intent.reference, amount=intent.amount, claims=intent.claims
+            )
     except ServiceError as error:
         if not error.unknown:
             run.note(intent=intent)
@@ -125,20 +127,18 @@ def _send(run: Run, intent: Intent, order: Order) -> None:
             raise Escalate(Reason.UNVERIFIED, detail) from None
         give_up_as_failed(run, f"the {error}", error.explanation)
     if refund.status is RefundStatus.FAILED:
-        give_up_as_failed(run, f"the shop says that refund {refund.id} failed")
+        give_up_as_failed(run, f"refund {refund.id} failed")
     _accept(run, sending, order, refund.id)
 
 
 def _require_live_key(run: Run, intent: Intent) -> None:
-    lifetime = run.settings.shop_key_lifetime_seconds
+    lifetime = run.runtime.payments.key_lifetime_seconds
     in_flight = min(run.settings.shop_timeout_seconds, lifetime / 10)
     if (
         intent.first_sent_at
         and (run.lease.now() - intent.first_sent_at).total_seconds() > lifetime - in_flight
     ):
-        detail = (
-            "an earlier try may have paid, and the shop may have forgotten its key, so it was not sent again"
-        )
+        detail = "an earlier try may have paid, and its key may have been forgotten, so it was not sent again"
         raise Escalate(Reason.UNVERIFIED, detail)
 
 

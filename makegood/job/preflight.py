@@ -1,4 +1,4 @@
-"""Refuses, at start-up, model settings under which ordinary jobs could only escalate."""
+"""Refuses, at start-up, settings and config files under which ordinary jobs could only escalate."""
 
 from makegood.domain.cost import Usage, picodollars, usd
 from makegood.domain.errors import ConfigError
@@ -12,6 +12,15 @@ from makegood.settings.environment import WorkerSettings
 _CASE = {"case": "x" * 800}
 _BYTES_PER_TOKEN = 3
 _OUTPUT_TOKENS = 200
+
+
+def check(settings: WorkerSettings) -> Config:
+    """Raises `ConfigError`."""
+    config = Config(settings.config_dir).validate()
+    if settings.writer == "model" and settings.api_key is None:
+        raise ConfigError("ANTHROPIC_API_KEY is not set; set it, or MAKEGOOD_WRITER=template to use no model")
+    check_models(settings, config)
+    return config
 
 
 def check_models(settings: WorkerSettings, config: Config) -> None:
@@ -28,11 +37,13 @@ def check_models(settings: WorkerSettings, config: Config) -> None:
             )
 
     needed = _needed(settings, config)
-    if needed > picodollars(settings.cost_cap_usd):
-        raise ConfigError(
-            f"MAKEGOOD_COST_CAP_USD: {settings.cost_cap_usd:f} is too small for an ordinary job on "
-            f"{settings.model}, which needs room for {usd(needed):f}"
-        )
+    limits = {"COST_CAP_USD": settings.cost_cap_usd, "DAILY_BUDGET_USD": settings.daily_budget_usd}
+    for name, limit in limits.items():
+        if limit is not None and needed > picodollars(limit):
+            raise ConfigError(
+                f"MAKEGOOD_{name}: {limit:f} is too small for an ordinary job on {settings.model}, "
+                f"which needs room for {usd(needed):f}"
+            )
 
 
 def _needed(settings: WorkerSettings, config: Config) -> int:

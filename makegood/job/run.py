@@ -2,20 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from makegood.domain.base import changed
+from makegood.domain.base import changed, digest
 from makegood.domain.book import Book
 from makegood.domain.cost import LARGEST_CAP_USD
 from makegood.domain.escalations import Reason
 from makegood.domain.jobs import Refund
 from makegood.domain.money import exact, from_minor
 from makegood.domain.orders import Delivery, Order, RefundStatus
+from makegood.job import breakers
 from makegood.job.exits import Escalate, HandBack
 from makegood.job.runtime import Runtime
 from makegood.loop.stop import StopPolicy
 from makegood.store.leases import Lease
-from makegood.store.progress import OrderSeen, Progress, Step
+from makegood.store.progress import OrderSeen, Progress
 
 # Steps that follow each other at once share a read of the order.
 _FRESH_SECONDS = 1
@@ -56,6 +57,12 @@ class Run:
             max_seconds=settings.max_run_seconds,
         )
 
+    def is_sampled(self, part: Literal["payouts", "messages"]) -> bool:
+        """Whether a person reviews this part of the job. A job's id decides, so every worker agrees."""
+        settings = self.settings
+        drawn = int(digest("review", self.request.id), 16) % 100 < settings.review_percent
+        return drawn and settings.review in (part, "both") and not self.dry_run
+
     def next(self, **changes: Any) -> Progress:
         """The progress with these changes. A new step gets its retries and its patience back."""
         if (step := changes.get("step")) and step.is_after(self.progress.furthest):
@@ -70,9 +77,6 @@ class Run:
         self.note(**changes)
         self.lease.save(self.progress, event)
 
-    def finish(self, reply: str) -> None:
-        self.note(step=Step.DONE, reply=reply)
-
     def checkpoint(self) -> None:
         if self.runtime.draining.is_set():
             raise HandBack
@@ -83,21 +87,32 @@ class Run:
             order = self._read.order
             return order, self._seen(order, self.runtime.books.get(order.id))
         assert self.order_id
-        found = self.runtime.shop.order(self.order_id)
+        found = self.fetch(self.order_id)
         if found is None:
             raise Escalate(Reason.ORDER_NOT_FOUND, f"the shop has no order {self.order_id}")
         if self.request.customer_id not in (None, found.customer_id):
             detail = f"order {self.order_id} is not customer {self.request.customer_id}'s"
             raise Escalate(Reason.WRONG_CUSTOMER, detail)
-        return found, self.take_up(found)
+        return self.take_up(found)
 
-    def take_up(self, order: Order) -> Book:
-        """Make an order that was just read the job's own."""
+    def fetch(self, order_id: str) -> Order | None:
+        with self.runtime.breakers.through(breakers.ORDERS):
+            return self.runtime.shop.order(order_id)
+
+    def take_up(self, order: Order) -> tuple[Order, Book]:
+        """Make an order that was just fetched the job's own."""
+        if self.runtime.payments.separate:
+            with self.runtime.breakers.through(breakers.REFUND_LISTS):
+                order = self.runtime.payments.with_refunds(order)
+        return self.adopt(order)
+
+    def adopt(self, order: Order) -> tuple[Order, Book]:
+        """Like `take_up`, for an order that has the provider's refunds on it already."""
         self._read = _Read(order, self.lease.seconds_held)
         books, now = self.runtime.books, self.lease.now()
         if self.dry_run:
-            return self._seen(order, books.get(order.id).merging(order.refunds, now))
-        return self._seen(order, books.update(order.id, lambda book: book.merging(order.refunds, now)))
+            return order, self._seen(order, books.get(order.id).merging(order.refunds, now))
+        return order, self._seen(order, books.update(order.id, lambda book: book.merging(order.refunds, now)))
 
     def look_away(self) -> None:
         """The order may change from here on, so the next look reads it again."""
@@ -110,7 +125,8 @@ class Run:
             self._seen(self._read.order, self.runtime.books.get(self._read.order.id))
 
     def delivery(self, order: Order) -> Delivery | None:
-        return self.runtime.shop.delivery(order.id)
+        with self.runtime.breakers.through(breakers.DELIVERIES):
+            return self.runtime.shop.delivery(order.id)
 
     def _seen(self, order: Order, book: Book) -> Book:
         refunds = tuple(

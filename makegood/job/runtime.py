@@ -4,13 +4,16 @@ import os
 import socket
 import threading
 
-from makegood.domain.errors import ConfigError
+from makegood.domain.cost import picodollars
 from makegood.gateways.model import Model
+from makegood.gateways.provider import Payments
 from makegood.gateways.shop import Shop
+from makegood.job.breakers import Breakers
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 from makegood.store.books import Books
 from makegood.store.connection import Connection
+from makegood.store.gates import Gates
 from makegood.store.jobs import JobStore
 from makegood.store.leases import Leases
 from makegood.store.ledger import Ledger
@@ -20,26 +23,25 @@ _REDIS_PATIENCE_SECONDS = 30
 
 
 class Runtime:
-    """Building one checks every setting and config file, and connects to nothing."""
+    """Building one connects to nothing. `preflight.check` gives the config, once it has found no fault."""
 
-    def __init__(self, settings: WorkerSettings) -> None:
+    def __init__(
+        self, settings: WorkerSettings, config: Config, redis_patience: float = _REDIS_PATIENCE_SECONDS
+    ) -> None:
         self.settings = settings
-        self.config = Config(settings.config_dir).validate()
-        self.connection = Connection(settings, patience=_REDIS_PATIENCE_SECONDS)
+        self.config = config
+        self.connection = Connection(settings, patience=redis_patience)
         self.name = f"{socket.gethostname()}:{os.getpid()}"
         self.leases = Leases(self.connection, worker=self.name, seconds=settings.lease_seconds)
         self.jobs = JobStore(self.connection)
         self.books = Books(self.connection)
-        self.ledger = Ledger(self.connection)
+        budget = None if settings.daily_budget_usd is None else picodollars(settings.daily_budget_usd)
+        self.ledger = Ledger(self.connection, budget, recheck_seconds=10 * settings.retry_base_seconds)
         self.shop = Shop(settings.shop_url, settings.shop_token, settings.shop_timeout_seconds)
-        self.model = _model(settings)
+        self.payments = Payments(settings, self.shop)
+        key = settings.api_key if settings.writer == "model" else None
+        self.model = Model(key, settings.base_url, settings.model_timeout_seconds) if key else None
+        gates = Gates(self.connection, settings.retry_base_seconds)
+        self.breakers = Breakers(gates, self.ledger, self.config.prices, self.shop, self.model)
         # Set when the process is asked to stop.
         self.draining = threading.Event()
-
-
-def _model(settings: WorkerSettings) -> Model | None:
-    if settings.writer == "template":
-        return None
-    if settings.api_key is None:
-        raise ConfigError("ANTHROPIC_API_KEY is not set; set it, or MAKEGOOD_WRITER=template to use no model")
-    return Model(settings.api_key, settings.base_url, settings.model_timeout_seconds)

@@ -8,9 +8,11 @@ its result and names the next, so a retry, a crash or a reviewer's decision resu
 
 from collections.abc import Callable
 
+from makegood.domain.escalations import MoneyMoved, Reason
 from makegood.domain.facts import Outcome
 from makegood.job.confirm import confirm
 from makegood.job.decide import decide
+from makegood.job.exits import Cancel, Wait
 from makegood.job.investigate import investigate
 from makegood.job.pay import pay
 from makegood.job.run import Run
@@ -30,12 +32,17 @@ STEPS: dict[Step, Callable[[Run], None]] = {
 
 
 def run_steps(run: Run) -> None:
+    if run.settings.dry_run and not run.dry_run:
+        raise Wait(
+            "it began for real, and this worker only makes dry runs", Reason.WAITED_TOO_LONG, seconds=30
+        )
     _step_back(run)
     while run.progress.step is not Step.DONE:
+        if run.progress.cancelling and run.progress.money_moved is not MoneyMoved.UNKNOWN:
+            raise Cancel
         run.checkpoint()
         STEPS[run.progress.step](run)
-        if run.progress.step is not Step.DONE:
-            run.stop_policy.enforce(Standing(seconds=run.lease.seconds_held))
+        run.stop_policy.enforce(Standing(seconds=0 if run.progress.reply else run.lease.seconds_held))
 
 
 def _step_back(run: Run) -> None:

@@ -113,16 +113,15 @@ class Toolbox:
                 raise ToolError(f"This case is about order {request.order_id} alone.")
             return run.look()[0]
         try:
-            order = run.runtime.shop.order(order_id)
+            order = run.fetch(order_id)
         except ServiceError as error:
-            if not error.final:
+            if not error.final or error.status == 403:
                 raise
             order = None
         # One answer for both, so that nobody can learn which ids exist.
         if order is None or order.customer_id != request.customer_id:
             raise ToolError("This customer has no such order.")
-        run.take_up(order)
-        return order
+        return run.take_up(order)[0]
 
 
 def _read(model: type[M], arguments: object) -> M:

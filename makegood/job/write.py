@@ -13,6 +13,7 @@ from makegood.job.writer import draft
 from makegood.loop.refining import Checker, refine
 from makegood.loop.stop import Stopped, StopReason
 from makegood.store.leases import event
+from makegood.store.progress import Step
 from makegood.verify.verifier import Verifier
 
 
@@ -21,13 +22,16 @@ def write(run: Run) -> None:
     assert facts
     hold_if_sensitive(run)
     if ending and ending.text:
-        run.finish(ending.text)
+        text = ending.text
     elif (ending or run.runtime.model is None) and (template := checked_template(verifier, facts)):
-        run.finish(template)
+        text = template
     elif run.runtime.model is None:
         raise Escalate(Reason.NO_TEMPLATE, f"no template in {facts.locale} passes the checks")
     else:
-        _refine(run, facts)
+        text = _refine(run, facts)
+    if run.is_sampled("messages") and not ending:
+        raise Escalate(Reason.REVIEW, "the message is ready; it waits for a person to send it")
+    run.note(step=Step.DONE, reply=text)
 
 
 def checked_template(verifier: Verifier, facts: Facts) -> str | None:
@@ -36,7 +40,7 @@ def checked_template(verifier: Verifier, facts: Facts) -> str | None:
     return text if text and not verifier.check(text, facts) else None
 
 
-def _refine(run: Run, facts: Facts) -> None:
+def _refine(run: Run, facts: Facts) -> str:
     verifier = run.config.verifier
     basis = digest(facts.model_dump(mode="json", exclude_defaults=True), verifier.fingerprint)
     code = Checker("code", lambda text: verifier.check(text, facts), basis)
@@ -49,11 +53,9 @@ def _refine(run: Run, facts: Facts) -> None:
         save=lambda drafts: run.save(drafts=drafts),
     )
     if refined.passed:
-        run.finish(refined.drafts[-1].text)
-        return
+        return refined.drafts[-1].text
     capped = refined.stop.reason is not StopReason.MODEL_ERROR
     if capped and run.settings.on_cap == "template" and (template := checked_template(verifier, facts)):
         run.save(event("template_used", refined.stop.reason))
-        run.finish(template)
-        return
+        return template
     raise Stopped(refined.stop)

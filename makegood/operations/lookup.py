@@ -27,6 +27,7 @@ class Story(Job):
 
     revision: int
     step: Step
+    earlier_reply: str | None
     request: JobRequest
     order: OrderSeen | None
     decision: Decision | None
@@ -52,6 +53,7 @@ def story(service: Service, job_id: str) -> Story:
         **dict(record.report()),
         revision=record.count("revision"),
         step=progress.step,
+        earlier_reply=progress.earlier_reply,
         request=record.request,
         order=progress.order,
         decision=progress.decision,

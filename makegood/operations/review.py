@@ -188,7 +188,9 @@ class Review:
             waiting_since=None,
             **changes,
         )
-        if not self._service.jobs.review(self._record, status, progress, event(what, detail, self._reviewer)):
+        if not self._service.jobs.intervene(
+            self._record, status, progress, event(what, detail, self._reviewer)
+        ):
             raise self._stale()
         if status is Status.QUEUED:
             self._service.broker.wake([self._record.id])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 from makegood.settings.config import Config
 from makegood.settings.environment import Settings
 from makegood.store.connection import Connection
+from makegood.store.gates import Gates
 from makegood.store.jobs import JobStore
 from makegood.store.ledger import Ledger
 
@@ -19,6 +20,7 @@ class Service:
         self.config = Config(settings.config_dir)
         self.connection = Connection(settings)
         self.jobs = JobStore(self.connection)
+        self.gates = Gates(self.connection)
         self.ledger = Ledger(self.connection)
 
     @cached_property

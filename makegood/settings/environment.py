@@ -78,6 +78,7 @@ class Settings(Environment):
     key_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")] = "makegood"
     config_dir: Path | None = None
     locale: LocaleTag = "en"
+    daily_budget_usd: Annotated[Amount, Field(le=1_000_000)] | None = None
 
     @property
     def queue(self) -> str:
@@ -90,6 +91,12 @@ class WorkerSettings(Settings):
     shop_token: Token | None = None
     shop_timeout_seconds: Seconds = 15
     shop_key_lifetime_seconds: Seconds = 24 * 3600
+
+    provider: str = "shop"
+
+    dry_run: bool = False
+    review_percent: Annotated[int, Field(ge=0, le=100)] = 0
+    review: Literal["both", "payouts", "messages"] = "both"
 
     writer: Literal["model", "template"] = "model"
     api_key: Token | None = Field(default=None, validation_alias="ANTHROPIC_API_KEY")

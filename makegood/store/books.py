@@ -9,13 +9,14 @@ from pydantic import TypeAdapter
 
 from makegood.domain.base import changed
 from makegood.domain.book import Book, Entry, EntryStatus
+from makegood.domain.errors import NewerFormat
 from makegood.domain.money import to_minor
 from makegood.domain.orders import Order
 from makegood.domain.policy import Policy
 from makegood.store.connection import Connection
 from makegood.store.leases import Lease, event
 from makegood.store.progress import Intent, OrderSeen, Progress
-from makegood.store.records import EPOCH, stored
+from makegood.store.records import EPOCH, FORMAT, stored
 
 CUSTOMER_DAYS = 30
 _ENTRIES = TypeAdapter(tuple[Entry, ...])
@@ -34,7 +35,11 @@ class Books:
 
     def get(self, order_id: str) -> Book:
         with self._connection.commands() as redis:
-            version, entries = redis.hmget(self._connection.key("book", order_id), "version", "entries")
+            format_, version, entries = redis.hmget(
+                self._connection.key("book", order_id), "format", "version", "entries"
+            )
+        if int(format_ or 0) > FORMAT:
+            raise NewerFormat("the order's book")
         return Book(version=int(version or 0), entries=_ENTRIES.validate_json(entries or "[]"))
 
     def update(self, order_id: str, change: Callable[[Book], Book]) -> Book:
@@ -45,6 +50,15 @@ class Books:
                 return before
             if self._connection.run("merge_book", **_written(order_id, after))[0] == "ok":
                 return changed(after, version=after.version + 1)
+
+    def was_escalated(self, order_id: str, mark: str) -> bool:
+        """Whether a person has already been given this difference from the provider's records."""
+        with self._connection.commands() as redis:
+            return bool(redis.hexists(self._connection.key("book", order_id), f"escalated:{mark}"))
+
+    def note_escalated(self, order_id: str, mark: str) -> None:
+        with self._connection.commands() as redis:
+            redis.hset(self._connection.key("book", order_id), f"escalated:{mark}", 1)
 
     def intend(self, lease: Lease, progress: Progress, order: Order, book: Book, policy: Policy) -> Admission:
         """Save `progress` with its intent, and the intent's entry in the book, or neither."""

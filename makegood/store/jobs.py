@@ -1,13 +1,14 @@
 """Jobs in Redis, for those who hold no lease: producers and reviewers."""
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 
-from makegood.domain.errors import JobConflict, JobNotFound
+from makegood.domain.errors import JobConflict, JobNotFound, NewerFormat
 from makegood.domain.jobs import JobRequest, Status, fingerprint
 from makegood.store.connection import Connection
 from makegood.store.leases import operation_id
 from makegood.store.progress import Progress
-from makegood.store.records import Event, Record, stored
+from makegood.store.records import EPOCH, Event, Record, milliseconds, stored
 
 _PAGE = 500
 
@@ -26,6 +27,8 @@ class JobStore:
             producer=producer,
             dry_run=request.dry_run,
         )
+        if answer[0] == "newer":
+            raise NewerFormat(f"job {request.id}")
         if answer[0] == "conflict":
             raise JobConflict(f"job {request.id} exists with other content or another producer; use a new id")
         return Record.from_reply(request.id, answer[1]), answer[0] == "new"
@@ -35,15 +38,20 @@ class JobStore:
             fields = job_id.isprintable() and redis.hgetall(self._connection.key("job", job_id))
         if not fields:
             raise JobNotFound(f"no job has the id {job_id!r}")
-        return Record(job_id, fields)
+        return Record(job_id, fields).require_readable()
 
-    def all(self, status: Status | None = None) -> Iterator[Record]:
-        """Oldest first: by acceptance, or by time in the given status."""
+    def all(self, status: Status | None = None, *, since: datetime = EPOCH) -> Iterator[Record]:
+        """Oldest first: by acceptance, or by time in the given status, to which `since` then applies.
+
+        Jobs in a newer format are left out.
+        """
         index = self._connection.key("status", status) if status else self._connection.key("jobs")
         with self._connection.commands() as redis:
-            ids = redis.zrange(index, 0, -1)
+            ids = redis.zrange(index, milliseconds((since - EPOCH).total_seconds()), "+inf", byscore=True)
         for start in range(0, len(ids), _PAGE):
-            yield from (r for r in self.many(ids[start : start + _PAGE]) if status in (None, r.status))
+            yield from (
+                r for r in self.many(ids[start : start + _PAGE]) if r.readable and status in (None, r.status)
+            )
 
     def many(self, ids: list[str]) -> list[Record]:
         with self._connection.commands() as redis:
@@ -53,18 +61,23 @@ class JobStore:
             hashes = pipeline.execute()
         return [Record(job_id, fields) for job_id, fields in zip(ids, hashes, strict=True) if fields]
 
+    def counts(self) -> dict[Status, int]:
+        with self._connection.commands() as redis:
+            return {status: redis.zcard(self._connection.key("status", status)) for status in Status}
+
     def events(self, job_id: str) -> list[Event]:
         with self._connection.commands() as redis:
             lines = redis.lrange(self._connection.key("events", job_id), 0, -1)
         return [Event.model_validate_json(line) for line in lines]
 
-    def review(self, record: Record, status: Status, progress: Progress, event: dict[str, str]) -> bool:
-        """Take a job out of the human queue. False if it has changed since `record` was read."""
+    def intervene(self, record: Record, status: Status, progress: Progress, event: dict[str, str]) -> bool:
+        """Apply a person's decision. False if the job has changed since `record` was read."""
         answer = self._connection.run(
-            "review",
+            "intervene",
             id=record.id,
             op=operation_id(),
             revision=record.count("revision"),
+            last_op=record.fields.get("op", ""),
             status=status,
             progress=stored(progress),
             event=event,

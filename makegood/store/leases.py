@@ -1,6 +1,5 @@
 """A worker's hold on a job. Every write through a lease is fenced."""
 
-import math
 import secrets
 import time
 from dataclasses import dataclass, field
@@ -9,8 +8,9 @@ from datetime import datetime, timedelta
 from makegood.domain.escalations import Escalation
 from makegood.domain.jobs import Status
 from makegood.store.connection import Connection
+from makegood.store.gates import unless_shut
 from makegood.store.progress import Progress
-from makegood.store.records import Record, moment, stored
+from makegood.store.records import Record, milliseconds, moment, stored
 
 
 class LeaseLost(Exception):
@@ -51,10 +51,14 @@ class Lease:
         )
         if answer[0] == "fenced":
             raise LeaseLost
-        return str(answer[0])
+        return str(unless_shut(answer)[0])
 
     def save(self, progress: Progress, event: dict[str, str] | None = None) -> None:
         self.write("save", progress=stored(progress), event=event)
+
+    def save_before_sending(self, progress: Progress, event: dict[str, str]) -> None:
+        """Raises `Shut` while payouts are paused."""
+        self.write("sending", progress=stored(progress), event=event)
 
     def release(
         self,
@@ -64,14 +68,18 @@ class Lease:
         *,
         delay: float = 0,
         escalation: Escalation | None = None,
+        waiting_for: str | None = None,
+        gate: str | None = None,
     ) -> None:
         self.write(
             "release",
             status=status,
             progress=progress and stored(progress),
             event=event,
-            delay_ms=_milliseconds(delay),
+            delay_ms=milliseconds(delay),
             escalation=escalation and stored(escalation),
+            waiting_for=waiting_for,
+            gate=gate,
         )
 
 
@@ -86,14 +94,21 @@ class Leases:
     def __init__(self, connection: Connection, *, worker: str, seconds: float) -> None:
         self._connection = connection
         self._worker = worker
-        self._lease_ms = _milliseconds(seconds)
+        self._lease_ms = milliseconds(seconds)
         self._held: dict[str, Lease] = {}
 
-    def claim(self, job_id: str) -> Lease:
+    def claim(self, job_id: str, *, dry_run: bool = False, reopen: Record | None = None) -> Lease:
+        """Take a queued job, or with `reopen`, one at rest that has not changed since that was read."""
         # Random, since a counter could roll back with a restored Redis.
         token = secrets.token_hex(16)
         answer = self._connection.run(
-            "claim", id=job_id, token=token, worker=self._worker, lease_ms=self._lease_ms
+            "claim",
+            id=job_id,
+            token=token,
+            worker=self._worker,
+            lease_ms=self._lease_ms,
+            dry_run=dry_run,
+            revision=reopen and reopen.count("revision"),
         )
         if answer[0] != "ok":
             raise NotClaimable(answer[1])
@@ -114,17 +129,13 @@ class Leases:
         if held:
             self._connection.run("renew", leases=held, lease_ms=self._lease_ms)
 
-    def sweep(self, queue: str) -> list[str]:
-        """Queue the jobs that are owed a wake-up, and return their ids."""
+    def sweep(self, queues: list[str]) -> tuple[list[str], list[str]]:
+        """Queue the jobs that are owed a wake-up: those whose worker died, and the others."""
         answer = self._connection.run(
             "sweep",
-            queue=queue,
+            queues=queues,
             limit=self.SWEEP_LIMIT,
-            lost_after_ms=_milliseconds(self.LOST_AFTER_SECONDS),
-            backstop_ms=_milliseconds(self.BACKSTOP_SECONDS),
+            lost_after_ms=milliseconds(self.LOST_AFTER_SECONDS),
+            backstop_ms=milliseconds(self.BACKSTOP_SECONDS),
         )
-        return list(answer[1])
-
-
-def _milliseconds(seconds: float) -> int:
-    return math.ceil(seconds * 1000)
+        return answer[1], answer[2]

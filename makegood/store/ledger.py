@@ -5,20 +5,42 @@ import json
 from makegood.domain.cost import Usage, usd
 from makegood.store.connection import Connection
 from makegood.store.leases import Lease, operation_id
-from makegood.store.records import LedgerRow
+from makegood.store.records import LedgerRow, milliseconds
 
 
 class Ledger:
-    def __init__(self, connection: Connection) -> None:
+    """`budget` is the whole fleet's, per UTC day. Once it is used up, a job looks every `recheck_seconds`."""
+
+    def __init__(
+        self, connection: Connection, budget: int | None = None, recheck_seconds: float = 10
+    ) -> None:
         self._connection = connection
+        self._budget = None if budget is None else str(budget)
+        self._recheck_ms = milliseconds(recheck_seconds)
 
     def reserve(self, lease: Lease, *, step: str, model: str, cost: int, tokens: int, cap: int) -> str | None:
-        """The attempt's id, or None if it does not fit under the cap."""
+        """The attempt's id, or None if it does not fit under the cap. Raises `Shut` if it is over budget."""
         attempt = operation_id()
         answer = lease.write(
-            "reserve", op=attempt, step=step, model=model, cost=str(cost), tokens=str(tokens), cap=str(cap)
+            "reserve",
+            op=attempt,
+            step=step,
+            model=model,
+            cost=str(cost),
+            tokens=str(tokens),
+            cap=str(cap),
+            budget=self._budget,
+            recheck_ms=self._recheck_ms,
         )
         return attempt if answer == "ok" else None
+
+    def reserve_probe(self, cost: int) -> int | None:
+        """The day whose budget it came from, or None if it does not fit."""
+        answer = self._connection.run("probe", cost=str(cost), budget=self._budget)
+        return int(answer[1]) if answer[0] == "ok" else None
+
+    def settle_probe(self, day: int, estimate: int, cost: int) -> None:
+        self._connection.run("probe", day=day, estimate=str(estimate), cost=str(cost))
 
     def settle(self, job_id: str, attempt: str, usage: Usage | None, cost: int = 0) -> None:
         """Record what the API reported. No usage means that the call was not billed."""
@@ -43,7 +65,7 @@ class Ledger:
             lines = redis.hvals(self._connection.key("ledger", job_id))
         rows = []
         for row in map(json.loads, lines):
-            del row["tokens"]
+            del row["tokens"], row["day"]
             cost = usd(int(row.pop("cost")))
             rows.append(LedgerRow(cost_usd=cost, **row))
         return sorted(rows, key=lambda row: row.number)

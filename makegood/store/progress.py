@@ -104,7 +104,11 @@ class Progress(Frozen):
     facts: Facts | None = None
     drafts: tuple[Draft, ...] = ()
     ending: Ending | None = None
+    # Cancelled while its refund was in doubt. It sends nothing more, and ends once that is settled.
+    cancelling: bool = False
     reply: str | None = None
+    # What the job had replied before `reconcile` reopened it.
+    earlier_reply: str | None = None
     preview: Preview | None = None
     allowance: Allowance = Allowance()
     # Retries and waits start afresh at each step that the job has not reached before.
@@ -120,6 +124,6 @@ class Progress(Frozen):
 
     @property
     def money_moved(self) -> MoneyMoved:
-        if self.outcome is Outcome.REFUNDED and self.refund:
+        if self.outcome in (Outcome.REFUNDED, Outcome.HANDLED_ELSEWHERE) and self.refund:
             return MoneyMoved.YES
         return MoneyMoved.UNKNOWN if self.intent and self.intent.may_have_paid else MoneyMoved.NO

@@ -1,5 +1,6 @@
 """Stored jobs, events and ledger rows, as they are read back."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -10,17 +11,24 @@ from pydantic import BeforeValidator
 
 from makegood.domain.base import Frozen
 from makegood.domain.cost import Usage, usd
-from makegood.domain.escalations import Escalation
+from makegood.domain.errors import NewerFormat
+from makegood.domain.escalations import Escalation, MoneyMoved
 from makegood.domain.facts import Outcome
 from makegood.domain.jobs import Job, JobRequest, Status
 from makegood.domain.money import Amount
 from makegood.store.progress import Progress
 
+# The version of stored jobs and books that this release reads and writes. Lua's prelude has it too.
+FORMAT = 1
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def moment(milliseconds: int | str) -> datetime:
     return EPOCH + timedelta(milliseconds=int(milliseconds))
+
+
+def milliseconds(seconds: float) -> int:
+    return math.ceil(seconds * 1000)
 
 
 def stored(model: Frozen) -> str:
@@ -68,6 +76,15 @@ class Record:
         return int(self.fields.get(name, 0))
 
     @property
+    def readable(self) -> bool:
+        return int(self.fields["format"]) <= FORMAT
+
+    def require_readable(self) -> "Record":
+        if not self.readable:
+            raise NewerFormat(f"job {self.id}")
+        return self
+
+    @property
     def status(self) -> Status:
         return Status(self.fields["status"])
 
@@ -98,14 +115,17 @@ class Record:
     def report(self) -> Job:
         request, progress = self.request, self.progress
         done = self.status is Status.DONE and not self.dry_run
+        moved = MoneyMoved.NO if self.dry_run else progress.money_moved
         return Job(
             id=self.id,
             status=self.status,
             outcome=progress.outcome if done else None,
-            refund=None if self.dry_run else progress.refund,
+            refund=progress.refund if done or moved is MoneyMoved.YES else None,
             reply=progress.reply if done and progress.outcome is not Outcome.HANDLED_ELSEWHERE else None,
             escalation=self.escalation,
             cost_usd=usd(self.count("spent")),
+            money_moved=self.escalation.money_moved if self.escalation else moved,
+            waiting_for=self.fields.get("waiting_for") if self.status is Status.WAITING else None,
             order_id=request.order_id or (progress.order and progress.order.id),
             customer_id=request.customer_id or (progress.order and progress.order.customer_id),
             dry_run=self.dry_run,

@@ -7,7 +7,7 @@ import pytest
 from makegood import cli
 from makegood.sandbox.model import Mistake
 from makegood.sandbox.process import free_port
-from support.orders import dinner, goodwill, missing, single, words
+from support.orders import TOM_YUM, dinner, goodwill, missing, single, words
 
 
 @pytest.fixture
@@ -214,3 +214,20 @@ def test_check_needs_no_service(makegood, file_of, monkeypatch):
         [12, 18],
     )
     assert "line 1: must be an object" in makegood("check", file_of({"text": text}))[2]
+
+
+def test_an_operator_can_pause_see_why_jobs_wait_cancel_and_resume(world, makegood):
+    world.run(missing("paid", items=TOM_YUM, cost_cap_usd="0"))
+    makegood("pause", "--payouts", "--by", "operator")
+    world.submit(missing())
+    world.once()
+
+    assert re.search(r"payouts are paused by operator, for \d+ s; 1 waiting", makegood("status")[1])
+    assert "120.00 of 175000 THB" in makegood("status")[1]
+    assert "money has already moved: 120.00 THB" in makegood("jobs", "cancel", "paid")[1]
+    assert (makegood("resume")[1], world.drive().outcome) == ("Resumed.\n", "refunded")
+
+    assert makegood("reconcile")[0] == 0
+    world.shop.set_status("A-1002", world.get().refund.id, "failed")
+    code, out, _ = makegood("reconcile")
+    assert (code, "failed after it had succeeded" in out, world.get().status) == (1, True, "escalated")

@@ -3,17 +3,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from makegood.domain.jobs import Status as JobStatus
+from makegood.gateways.broker import broker_lists
 from makegood.job import steps
-from makegood.job.runner import End, run_job
+from makegood.job.endings import End
+from makegood.job.runner import run_job
 from makegood.sandbox.faults import Hold
 from makegood.sandbox.process import wait_until
 from makegood.store.leases import LeaseLost, Leases, NotClaimable, event
 from makegood.store.progress import Progress, Step
 from support.orders import missing, words
-
-
-def sweep(world):
-    return world.runtime.leases.sweep(world.runtime.settings.queue)
 
 
 def test_a_job_has_one_holder_at_a_time(world):
@@ -35,7 +33,7 @@ def test_an_expired_lease_is_swept_and_its_holder_can_write_nothing(world):
     world.configure(lease_seconds=0.01)
     world.submit(missing())
     stale = world.runtime.leases.claim("job")
-    wait_until(lambda: sweep(world))
+    wait_until(world.sweep)
 
     for write in (
         lambda: stale.save(Progress(step=Step.DONE)),
@@ -77,11 +75,11 @@ def test_the_heartbeat_renews_a_lease_until_its_job_is_past_its_deadline(world):
 def test_a_lost_wake_up_is_sent_again_only_once_the_broker_is_empty(world, monkeypatch):
     monkeypatch.setattr(Leases, "LOST_AFTER_SECONDS", 0)
     world.submit(missing())
-    assert sweep(world) == []
+    assert world.sweep() == []
 
     with world.service.connection.commands() as redis:
-        assert redis.delete(world.service.settings.queue) == 1
-    assert sweep(world) == ["job"]
+        assert redis.delete(*broker_lists(world.service.settings)) == 1
+    assert world.sweep() == ["job"]
 
 
 def test_behind_a_backlog_the_backstop_sends_one_batch_and_rests(world, monkeypatch):
@@ -91,7 +89,7 @@ def test_behind_a_backlog_the_backstop_sends_one_batch_and_rests(world, monkeypa
             world.submit(missing(job_id))
             redis.zadd(world.service.connection.key("status", "queued"), {job_id: 1})
 
-    assert [sweep(world), sweep(world)] == [["a"], []]
+    assert [world.sweep(), world.sweep()] == [["a"], []]
 
 
 def test_a_worker_that_froze_mid_payment_changes_nothing_when_it_wakes(world):
@@ -113,7 +111,7 @@ def test_a_job_that_keeps_killing_its_worker_goes_to_a_person(world):
     world.submit(missing())
     for _ in range(3):
         world.runtime.leases.claim("job")
-        wait_until(lambda: sweep(world))
+        wait_until(world.sweep)
 
     assert world.drive().escalation.reason == "crashed"
     world.review().retry()

@@ -4,7 +4,8 @@ from decimal import Decimal
 import pytest
 
 from makegood.domain.cost import Usage
-from makegood.job.runner import End, run_job
+from makegood.job.endings import End
+from makegood.job.runner import run_job
 from makegood.sandbox.faults import Garbage, Hold, LoseReply, Status
 from makegood.sandbox.model import Mistake, Reply
 from makegood.sandbox.process import wait_until

@@ -4,7 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from makegood.job.runner import End, run_job
+from makegood.job.endings import End
+from makegood.job.runner import run_job
 from makegood.sandbox.faults import Delay, Drop, Garbage, Hold, LoseReply, Status
 from makegood.sandbox.process import wait_until
 from support.orders import PAD_THAI, TOM_YUM, dinner, goodwill, missing, single

@@ -2,13 +2,13 @@ import re
 
 import pytest
 
-from makegood.job.runner import End
+from makegood.job.endings import End
 from makegood.sandbox.faults import Garbage, Status
 from makegood.sandbox.process import free_port
 from support.orders import missing
 
 
-@pytest.mark.parametrize("status", [408, 409, 429, 500, 529])
+@pytest.mark.parametrize("status", [408, 409, 500, 529])
 def test_a_passing_model_error_is_retried_once_per_run(world, status):
     world.model.fail("writer", Status(status), times=2)
 
@@ -80,14 +80,14 @@ def test_a_model_that_cannot_be_reached_costs_nothing(world):
     world.model.url = f"http://127.0.0.1:{free_port()}"
     world.submit(missing())
 
-    assert world.once().summary.startswith("1/6 model unreachable")
+    assert world.once().summary.startswith("model unreachable")
     assert world.get().cost_usd == 0
 
 
 def test_an_intent_that_the_shop_never_took_is_freed_when_its_job_escalates(world):
-    world.configure(max_retries=1)
-    world.shop.fail("refund", Status(429), times=2)
+    world.configure(max_wait_seconds=0.001)
+    world.shop.fail("refund", Status(429, {"retry-after-ms": "100"}))
 
     entry = world.run(missing()).escalation
-    assert (entry.reason, entry.money_moved) == ("retries_exhausted", "no")
-    assert world.run(missing("second")).outcome == "refunded"
+    assert (entry.reason, entry.money_moved) == ("waited_too_long", "no")
+    assert world.runtime.books.get("A-1002").entries == ()

@@ -7,6 +7,7 @@ from decimal import Decimal
 from uuid import uuid4
 
 from makegood.domain.jobs import Status
+from makegood.gateways.broker import broker_lists
 from makegood.job.runner import run_job
 from makegood.job.runtime import Runtime
 from makegood.operations import lookup, submit
@@ -16,7 +17,10 @@ from makegood.sandbox.environment import MAKEGOOD, isolated
 from makegood.sandbox.model import StandInModel
 from makegood.sandbox.process import Process, wait_until
 from makegood.sandbox.shop import SampleShop
+from makegood.settings.config import Config
 from makegood.settings.environment import Settings, WorkerSettings
+
+SHIPPED = Config()
 
 
 def cli(*arguments, env=None, stdin=None):
@@ -48,6 +52,7 @@ class World:
         }
         self.settings = {"shop_url": self.shop.url, "retry_base_seconds": 0.002}
         self.service = self._stack.enter_context(Service(Settings(**self.shared)))
+        self.service.config = self._config()
         self.results = []
         self._runtime = None
 
@@ -62,6 +67,7 @@ class World:
             (self.config_dir / name).parent.mkdir(exist_ok=True)
             (self.config_dir / name).write_text(text, "utf-8")
         self.settings |= settings
+        self.service.config = self._config()
         self._runtime = None
 
     def env(self, **variables):
@@ -86,7 +92,7 @@ class World:
         return process
 
     def new_runtime(self):
-        runtime = Runtime(WorkerSettings(**self.shared, **self.settings, **self._anthropic()))
+        runtime = Runtime(WorkerSettings(**self.shared, **self.settings, **self._anthropic()), self._config())
         self._stack.callback(runtime.connection.close)
         return runtime
 
@@ -113,11 +119,15 @@ class World:
     def review(self, job_id="job"):
         return Review(self.service, job_id, "reviewer")
 
+    def sweep(self):
+        orphaned, others = self.runtime.leases.sweep(broker_lists(self.runtime.settings))
+        return orphaned + others
+
     def once(self, job_id="job"):
         """One run of the job, as soon as it is due."""
 
         def due():
-            self.runtime.leases.sweep(self.runtime.settings.queue)
+            self.sweep()
             return self.get(job_id).status is Status.QUEUED
 
         wait_until(due, what=f"{job_id} to be due")
@@ -155,6 +165,13 @@ class World:
         with self.service.connection.commands() as redis:
             for key in redis.scan_iter(f"{self.shared['key_prefix']}{keys}"):
                 redis.delete(key)
+
+    def _config(self):
+        config = Config(self.config_dir)
+        if not any((self.config_dir / name).exists() for name in ("messages.toml", "languages")):
+            # Loading the languages would be most of a test's time.
+            config.verifier = SHIPPED.verifier
+        return config
 
     def _anthropic(self):
         return {"ANTHROPIC_API_KEY": "test-key", "ANTHROPIC_BASE_URL": self.model.url}

@@ -1,13 +1,22 @@
 -- Gives a queued job to one worker, under a lease and a fencing token.
--- arg: id, token, worker, lease_ms
--- keys: job, events, status:queued, status:running
+-- With `revision`, it reopens a job that is at rest instead, if the job is still as it was read.
+-- With `dry_run`, a job that has not begun becomes a dry run.
+-- arg: id, token, worker, lease_ms, dry_run, revision
+-- keys: job, events, status:*
 
 local id = arg.id
 if field(id, 'token') ~= arg.token then
+  if is_newer(id) then return {'refused', 'in a newer format'} end
   local status = field(id, 'status')
-  if status ~= 'queued' then return {'refused', status or 'unknown'} end
+  local claimable = status == 'queued'
+  if arg.revision then claimable = tonumber(field(id, 'revision')) == arg.revision end
+  if not claimable then return {'refused', status or 'unknown'} end
+
   move(id, 'running', now + arg.lease_ms)
   set(id, 'token', arg.token, 'worker', arg.worker)
-  log(id, {type = 'started', by = arg.worker})
+  redis.call('HDEL', key('job', id), 'escalation')
+  if arg.dry_run and not field(id, 'progress') then set(id, 'dry_run', 1) end
+  -- A job that only looks whether its wait is over would fill the audit trail.
+  if not field(id, 'waiting_for') then log(id, {type = 'started', by = arg.worker}) end
 end
 return {'ok', now, record(id)}

@@ -3,9 +3,9 @@
 -- arg: id, token, op, progress, event, order, version, entries, reference, currency, day,
 --      amount, total_paid, committed (the book's other live entries), daily_limit,
 --      customer, customer_limit, customer_days
--- keys: job, events, book, customer, payouts
+-- keys: job, events, book, customer, payouts, gate:pause-*
 
-local refusal = fence()
+local refusal = fence() or paused('pause-all', 'pause-payouts')
 if refusal then return refusal end
 if book_is_stale() then return {'stale'} end
 

@@ -9,9 +9,13 @@
 --   sequence            string  the last place given out in `jobs`
 --   status:{status}     zset    job ids by: last wake-up (queued), end of lease (running),
 --                               due time (waiting), or when they got there (the others)
---   book:{order id}     hash    version, entries
+--   book:{order id}     hash    format, version, entries, and the differences that were escalated
 --   customer:{id}       zset    references of a customer's refunds, by time
 --   payouts:{day}       hash    currency -> minor units paid or being paid on that UTC day
+--   spend:{day}         string  picodollars that the fleet spent or reserved on that UTC day
+--   gate:{name}         hash    a breaker or a pause; shut while it has a `cause`
+--   parked:{name}       zset    the waiting jobs that a gate holds, by how long
+--   gates               set     the gates that are shut or hold jobs
 --   reasons             set     the reasons that workers' policies offer
 --   backstop            string  present while the slow re-send of wake-ups is resting
 
@@ -39,6 +43,11 @@ local function record(id)
   return redis.call('HGETALL', key('job', id))
 end
 
+-- A record that a later release wrote is not this one's to change.
+local function is_newer(id)
+  return tonumber(field(id, 'format') or 0) > FORMAT
+end
+
 local function log(id, event)
   if event then
     event.at = now
@@ -54,6 +63,11 @@ local function move(id, status, score)
   redis.call('HINCRBY', key('job', id), 'revision', 1)
   set(id, 'status', status)
   if status ~= 'running' then redis.call('HDEL', key('job', id), 'token', 'worker') end
+  local gate = field(id, 'gate')
+  if gate then
+    redis.call('ZREM', key('parked', gate), id)
+    redis.call('HDEL', key('job', id), 'gate')
+  end
 end
 
 -- The answer for a writer that must not go on: one that lost its lease, or one whose write went
@@ -75,5 +89,37 @@ local function book_is_stale()
 end
 
 local function write_book()
-  redis.call('HSET', key('book', arg.order), 'version', arg.version + 1, 'entries', arg.entries)
+  redis.call('HSET', key('book', arg.order), 'format', FORMAT, 'version', arg.version + 1, 'entries', arg.entries)
+end
+
+local function shut(gate, ...)
+  redis.call('HSET', key('gate', gate), ...)
+  redis.call('HSETNX', key('gate', gate), 'since', now)
+  redis.call('SADD', key('gates'), gate)
+end
+
+-- The first of the named pauses that is on, and its cause.
+local function paused(...)
+  for _, gate in ipairs({...}) do
+    local cause = redis.call('HGET', key('gate', gate), 'cause')
+    if cause then return {'shut', gate, cause} end
+  end
+end
+
+-- Adds to today's spending if it fits the fleet's budget, and returns the day. A budget can pass 2^53
+-- picodollars, so the sums are compared as digits.
+local function spend(cost, budget)
+  local day = math.floor(now / DAY)
+  redis.call('INCRBY', key('spend', day), cost)
+  local total = redis.call('GET', key('spend', day))
+  if budget and (#total > #budget or (#total == #budget and total > budget)) then
+    redis.call('DECRBY', key('spend', day), cost)
+    return nil
+  end
+  return day
+end
+
+local function respend(day, estimate, cost)
+  redis.call('DECRBY', key('spend', day), estimate)
+  redis.call('INCRBY', key('spend', day), cost)
 end

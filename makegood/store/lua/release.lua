@@ -1,11 +1,19 @@
--- Ends a run: the job is done, escalated, waiting for its due time, or queued for another worker.
--- arg: id, token, op, status, progress, escalation, delay_ms, event
--- keys: job, events, status:*
+-- Ends a run: the job is done, cancelled, escalated, or waiting for its due time or for a gate to open.
+-- arg: id, token, op, status, progress, escalation, delay_ms, waiting_for, gate, event
+-- keys: job, events, status:*, parked, gates
 
 local refusal = fence()
 if refusal then return refusal end
 
-move(arg.id, arg.status, now + (arg.delay_ms or 0))
-redis.call('HDEL', key('job', arg.id), 'crashes')
-if arg.escalation then set(arg.id, 'escalation', arg.escalation) end
+local id = arg.id
+if arg.waiting_for and arg.waiting_for == field(id, 'waiting_for') then arg.event = nil end
+move(id, arg.status, now + (arg.delay_ms or 0))
+redis.call('HDEL', key('job', id), 'crashes', 'waiting_for')
+if arg.escalation then set(id, 'escalation', arg.escalation) end
+if arg.waiting_for then set(id, 'waiting_for', arg.waiting_for) end
+if arg.gate then
+  set(id, 'gate', arg.gate)
+  redis.call('ZADD', key('parked', arg.gate), now, id)
+  redis.call('SADD', key('gates'), arg.gate)
+end
 return commit()

@@ -5,13 +5,15 @@
 local id = arg.id
 local status = field(id, 'status')
 if status then
+  if is_newer(id) then return {'newer'} end
   -- A dry run never blocks the real job.
   local takes_over = field(id, 'dry_run') == '1' and not arg.dry_run
   if not takes_over then
     local same = field(id, 'fingerprint') == arg.fingerprint and field(id, 'producer') == arg.producer
     return same and {'same', record(id)} or {'conflict'}
   end
-  redis.call('ZREM', key('status', status), id)
+  -- Out of its old status and any gate, before the record that names them goes.
+  move(id, 'queued')
   redis.call('DEL', key('job', id), key('events', id), key('ledger', id))
 end
 

@@ -1,0 +1,38 @@
+"""`makegood reconcile`."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+import typer
+
+from makegood.cli import terminal
+from makegood.cli.options import AsJson
+from makegood.settings.config import Config
+from makegood.settings.environment import WorkerSettings
+
+
+def reconcile(
+    days: Annotated[
+        int, typer.Option(min=1, max=3650, help="Compare the jobs that ended within this many days.")
+    ] = 45,
+    as_json: AsJson = False,
+) -> None:
+    """Compare the refund book with the provider, and escalate what differs. Exits with 1 on anything new."""
+    from makegood.job import reconcile as reconciliation
+    from makegood.job.runtime import Runtime
+
+    # It calls no model, so it needs no key.
+    settings = WorkerSettings.read(writer="template")
+    runtime = Runtime(settings, Config(settings.config_dir).validate(), redis_patience=0)
+    result = reconciliation.reconcile(runtime, since=datetime.now(UTC) - timedelta(days=days))
+    for difference in result.differences if as_json else ():
+        terminal.print_json(difference)
+    if result.differences and not as_json:
+        rows = [
+            (d.order_id, d.job_id, d.detail, "now" if d.escalated else d.job_id and "before")
+            for d in result.differences
+        ]
+        terminal.console().print(terminal.table(("Order", "Job", "Difference", "Escalated"), rows))
+    terminal.say(f"Orders compared: {result.orders}. Differences: {len(result.differences)}.")
+    if any(difference.escalated or not difference.job_id for difference in result.differences):
+        raise typer.Exit(1)

@@ -1,0 +1,104 @@
+"""Who pays a refund and keeps the record of it: the shop itself, Stripe, or a provider of your own."""
+
+import importlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from decimal import Decimal
+from typing import Protocol, runtime_checkable
+
+from pydantic import ValidationError
+
+from makegood.domain.errors import ConfigError, explain
+from makegood.domain.orders import Claim, Order, ShopRefund
+from makegood.gateways.errors import Service, ServiceError
+from makegood.gateways.shop import Shop
+from makegood.settings.environment import WorkerSettings
+
+_SHIPPED = {"stripe": "makegood.gateways.stripe:StripeProvider"}
+
+
+@runtime_checkable
+class Provider(Protocol):
+    """Called from many threads at once. Every call must have a timeout.
+
+    Raise `Refused` or `Unavailable` only when surely nothing was paid. After any other exception,
+    makegood takes it that the refund may have been made.
+    """
+
+    key_lifetime_seconds: float
+    """For how long the same key is sure to give the same refund."""
+
+    def refunds(self, order: Order) -> Sequence[ShopRefund]:
+        """Every refund on the order's payment, oldest first, whoever made it."""
+
+    def refund(self, order: Order, *, key: str, amount: Decimal, claims: Sequence[Claim]) -> ShopRefund:
+        """Refund `amount` of the order's currency, once per `key`. Keep `key` as the refund's reference."""
+
+
+class Refused(ServiceError):
+    """Nothing was paid, and asking again would not help. Reviewers see the explanation."""
+
+    def __init__(self, explanation: str) -> None:
+        super().__init__(Service.PROVIDER, "refused", final=True, explanation=explanation)
+
+
+class Unavailable(ServiceError):
+    """Nothing was paid, and no job would fare better: the provider is down, or turns the account away."""
+
+    def __init__(self, retry_after: float = 0) -> None:
+        super().__init__(Service.PROVIDER, "unavailable", fleet_wide=True, retry_after=retry_after)
+
+
+class Payments:
+    """The configured provider, behind one way of failing."""
+
+    def __init__(self, settings: WorkerSettings, shop: Shop) -> None:
+        self._shop = shop
+        self._provider = None if settings.provider == "shop" else _load(settings.provider)
+        self.separate = self._provider is not None
+        self.key_lifetime_seconds = (
+            self._provider.key_lifetime_seconds if self._provider else settings.shop_key_lifetime_seconds
+        )
+
+    def with_refunds(self, order: Order) -> Order:
+        """The order, with the provider's refunds in place of the shop's."""
+        if self._provider is None:
+            return order
+        with _outcome_unknown_on_error():
+            return Order.model_validate(dict(order) | {"refunds": self._provider.refunds(order)})
+
+    def refund(self, order: Order, *, key: str, amount: Decimal, claims: Sequence[Claim]) -> ShopRefund:
+        if self._provider is None:
+            return self._shop.refund(order.id, key=key, amount=amount, currency=order.currency, claims=claims)
+        with _outcome_unknown_on_error():
+            return ShopRefund.model_validate(
+                self._provider.refund(order, key=key, amount=amount, claims=claims)
+            )
+
+
+@contextmanager
+def _outcome_unknown_on_error() -> Iterator[None]:
+    try:
+        yield
+    except ServiceError:
+        raise
+    except ValidationError as error:
+        raise ServiceError(
+            Service.PROVIDER, "reply unreadable", unknown=True, explanation=explain(error)
+        ) from None
+    except Exception as error:
+        raise ServiceError(Service.PROVIDER, f"raised {type(error).__name__}", unknown=True) from None
+
+
+def _load(name: str) -> Provider:
+    module, _, factory = _SHIPPED.get(name, name).partition(":")
+    if not (module and factory):
+        raise ConfigError("MAKEGOOD_PROVIDER: must be shop, stripe, or your own as package.module:Class")
+    try:
+        make = getattr(importlib.import_module(module), factory)
+    except (ImportError, AttributeError) as error:
+        hint = f"; install makegood[{name}]" if name in _SHIPPED else ""
+        raise ConfigError(f"MAKEGOOD_PROVIDER: cannot load {name}: {error}{hint}") from None
+    if not isinstance(provider := make(), Provider):
+        raise ConfigError(f"MAKEGOOD_PROVIDER: {name} needs refunds(), refund() and key_lifetime_seconds")
+    return provider

@@ -1,0 +1,107 @@
+"""Tells a service's outage from a job's own fault, so that only the second uses up the job's retries."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from makegood.domain.cost import Prices
+from makegood.gateways.errors import TIMED_OUT, Service, ServiceError
+from makegood.gateways.model import Model, Request, asking
+from makegood.gateways.shop import Shop
+from makegood.store.gates import Gates, Passage
+from makegood.store.ledger import Ledger
+
+# One gate per route, since one can be down while the others answer.
+ORDERS = "shop-orders"
+DELIVERIES = "shop-deliveries"
+REFUND_LISTS = "provider-refunds"
+PAYMENTS = "payments"
+_MODEL = "model-"
+
+# No shop has this order, so a healthy one says so.
+PROBE_ORDER = "makegood-probe"
+_FAILURES_BEFORE_A_PROBE = 3
+
+
+def model_gate(model: str) -> str:
+    return _MODEL + model
+
+
+class Breakers:
+    def __init__(self, gates: Gates, ledger: Ledger, prices: Prices, shop: Shop, model: Model | None) -> None:
+        self._gates = gates
+        self._ledger = ledger
+        self._prices = prices
+        self._shop = shop
+        self._model = model
+
+    @contextmanager
+    def through(self, gate: str) -> Iterator[None]:
+        """Around a call to an outside service. Raises `Shut` instead of letting it be made."""
+        passage = self._gates.admit(gate)
+        if passage is Passage.PROBE and self._probe(gate):
+            self._gates.succeeded(gate, passage)
+            passage = Passage.OPEN
+        try:
+            yield
+        except ServiceError as error:
+            error.gate = gate
+            if error.final and error.status != 403:
+                # A considered refusal comes from a service that works.
+                self._gates.succeeded(gate, passage)
+            raise
+        self._gates.succeeded(gate, passage)
+
+    def blame(self, error: ServiceError, *, first: bool, last: bool) -> None:
+        """Raise `Shut` if the failure was the service's. `first` and `last` say which of its tries it was."""
+        if error.gate is None:
+            return
+        if error.final:
+            # A 403 may be about one order, or about our token.
+            suspect = error.status == 403
+        else:
+            failures = self._failed(error.gate, error, trip=error.fleet_wide, first=first)
+            suspect = last or error.cause == TIMED_OUT or failures >= _FAILURES_BEFORE_A_PROBE
+        if suspect:
+            self._probe(error.gate)
+
+    def _failed(
+        self, gate: str, error: ServiceError, *, trip: bool, first: bool = False, probed: bool = False
+    ) -> int:
+        # A model call that fails may be billed, so no job is asked to risk one. A refused call is free.
+        by_probe = probed or (error.service is Service.MODEL and not error.fleet_wide)
+        trial_by = Passage.PROBE if by_probe else Passage.TRIAL
+        return self._gates.failed(
+            gate, str(error), trip=trip, first=first, trial_by=trial_by, retry_after=error.retry_after
+        )
+
+    def _probe(self, gate: str) -> bool:
+        """Make a call that is no job's, and raise `Shut` if it fails. False if none could be made."""
+        probes: dict[str, Callable[[str], object]] = {
+            ORDERS: self._shop.order,
+            DELIVERIES: self._shop.delivery,
+        }
+        try:
+            if gate.startswith(_MODEL):
+                return self._probe_model(gate.removeprefix(_MODEL))
+            if gate not in probes:
+                return False
+            probes[gate](PROBE_ORDER)
+        except ServiceError as error:
+            if not error.final or error.status == 403:
+                self._failed(gate, error, trip=True, probed=True)
+        return True
+
+    def _probe_model(self, name: str) -> bool:
+        """The fleet's budget pays for it."""
+        assert self._model
+        request = Request(model=name, system="Reply OK.", messages=asking("Hello"), max_tokens=1)
+        estimate = self._prices.worst_case(name, request.most_prompt_tokens(), request.max_tokens)
+        if (day := self._ledger.reserve_probe(estimate)) is None:
+            return False
+        try:
+            cost = self._prices.cost(name, self._model.call(request).usage)
+        except ServiceError as error:
+            self._ledger.settle_probe(day, estimate, estimate if error.unknown else 0)
+            raise
+        self._ledger.settle_probe(day, estimate, cost)
+        return True

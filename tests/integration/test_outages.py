@@ -61,7 +61,7 @@ def test_an_outage_holds_jobs_without_escalating_any_and_they_resume_by_themselv
     server = getattr(world, service)
     server.fail(route, fault, times=None)
     ids = submit(world, jobs)
-    work(world, until=lambda: len(world.results) >= jobs + 8 and statuses(world, ids) == {"waiting": jobs})
+    work(world, until=lambda: len(world.results) >= jobs + 4 and statuses(world, ids) == {"waiting": jobs})
 
     [gate] = overview(world.service).shut
     assert (gate.cause.split()[0], gate.jobs_waiting) == (service, jobs)

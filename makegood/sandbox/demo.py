@@ -1,6 +1,7 @@
 """The whole system on loopback: Redis, the sample shop, a worker and Flower."""
 
 import os
+import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ from makegood.sandbox.redis import LocalRedis
 from makegood.settings.environment import Settings, WorkerSettings
 
 _PATIENCE_SECONDS = 300
+# A real deployment waits for these to be mended. A rate limit or an overload passes by itself.
+_LASTING_TROUBLE = re.compile(r"model (answered 40[0-4]|unreachable)")
 
 
 def play_scenes(service: Service) -> Iterator[list[Job]]:
@@ -39,6 +42,15 @@ def play_scenes(service: Service) -> Iterator[list[Job]]:
         jobs = [record.report() for record in service.jobs.many(ids)]
         ended = {job.id for job in jobs if job.status.at_rest}
         yield jobs
+
+
+def _model_trouble(jobs: list[Job]) -> str | None:
+    for job in jobs:
+        if job.escalation and job.escalation.reason is Reason.MODEL_ERROR:
+            return job.escalation.detail
+        if job.waiting_for and _LASTING_TROUBLE.search(job.waiting_for):
+            return job.waiting_for
+    return None
 
 
 class Demo:
@@ -102,12 +114,8 @@ class Demo:
     def play(self) -> Iterator[list[Job]]:
         for jobs in play_scenes(self._service):
             self.require_alive()
-            for job in jobs:
-                if job.escalation and job.escalation.reason is Reason.MODEL_ERROR and self.use_claude:
-                    raise MakegoodError(
-                        f"{job.escalation.detail.rstrip('.')}; "
-                        "check ANTHROPIC_API_KEY, or unset it to use the stand-in model"
-                    )
+            if self.use_claude and (trouble := _model_trouble(jobs)):
+                raise MakegoodError(f"{trouble}; unset ANTHROPIC_API_KEY to use the stand-in model")
             yield jobs
 
     def highlights(self) -> Iterator[tuple[str, str]]:

@@ -218,6 +218,7 @@ def test_the_demo_profile_runs_its_jobs_with_no_shop_or_key_and_afresh_each_time
         stack.healthy("demo-redis")
         stack.up("demo-worker", "demo-flower")
         stack.says("demo-worker", " ready.")
+        stack.says("demo-flower", "Connected to redis")
         stack.healthy("demo-worker", "demo-flower")
         for runs in (1, 2):
             stack.up("demo")

@@ -14,6 +14,7 @@ from redis import Redis
 
 from makegood.cli import servers
 from makegood.domain.errors import ConfigError
+from makegood.gateways.broker import broker_lists
 from makegood.sandbox.environment import isolated
 from makegood.sandbox.faults import Status
 from makegood.sandbox.model import Mistake
@@ -38,11 +39,10 @@ def rows(browser, search=""):
     return browser.get("/tasks/datatable", params=query).raise_for_status().json()["data"]
 
 
-def workers(browser):
-    try:
-        return browser.get("/workers?json=1").json()["data"]
-    except httpx2.TransportError:
-        return []
+def ended(browser):
+    """Each job's last result. A spare wake-up adds a row that says "the job is done"."""
+    results = ((row["args"], row["result"] or "") for row in rows(browser))
+    return {job_id: result for job_id, result in results if result.startswith(("DONE", "ESCALATED"))}
 
 
 def opened(message):
@@ -79,11 +79,12 @@ def running(tmp_path_factory):
         # Before any worker runs, so that the messages can be read.
         for job in JOBS:
             world.submit(job)
-        messages = redis.lrange(world.service.settings.queue, 0, -1)
+        lanes = broker_lists(world.service.settings)
+        messages = [message for lane in lanes for message in redis.lrange(lane, 0, -1)]
         broker_tab = browser.get("/broker").text
 
         worker = world.worker(ANTHROPIC_API_KEY=API_KEY)
-        wait_until(lambda: len(rows(browser, "DONE OR ESCALATED")) == len(JOBS), what="the jobs in Flower")
+        wait_until(lambda: len(ended(browser)) == len(JOBS), timeout=60, what="the jobs to end in Flower")
         published = iter(channels.get_message, None)
         yield SimpleNamespace(
             world=world,
@@ -108,8 +109,8 @@ def test_a_search_finds_the_row_with_the_jobs_id_and_cost(running, search, job_i
 
 
 def test_the_cost_in_a_row_is_the_jobs_own(running):
-    (row,) = rows(running.browser, "args:paid")
-    assert row["result"] == f"DONE refunded 120.00 THB cost=${running.world.get('paid').cost_usd:f}"
+    cost = running.world.get("paid").cost_usd
+    assert ended(running.browser)["paid"] == f"DONE refunded 120.00 THB cost=${cost:f}"
 
 
 def test_the_tasks_page_opens_with_the_id_and_the_whole_result(running):
@@ -119,7 +120,7 @@ def test_the_tasks_page_opens_with_the_id_and_the_whole_result(running):
 
 
 def test_the_worker_is_shown_online(running):
-    (worker,) = workers(running.browser)
+    (worker,) = running.browser.get("/workers?json=1").json()["data"]
     assert worker["status"]
     assert worker["hostname"].startswith(f"makegood-{running.worker.pid}@")
 

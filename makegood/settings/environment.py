@@ -1,17 +1,28 @@
 """Settings from environment variables."""
 
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    Field,
+    FilePath,
+    NonNegativeInt,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from makegood.domain.base import LocaleTag
 from makegood.domain.cost import LARGEST_CAP_USD
 from makegood.domain.errors import ConfigError
 from makegood.domain.money import Amount
+from makegood.settings.redis import RedisAddress
 
 PREFIX = "MAKEGOOD_"
 
@@ -32,10 +43,16 @@ def _web_url(value: str) -> str:
 
 
 def _redis_url(secret: SecretStr) -> SecretStr:
-    database = urlsplit(_url(secret.get_secret_value(), "redis", "rediss")).path.strip("/")
-    if database and not database.isdecimal():
-        raise ValueError("must end in a database number, such as /0")
+    RedisAddress.parse(secret.get_secret_value())
     return secret
+
+
+def _tls_file(path: Path, info: ValidationInfo) -> Path:
+    if (url := info.data.get("redis_url")) and not RedisAddress.parse(url.get_secret_value()).tls:
+        raise ValueError("is for TLS, so MAKEGOOD_REDIS_URL must start with rediss")
+    if info.field_name == "redis_key_file" and info.data.get("redis_cert_file", path) is None:
+        raise ValueError("needs MAKEGOOD_REDIS_CERT_FILE")
+    return path
 
 
 def _header_safe(secret: SecretStr) -> SecretStr:
@@ -47,6 +64,7 @@ def _header_safe(secret: SecretStr) -> SecretStr:
 
 Seconds = Annotated[float, Field(gt=0, le=365 * 86400)]
 WebUrl = Annotated[str, AfterValidator(_web_url)]
+TlsFile = Annotated[FilePath, AfterValidator(_tls_file)]
 Token = Annotated[SecretStr, AfterValidator(_header_safe)]
 
 
@@ -75,10 +93,26 @@ class Settings(Environment):
     """What producers, reviewers and workers all need."""
 
     redis_url: Annotated[SecretStr, AfterValidator(_redis_url)]
+    redis_sentinel_password: SecretStr | None = None
+    redis_ca_file: TlsFile | None = None
+    redis_cert_file: TlsFile | None = None
+    redis_key_file: TlsFile | None = None
+    redis_require_replica: bool = False
     key_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")] = "makegood"
     config_dir: Path | None = None
     locale: LocaleTag = "en"
     daily_budget_usd: Annotated[Amount, Field(le=1_000_000)] | None = None
+
+    @property
+    def redis(self) -> RedisAddress:
+        secret = self.redis_sentinel_password
+        return replace(
+            RedisAddress.parse(self.redis_url.get_secret_value()),
+            sentinel_password=secret.get_secret_value() if secret else None,
+            ca_file=self.redis_ca_file,
+            cert_file=self.redis_cert_file,
+            key_file=self.redis_key_file,
+        )
 
     @property
     def queue(self) -> str:

@@ -1,7 +1,8 @@
 """What a payment provider of your own is written against. docs/providers.md has an example."""
 
+from makegood.domain.errors import ConfigError
 from makegood.domain.orders import Claim, Order
 from makegood.domain.orders import ShopRefund as Refund
 from makegood.gateways.provider import Provider, Refused, Unavailable
 
-__all__ = ["Claim", "Order", "Provider", "Refund", "Refused", "Unavailable"]
+__all__ = ["Claim", "ConfigError", "Order", "Provider", "Refund", "Refused", "Unavailable"]

@@ -1,7 +1,9 @@
 """Who pays a refund and keeps the record of it: the shop itself, Stripe, or a provider of your own."""
 
 import importlib
-from collections.abc import Iterator, Sequence
+import inspect
+import traceback
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from typing import Protocol, runtime_checkable
@@ -23,6 +25,8 @@ class Provider(Protocol):
 
     Raise `Refused` or `Unavailable` only when surely nothing was paid. After any other exception,
     makegood takes it that the refund may have been made.
+
+    A provider may also have `check() -> str`, which `makegood doctor` calls. It must move no money.
     """
 
     key_lifetime_seconds: float
@@ -60,6 +64,12 @@ class Payments:
             self._provider.key_lifetime_seconds if self._provider else settings.shop_key_lifetime_seconds
         )
 
+    def check(self) -> str | None:
+        """What the provider says of its own health. None if it has no way to tell."""
+        check = getattr(self._provider, "check", None)
+        with _outcome_unknown_on_error():
+            return str(check() or "it answers") if check else None
+
     def with_refunds(self, order: Order) -> Order:
         """The order, with the provider's refunds in place of the shop's."""
         if self._provider is None:
@@ -95,10 +105,36 @@ def _load(name: str) -> Provider:
     if not (module and factory):
         raise ConfigError("MAKEGOOD_PROVIDER: must be shop, stripe, or your own as package.module:Class")
     try:
-        make = getattr(importlib.import_module(module), factory)
-    except (ImportError, AttributeError) as error:
-        hint = f"; install makegood[{name}]" if name in _SHIPPED else ""
-        raise ConfigError(f"MAKEGOOD_PROVIDER: cannot load {name}: {error}{hint}") from None
-    if not isinstance(provider := make(), Provider):
+        provider = _maker(name, module, factory)()
+    except ConfigError:
+        raise
+    except Exception as error:
+        # Its message is left out, since it may quote a secret.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{place.filename}:{place.lineno}"
+        raise ConfigError(f"MAKEGOOD_PROVIDER: {name} raised {type(error).__name__} at {where}") from None
+    if not isinstance(provider, Provider):
         raise ConfigError(f"MAKEGOOD_PROVIDER: {name} needs refunds(), refund() and key_lifetime_seconds")
+    lifetime: object = provider.key_lifetime_seconds
+    if not (isinstance(lifetime, int | float) and lifetime > 0):
+        raise ConfigError(f"MAKEGOOD_PROVIDER: {name} needs a key_lifetime_seconds above zero")
     return provider
+
+
+def _maker(name: str, module: str, factory: str) -> Callable[[], object]:
+    try:
+        make: Callable[[], object] = getattr(importlib.import_module(module), factory)
+    except (ImportError, AttributeError) as error:
+        hint = f"install makegood[{name}]" if name in _SHIPPED else "check the name, and PYTHONPATH"
+        raise ConfigError(f"MAKEGOOD_PROVIDER: cannot load {name}: {error}; {hint}") from None
+    if not callable(make) or _needs_arguments(make):
+        raise ConfigError(f"MAKEGOOD_PROVIDER: {name} must be a class that takes no arguments")
+    return make
+
+
+def _needs_arguments(make: Callable[..., object]) -> bool:
+    try:
+        inspect.signature(make).bind()
+    except TypeError:
+        return True
+    return False

@@ -1,0 +1,108 @@
+"""The Stripe SDK's client, and what each of its failures means for a refund."""
+
+import logging
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import httpx2
+import stripe
+
+from makegood.gateways.errors import (
+    TIMED_OUT,
+    Service,
+    ServiceError,
+    may_be_retried,
+    retry_after,
+    transport_failure,
+)
+from makegood.gateways.tls import trusted_certificates
+from makegood.settings.stripe import StripeSettings
+
+_ACCOUNT = {401: "the API key is refused", 403: "the API key lacks permission"}
+_FAILED_DEPENDENCY = 424
+# Stripe's errors quote the key, in part.
+_SECRET = re.compile(r"\b(?:[srp]k_|pi_\w+_secret_)[\w*]+")
+
+
+def client(settings: StripeSettings) -> stripe.StripeClient:
+    # The SDK has only process-wide switches for these. Its log quotes replies and errors.
+    stripe.enable_telemetry = False
+    logging.getLogger("stripe").setLevel(logging.WARNING)
+    return stripe.StripeClient(
+        settings.stripe_api_key.get_secret_value(),
+        base_addresses={"api": settings.stripe_url.rstrip("/")},
+        # A retry inside the SDK would hide that an earlier try may have paid.
+        max_network_retries=0,
+        http_client=_Http(settings.stripe_timeout_seconds),
+    )
+
+
+class _Http(stripe.HTTPClient):
+    """The SDK's own clients time each read, so a reply that trickles in would have no deadline."""
+
+    name = "httpx"
+
+    def __init__(self, timeout: float) -> None:
+        super().__init__()
+        self._timeout = timeout
+        self._http = httpx2.Client(
+            timeout=timeout, verify=trusted_certificates(), limits=httpx2.Limits(max_connections=None)
+        )
+
+    def request(
+        self, method: str, url: str, headers: Mapping[str, str] | None, post_data: Any = None, **_: Any
+    ) -> tuple[str, int, Mapping[str, str]]:
+        deadline = time.monotonic() + self._timeout
+        content = bytearray()
+        try:
+            with self._http.stream(method, url, headers=headers, content=post_data) as response:
+                for chunk in response.iter_bytes():
+                    content += chunk
+                    if time.monotonic() > deadline:
+                        raise ServiceError(Service.PROVIDER, TIMED_OUT, unknown=True)
+        except httpx2.HTTPError as error:
+            raise transport_failure(Service.PROVIDER, error) from None
+        return content.decode(errors="replace"), response.status_code, response.headers
+
+
+@contextmanager
+def as_service_errors() -> Iterator[None]:
+    try:
+        yield
+    except stripe.StripeError as error:
+        raise _failure(error) from None
+
+
+def _failure(error: stripe.StripeError) -> ServiceError:
+    status, headers = error.http_status, error.headers or {}
+    if status is None or status < 300:
+        return ServiceError(Service.PROVIDER, "reply unreadable", unknown=True)
+    account = _ACCOUNT.get(status)
+    turned_away = bool(account) or status == 429 or isinstance(error, stripe.RateLimitError)
+    final = not turned_away and _is_refusal(error, status)
+    said = error.user_message if error.error else None
+    return ServiceError(
+        Service.PROVIDER,
+        f"answered {status}: {account}" if account else f"answered {status}",
+        status=status,
+        final=final,
+        unknown=not (final or turned_away),
+        fleet_wide=turned_away,
+        retry_after=retry_after(headers),
+        explanation=_SECRET.sub("[secret]", str(said or ""))[:300],
+    )
+
+
+def _is_refusal(error: stripe.StripeError, status: int) -> bool:
+    """Whether Stripe itself, and not a proxy, says that nothing was or will be done under this key."""
+    return (
+        error.error is not None
+        and status >= 400
+        and not (may_be_retried(status) or status == _FAILED_DEPENDENCY)
+        and (error.headers or {}).get("stripe-should-retry") != "true"
+        # The key came with other parameters before, so that earlier request may have paid.
+        and not isinstance(error, stripe.IdempotencyError)
+    )

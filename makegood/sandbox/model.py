@@ -48,6 +48,7 @@ class ModelRequest:
     request: Json
     size: int
     time: float
+    caller: str
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class StandInModel(Server):
             return self._describe(incoming)
         if (incoming.method, incoming.path) != ("POST", "/v1/messages"):
             return self._error(404, "Not found")
-        seen = _read(incoming.body)
+        seen = _read(incoming)
         self.requests.append(seen)
         by_chance = self.chaos(seen) if self.chaos else None
         fault = self._faults.take(seen.role, seen.order_id) or by_chance
@@ -123,7 +124,7 @@ class StandInModel(Server):
 
     def _describe(self, incoming: Incoming) -> Response:
         model = unquote(incoming.path.removeprefix("/v1/models/"))
-        if not _has_key(incoming):
+        if not incoming.caller:
             return self._error(401, "An API key is required.")
         if model not in self.prices:
             return self._error(404, f"model: {model}")
@@ -131,7 +132,7 @@ class StandInModel(Server):
         return Response(200, encode({**info, "created_at": "1970-01-01T00:00:00Z"}))
 
     def _refusal(self, incoming: Incoming, request: Json) -> Response | None:
-        if not _has_key(incoming):
+        if not incoming.caller:
             return self._error(401, "An API key is required.")
         if problem := objection(request):
             return self._error(400, problem)
@@ -187,28 +188,23 @@ class StandInModel(Server):
         return usage
 
 
-def _read(body: bytes) -> ModelRequest:
+def _read(incoming: Incoming) -> ModelRequest:
     request: Json = {}
     role = order_id = None
     try:
-        request = {**json.loads(body)}
+        request = {**json.loads(incoming.body)}
         role = role_of(request)
         task = task_of(request)
         order_id = order_id_in(task) if role == "investigator" else task["facts"]["order_id"]
     except (ValueError, LookupError, TypeError, AttributeError):
         pass  # What is wrong with it is for validation to say.
-    return ModelRequest(role, order_id, request, len(body), time.monotonic())
+    return ModelRequest(role, order_id, request, len(incoming.body), time.monotonic(), incoming.caller)
 
 
 def _finished(block: Json, request: Json) -> Json:
     if block["type"] == "thinking":
         return {"signature": signature(request, len(request["messages"]), block["thinking"]), **block}
     return {"id": _new_id("toolu"), **block} if block["type"] == "tool_use" else block
-
-
-def _has_key(incoming: Incoming) -> bool:
-    bearer = incoming.headers.get("Authorization", "").removeprefix("Bearer").strip()
-    return bool(bearer or incoming.headers.get("X-Api-Key"))
 
 
 def _known(role: Role) -> Role:

@@ -27,6 +27,12 @@ class Incoming:
     headers: Message
     body: bytes
 
+    @property
+    def caller(self) -> str:
+        """The token or API key that came with it."""
+        bearer = self.headers.get("Authorization", "").removeprefix("Bearer").strip()
+        return bearer or self.headers.get("X-Api-Key", "")
+
 
 @dataclass(frozen=True)
 class Response:
@@ -104,6 +110,7 @@ class Server(ABC):
         self._faults: Schedule[Fault] = Schedule()
         self._holds: set[Hold] = set()
         self._closed = threading.Event()
+        self._unanswered: set[int] = set()
         self._listen(LOOPBACK, port)
 
     def move_to(self, address: str, port: int) -> None:
@@ -115,12 +122,24 @@ class Server(ABC):
 
     def _listen(self, address: str, port: int) -> None:
         try:
-            self._listener = _Listener(address, port, self._answer)
+            self._listener = _Listener(address, port, self._attend)
         except OSError as error:
             raise MakegoodError(f"cannot listen on {address}:{port}: {error.strerror}") from None
         self.port = self._listener.server_address[1]
         self.url = f"http://{address}:{self.port}"
         threading.Thread(target=self._listener.serve_forever, args=(0.02,), daemon=True).start()
+
+    @property
+    def idle(self) -> bool:
+        """Whether every request has been dealt with, those whose caller has given up too."""
+        return not self._unanswered
+
+    def _attend(self, incoming: Incoming) -> Response | None:
+        self._unanswered.add(id(incoming))
+        try:
+            return self._answer(incoming)
+        finally:
+            self._unanswered.remove(id(incoming))
 
     @abstractmethod
     def _answer(self, incoming: Incoming) -> Response | None:

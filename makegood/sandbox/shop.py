@@ -6,6 +6,7 @@ it pays whatever it is asked to, which exposes a caller that asks for too much.
 
 import itertools
 import json
+import math
 import re
 import threading
 import time
@@ -37,6 +38,7 @@ class ShopRequest:
     key: str | None
     body: bytes
     time: float
+    caller: str
 
 
 class SampleShop(Server):
@@ -54,6 +56,7 @@ class SampleShop(Server):
         self.new_status = "succeeded"
         self.shows_refunds = True
         self.refuses_overpayment = False
+        self.key_lifetime_seconds = math.inf
         self.chaos: Callable[[ShopRequest], Fault | None] | None = None
         self.requests: list[ShopRequest] = []
         # Every refund that the POST route made, in full and with its order_id and key, shown or not.
@@ -111,7 +114,7 @@ class SampleShop(Server):
         if not path or not (route := _ROUTES.get((incoming.method, path[2]))):
             return self._error(404, "no such route")
         key = incoming.headers.get("Idempotency-Key")
-        request = ShopRequest(route, unquote(path[1]), key, incoming.body, time.monotonic())
+        request = ShopRequest(route, unquote(path[1]), key, incoming.body, time.monotonic(), incoming.caller)
         self.requests.append(request)
         by_chance = self.chaos(request) if self.chaos else None
         fault = self._faults.take(route, request.order_id) or by_chance
@@ -137,8 +140,9 @@ class SampleShop(Server):
     def _refund_once(self, request: ShopRequest) -> Response:
         if not request.key:
             return self._error(400, "Idempotency-Key is required")
-        if request.key in self._answered:
-            first, response = self._answered[request.key]
+        known = self._answered.get(request.key)
+        if known and time.monotonic() - known[0].time < self.key_lifetime_seconds:
+            first, response = known
             if (first.order_id, first.body) != (request.order_id, request.body):
                 return self._error(422, "this key was used for another request")
             return response

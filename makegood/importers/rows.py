@@ -1,0 +1,50 @@
+"""What a reader is told about a file of jobs, and what it gives back."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from makegood.domain.jobs import GOODWILL, JobRequest
+
+DecimalMark = Literal[".", ","]
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says of a file. `defaults` are field values for the rows that lack them."""
+
+    encoding: str | None = None
+    decimal: DecimalMark | None = None
+    sheet: str | None = None
+    defaults: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class JobRow:
+    """A request, or else the problem that keeps the row from being one."""
+
+    place: str
+    request: JobRequest | None = None
+    problem: str | None = None
+    derived_id: bool = False
+
+
+@dataclass(frozen=True)
+class JobFile:
+    """Each iteration reads the file anew. `notes` say what was assumed or left out."""
+
+    kind: Literal["json", "table"]
+    notes: tuple[str, ...]
+    _read: Callable[[], Iterator[JobRow]]
+
+    def __iter__(self) -> Iterator[JobRow]:
+        return self._read()
+
+
+def add_defaults(job: dict[str, object], defaults: Mapping[str, str]) -> None:
+    """Fill the fields that the job lacks, where its kind of claim can have them."""
+    for name, value in defaults.items():
+        if job.get(name) is None and name != "currency" and not (name == "reason" and job.get("refund_id")):
+            job[name] = value
+    if "currency" in defaults and job.get("currency") is None and job.get("reason") == GOODWILL:
+        job["currency"] = defaults["currency"]

@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from makegood.cli import brakes, check, demo, enqueue, escalations, jobs, reconcile, servers, status
+from makegood.cli import brakes, check, demo, doctor, enqueue, escalations, jobs, reconcile, servers, status
+from makegood.cli import batches, serve, webhooks
 from makegood.cli.terminal import complain
 from makegood.domain.errors import MakegoodError
 
@@ -19,16 +20,20 @@ for command in (
     demo.demo,
     servers.worker,
     servers.flower,
+    serve.serve,
     enqueue.enqueue,
     check.check,
     status.status,
     brakes.pause,
     brakes.resume,
     reconcile.reconcile,
+    doctor.doctor,
 ):
     app.command()(command)
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(escalations.app, name="escalations")
+app.add_typer(batches.app, name="batches")
+app.add_typer(webhooks.app, name="webhooks")
 
 
 def main() -> None:

@@ -1,0 +1,46 @@
+"""`makegood doctor`."""
+
+from collections import Counter
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from makegood.cli import terminal
+from makegood.cli.options import AsJson
+from makegood.operations.doctor_checks import Check, Health
+
+_STYLES = {Health.OK: "green", Health.WARNING: "yellow", Health.FAILURE: "bold red", Health.SKIPPED: "dim"}
+
+
+def doctor(
+    order: Annotated[
+        str | None, typer.Option(metavar="ID", help="Also hold this order against the shop protocol.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the settings and every service, and say how to mend each fault. It moves no money."""
+    from makegood.job.breakers import PROBE_ORDER
+    from makegood.job.preflight import check_models
+    from makegood.operations.doctor import examine
+
+    counts: Counter[Health] = Counter()
+    for check in examine(order, check_caps=check_models, probe_order=PROBE_ORDER):
+        counts[check.health] += 1
+        if as_json:
+            terminal.print_json(check)
+        else:
+            _show(check)
+    terminal.say(f"Failures: {counts[Health.FAILURE]}. Warnings: {counts[Health.WARNING]}.")
+    if counts[Health.FAILURE]:
+        raise typer.Exit(1)
+
+
+def _show(check: Check) -> None:
+    """At once, since a service that is down takes a while to check."""
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    label = terminal.plain(f"{check.health:<9}", _STYLES[check.health]) + terminal.plain(f"{check.area:<8}")
+    grid.add_row(label, terminal.plain(f"{check.detail}\n→ {check.mend}" if check.mend else check.detail))
+    terminal.console().print(grid)

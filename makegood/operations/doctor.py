@@ -1,0 +1,98 @@
+"""Checks a deployment from where a worker would stand. It only reads: no refund, no book, no billed call."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from urllib.parse import unquote
+
+from makegood.domain.base import changed
+from makegood.domain.errors import ConfigError, MakegoodError
+from makegood.gateways.provider import Payments
+from makegood.gateways.shop import Shop
+from makegood.operations.doctor_checks import Area, Check
+from makegood.operations.doctor_model import MODEL, PRICES, CheckCaps, check_model, check_prices
+from makegood.operations.doctor_order import ORDER, PROVIDER, SHOP, check_order, check_provider, check_shop
+from makegood.operations.doctor_redis import REDIS, check_redis
+from makegood.operations.doctor_settings import check_config, check_settings, read_settings
+from makegood.settings.environment import WorkerSettings
+from makegood.store.connection import Connection
+
+# An area is skipped if a setting that starts like this is faulty: a default could be the wrong service.
+_NEEDS = {
+    REDIS: ("MAKEGOOD_REDIS_", "MAKEGOOD_KEY_PREFIX"),
+    MODEL: ("ANTHROPIC_", "MAKEGOOD_WRITER"),
+    SHOP: ("MAKEGOOD_SHOP_URL", "MAKEGOOD_SHOP_TOKEN"),
+    ORDER: ("MAKEGOOD_SHOP_URL", "MAKEGOOD_SHOP_TOKEN"),
+}
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"://[^/:@]*:([^/]+)@")
+# Blotting out anything shorter would garble ordinary words.
+_SHORTEST_SECRET = 6
+
+
+def examine(order_id: str | None, *, check_caps: CheckCaps, probe_order: str) -> Iterator[Check]:
+    """`check_caps` raises `ConfigError` as a worker's start-up would. No shop has `probe_order`."""
+    secrets = sorted({s for s in _secrets() if len(s) >= _SHORTEST_SECRET}, key=len, reverse=True)
+    for check in _examine(order_id, check_caps, probe_order):
+        detail = check.detail
+        for secret in secrets:
+            detail = detail.replace(secret, "[secret]")
+        yield changed(check, detail=detail)
+
+
+def _examine(order_id: str | None, check_caps: CheckCaps, probe_order: str) -> Iterator[Check]:
+    settings, faults = read_settings()
+    yield from check_settings(settings, faults)
+    config, checks = check_config(settings)
+    yield from checks
+    yield from _guarded(REDIS, faults, _redis(settings))
+
+    if settings.writer == "template":
+        yield MODEL.ok("the template writer needs no model")
+    else:
+        yield from _guarded(MODEL, faults, check_model(settings))
+        if config:
+            yield from _guarded(PRICES, faults, check_prices(settings, config, check_caps))
+        else:
+            yield PRICES.skipped("needs valid config files")
+
+    shop = Shop(settings.shop_url, settings.shop_token, settings.shop_timeout_seconds)
+    yield from _guarded(SHOP, faults, check_shop(shop, probe_order))
+    payments = None
+    try:
+        payments = Payments(settings, shop)
+    except ConfigError as error:
+        yield PROVIDER.failure(str(error), "Correct that, or unset MAKEGOOD_PROVIDER for the shop to pay.")
+    else:
+        yield from _guarded(PROVIDER, faults, check_provider(payments))
+    if order_id:
+        yield from _guarded(ORDER, faults, check_order(order_id, settings, config, shop, payments))
+    else:
+        yield ORDER.skipped("name one with --order ID, to hold it against the shop protocol")
+
+
+def _redis(settings: WorkerSettings) -> Iterator[Check]:
+    with closing(Connection(settings)) as connection:
+        yield from check_redis(settings, connection)
+
+
+def _guarded(area: Area, faults: Iterable[str], checks: Iterator[Check]) -> Iterator[Check]:
+    """Whatever goes wrong in one area, the others are still checked."""
+    if needed := [variable for variable in faults if variable.startswith(_NEEDS.get(area, ()))]:
+        yield area.skipped(f"needs {' and '.join(needed)}")
+        return
+    try:
+        yield from checks
+    except Exception as error:
+        why = str(error) if isinstance(error, MakegoodError) else type(error).__name__
+        yield area.failure(f"the check broke off: {why}", "Mend the other faults, then run it again.")
+
+
+def _secrets() -> Iterator[str]:
+    """A service's error, which is shown, may quote the credential that it was sent."""
+    for name, value in os.environ.items():
+        if _SECRET_NAME.search(name):
+            yield value.strip()
+        for password in _URL_PASSWORD.findall(value):
+            yield from (password, unquote(password))

@@ -1,0 +1,129 @@
+"""The doctor's checks of Redis, and of the workers and gates that it reaches through Redis."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from redis import ResponseError
+
+from makegood.domain.errors import StoreUnavailable
+from makegood.gateways.broker import celery_app
+from makegood.operations.doctor_checks import Area, Check
+from makegood.settings.environment import Settings
+from makegood.store.connection import Connection
+from makegood.store.gates import Gates, Pause
+
+REDIS, WORKERS, GATES = Area("redis"), Area("workers"), Area("gates")
+
+PING_SECONDS = 2.0
+_NEARLY_FULL = 0.8
+_MOST_LAG_SECONDS = 5
+
+Info = Mapping[str, Any]
+
+
+def check_redis(settings: Settings, connection: Connection) -> Iterator[Check]:
+    try:
+        with connection.commands() as redis:
+            redis.ping()
+            info = _unless_refused(redis, "INFO")
+            fsync = _unless_refused(redis, "CONFIG", "GET", "appendfsync")
+            scripts = _unless_refused(redis, "EVAL", "return 1", "0")
+    except StoreUnavailable as error:
+        detail, _, mend = str(error).partition("; ")
+        yield REDIS.failure(detail, f"{mend[0].upper()}{mend[1:]}." if mend else "Check MAKEGOOD_REDIS_URL.")
+        yield from (area.skipped("needs Redis") for area in (WORKERS, GATES))
+        return
+
+    yield REDIS.ok(f"version {info['redis_version']} answers" if info else "it answers")
+    if not scripts:
+        yield REDIS.failure("it refuses to run scripts", "Allow this user the @scripting commands.")
+    if info:
+        yield _persistence(info, fsync[1] if fsync else None)
+        yield from _memory(info)
+        yield from _replication(info, settings)
+    else:
+        mend = "Check with its host: appendonly yes, appendfsync always, maxmemory-policy noeviction."
+        yield REDIS.warning("INFO is refused, so persistence and eviction are not known", mend)
+    yield from _gates(connection)
+    yield _workers(settings)
+
+
+def _unless_refused(redis: Any, *command: str) -> Any:
+    try:
+        return redis.execute_command(*command)
+    except ResponseError:
+        return None
+
+
+def _persistence(info: Info, fsync: str | None) -> Check:
+    mend = "Set `appendonly yes` and `appendfsync always`."
+    if "aof_enabled" not in info:
+        return REDIS.warning("it does not say whether it keeps an append-only file", mend)
+    if not info["aof_enabled"]:
+        return REDIS.failure("it keeps no append-only file, so a restart loses accepted jobs", mend)
+    if info.get("aof_last_write_status", "ok") != "ok":
+        return REDIS.failure("it cannot write its append-only file", "Free its disk, and read its log.")
+    if fsync is None:
+        detail = "the append-only file is on, but CONFIG is refused, so appendfsync is not known"
+        return REDIS.warning(detail, "Check with its host that appendfsync is `always`.")
+    if fsync != "always":
+        detail = f"appendfsync is {fsync}, so a power cut can lose the latest jobs"
+        return REDIS.warning(detail, "Set `appendfsync always`.")
+    return REDIS.ok("every write is on disk before it is acknowledged")
+
+
+def _memory(info: Info) -> Iterator[Check]:
+    mend = "Set `maxmemory-policy noeviction`."
+    if (policy := info.get("maxmemory_policy")) is None:
+        yield REDIS.warning("it does not say whether it evicts keys", mend)
+    elif policy != "noeviction":
+        yield REDIS.failure(f"maxmemory-policy is {policy}, so it may drop records when it is full", mend)
+    else:
+        yield REDIS.ok("it never evicts a key")
+    if evicted := info.get("evicted_keys"):
+        mend = "Send recent jobs again under the same ids, and run `makegood reconcile`."
+        yield REDIS.warning(f"it has evicted {evicted} keys since it started", mend)
+    if (most := info.get("maxmemory")) and (share := info["used_memory"] / most) > _NEARLY_FULL:
+        report = REDIS.failure if share >= 1 else REDIS.warning
+        yield report(f"it uses {share:.0%} of its maxmemory; when full, it takes no jobs", "Raise maxmemory.")
+
+
+def _replication(info: Info, settings: Settings) -> Iterator[Check]:
+    if info.get("cluster_enabled"):
+        yield REDIS.failure("it is a Redis Cluster node", "Use a single Redis, or Sentinel.")
+    if info.get("role") == "slave":
+        yield REDIS.failure("it is a replica", "Point MAKEGOOD_REDIS_URL at the primary, or at Sentinel.")
+        return
+    replicas = [info[f"slave{n}"] for n in range(info.get("connected_slaves", 0)) if f"slave{n}" in info]
+    for replica in replicas:
+        name = f"replica {replica['ip']}:{replica['port']}"
+        if replica["state"] == "online" and replica["lag"] <= _MOST_LAG_SECONDS:
+            yield REDIS.ok(f"{name} is in step")
+        else:
+            detail = f"{name} is behind: {replica['state']}, last heard {replica['lag']} s ago"
+            yield REDIS.warning(detail, "Check its log and its network.")
+    if settings.redis_require_replica and not any(replica["state"] == "online" for replica in replicas):
+        mend = "Start a replica, or unset MAKEGOOD_REDIS_REQUIRE_REPLICA."
+        yield REDIS.failure("a replica is required, and none is online", mend)
+
+
+def _gates(connection: Connection) -> Iterator[Check]:
+    if not (shut := Gates(connection).shut()):
+        yield GATES.ok("no pause, outage or budget holds jobs up")
+    for gate in shut:
+        detail = f"{gate.cause}, since {gate.since:%Y-%m-%d %H:%M} UTC; {gate.jobs_waiting} waiting"
+        paused = gate.name in list(Pause)
+        yield GATES.warning(
+            detail, "Run `makegood resume`." if paused else "Remove the cause; jobs then go on by themselves."
+        )
+
+
+def _workers(settings: Settings) -> Check:
+    # A worker's connection would be tried again without end.
+    once = {"max_retries": 0}
+    with celery_app(settings) as app, app.connection_for_write(transport_options=once) as connection:
+        names = sorted(app.control.inspect(timeout=PING_SECONDS, connection=connection).ping() or ())
+    if names:
+        return WORKERS.ok(f"{len(names)} running: {', '.join(names)}")
+    mend = "Run `makegood worker` with the same MAKEGOOD_REDIS_URL and MAKEGOOD_KEY_PREFIX."
+    return WORKERS.failure(f"none answered within {PING_SECONDS:g} s, so no job will run", mend)

@@ -1,15 +1,19 @@
 """Reads one JSON object, an array of them, or JSON Lines."""
 
+import io
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 from makegood.domain.errors import InvalidInput
 from makegood.settings.files import decode
 
-_BLANK = re.compile(r"[\s\ufeff]*")
+_BLANK = re.compile(r"[\s\ufeff\x1a]*")
+_NEXT_RECORD = re.compile(r"[^\n]*(?:\s*\n\ufeff?(?=\{)|\s*\Z)")
+_CHUNK = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,15 @@ class Row:
 
     place: str
     value: object
+
+
+@dataclass(frozen=True)
+class Broken:
+    """A line of JSON Lines that cannot be read. `message` is the problem with its place."""
+
+    place: str
+    problem: str
+    message: str
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -44,26 +57,70 @@ def read_json(data: bytes) -> list[Row]:
     except ValueError as error:
         raise InvalidInput(str(error)) from None
     rows = []
-    line, counted, position = 1, 0, 0
-    while (position := _after_blanks(text, position)) < len(text):
+    for row in stream_json(io.StringIO(text)):
+        if isinstance(row, Broken):
+            raise InvalidInput(row.message)
+        rows.append(row)
+    return rows
+
+
+def stream_json(file: TextIO) -> Iterator[Row | Broken]:
+    """Holds one value at a time. A fault raises InvalidInput, unless the next line starts afresh."""
+    text, position, counted, line, ended = "", 0, 0, 1, False
+    while True:
+        position = _after_blanks(text, position)
         line, counted = line + text.count("\n", counted, position), position
         try:
             value, position = _DECODER.raw_decode(text, position)
-        except json.JSONDecodeError as error:
-            # An unfinished line is only noticed on the next, so its start is named too.
-            start = f", in what starts on line {line}" if error.lineno != line else ""
-            raise InvalidInput(
-                f"line {error.lineno}, column {error.colno}: not JSON ({error.msg}){start}"
-            ) from None
-        except (ValueError, ArithmeticError) as error:
-            raise InvalidInput(f"line {line}: {error}") from None
-        except RecursionError:
-            raise InvalidInput(f"line {line}: nested too deeply") from None
+        except (ValueError, ArithmeticError, RecursionError) as error:
+            following = _NEXT_RECORD.match(text, position)
+            # The text ends at a line's end, so a value that is merely cut off fails at the very end.
+            cut_off = isinstance(error, json.JSONDecodeError) and error.pos == len(text)
+            if not ended and (cut_off or (following and following.end() == len(text))):
+                start = text.rfind("\n", 0, position) + 1
+                more = file.read(max(_CHUNK, len(text) - start)) + file.readline()
+                text, position, ended = text[start:] + more, position - start, not more
+                counted = position
+                continue
+            if position == len(text):
+                return
+            broken = _broken(error, line, text.count("\n", 0, position) + 1)
+            if not following or text[position] == "[":
+                raise InvalidInput(broken.message) from None
+            yield broken
+            position = following.end()
+            continue
         if isinstance(value, list):
-            rows += [Row(f"entry {number}", item) for number, item in enumerate(value, 1)]
+            yield from (Row(f"entry {number}", item) for number, item in enumerate(value, 1))
         else:
-            rows.append(Row(f"line {line}", value))
-    return rows
+            yield Row(f"line {line}", value)
+
+
+def _broken(error: Exception, line: int, line_in_text: int) -> Broken:
+    place = f"line {line}"
+    if not isinstance(error, json.JSONDecodeError):
+        problem = "nested too deeply" if isinstance(error, RecursionError) else str(error)
+        if isinstance(error, ArithmeticError):
+            problem = "a number is too large"
+        return Broken(place, problem, f"{place}: {problem}")
+    cause = f"not JSON ({_cause(error)})"
+    found = f"line {line + error.lineno - line_in_text}, column {error.colno}"
+    if error.lineno == line_in_text:
+        return Broken(place, f"{cause} at column {error.colno}", f"{found}: {cause}")
+    # An unfinished line is only noticed on the next, so its start is named too.
+    return Broken(place, "not JSON (the line is unfinished)", f"{found}: {cause}, in what starts on {place}")
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    """The decoder's words, or plainer ones for the slips of typing by hand."""
+    here = error.doc[error.pos : error.pos + 2]
+    if here.startswith(("//", "/*", "#")):
+        return "comments are not allowed"
+    if here.startswith(("'", "“", "”", "‘")):
+        return 'text needs straight double quotes, "like this"'
+    if here.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(","):
+        return "remove the comma before the closing bracket"
+    return error.msg.removesuffix(" at")
 
 
 def _after_blanks(text: str, position: int) -> int:

@@ -1,0 +1,175 @@
+"""Turns one row of a table into a job."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from makegood.domain.errors import InvalidInput
+from makegood.domain.jobs import GOODWILL, read_request
+from makegood.domain.money import exact, parse_amount
+from makegood.importers import amounts, currencies, values
+from makegood.importers.cells import Cell, Line, Number, Unusable, column_letter, quote
+from makegood.importers.derived_ids import derive_id
+from makegood.importers.headers import Columns
+from makegood.importers.rows import DecimalMark, Hints, JobRow, add_defaults
+
+ID_FIELDS = ("id", "order_id", "customer_id", "refund_id")
+_PLAIN: dict[str, Callable[[str | Number], object]] = {
+    "message": str,
+    "ticket_url": str,
+    "reason": values.read_reason,
+    "locale": values.read_locale,
+    "dry_run": values.read_yes_or_no,
+    "quantity": values.read_quantity,
+}
+_FIELD_IN_ERROR = re.compile(r"(?:^|(?<=; ))([a-z_]+)[\w.\[\]]*: ")
+_CENTS = re.compile(r"[0-9]{1,3}(\.[0-9]+)?( ?\D{1,4})?")
+
+_Cells = dict[str, str | Number]
+
+
+@dataclass(frozen=True)
+class RowReader:
+    """`marks` and `intact_ids` are what whole columns have shown, by field."""
+
+    columns: Columns
+    hints: Hints
+    separator: str | None
+    marks: dict[str, DecimalMark]
+    intact_ids: set[str]
+
+    def read(self, line: Line) -> JobRow:
+        place = f"row {line.number}"
+        if problem := self.misshapen(line):
+            return JobRow(place, problem=problem)
+        job, problems = self._fields(line.cells)
+        if problems:
+            return JobRow(place, problem="; ".join(f"{self.columns.label(f)}: {p}" for f, p in problems))
+        if derived := "id" not in job:
+            job["id"] = derive_id(job)
+        try:
+            return JobRow(place, read_request(job), derived_id=derived)
+        except InvalidInput as error:
+            return JobRow(place, problem=_FIELD_IN_ERROR.sub(self._as_column, str(error)))
+
+    def _as_column(self, found: re.Match[str]) -> str:
+        return f"{self.columns.label(found[1])}: "
+
+    def misshapen(self, line: Line) -> str | None:
+        """Why the row's cells cannot be trusted to stand under their headers, or to be meant at all."""
+        if line.hidden:
+            return "the row is hidden or filtered out; show it to submit it, or delete it"
+        cells, names = line.cells, self.columns.names
+        if self.separator is None:
+            return None
+        if any(cells[len(names) :]):
+            return (
+                f"the row has {len(cells)} cells and the header {len(names)}; "
+                f"put quotes around a value that holds {self.separator!r}"
+            )
+        for field in ("amount", "cost_cap_usd") if self.separator == "," else ():
+            after = self.columns.fields.get(field, len(cells)) + 1
+            if (
+                after < len(cells)
+                and (len(cells) != len(names) or not names[after])
+                and str(cells[after - 1])[-1:].isdigit()
+                and _CENTS.fullmatch(str(cells[after]))
+            ):
+                joined = quote(f"{cells[after - 1]},{cells[after]}")
+                return f"{self.columns.label(field)}: {joined} seems split at its comma; put quotes around it"
+        return None
+
+    def _fields(self, row: list[Cell]) -> tuple[dict[str, Any], list[tuple[str, str]]]:
+        job: dict[str, Any] = {}
+        problems: list[tuple[str, str]] = []
+        cells: _Cells = {}
+        for field, index in self.columns.fields.items():
+            cell = row[index] if index < len(row) else ""
+            if isinstance(cell, Unusable):
+                problems.append((field, cell.why))
+            elif isinstance(cell, Number):
+                cells[field] = cell
+            elif cell and cell.lower() not in values.PLACEHOLDERS:
+                if values.ERROR.fullmatch(cell):
+                    problems.append(
+                        (field, f"holds the spreadsheet error {quote(cell)}; put the value there")
+                    )
+                cells[field] = cell
+        if problems:
+            return job, problems
+
+        for field, value in cells.items():
+            try:
+                if field in _PLAIN:
+                    job[field] = _PLAIN[field](value)
+                elif field in ID_FIELDS and (text := values.read_id(value, field in self.intact_ids)):
+                    job[field] = text
+            except ValueError as error:
+                problems.append((field, str(error)))
+        add_defaults(job, self.hints.defaults)
+        for field, read in (
+            ("items", self._items),
+            ("currency", self._currency),
+            ("amount", self._amount),
+            ("cost_cap_usd", self._cost_cap),
+        ):
+            try:
+                if field in cells and not problems:
+                    read(cells, job)
+            except ValueError as error:
+                problems.append((field, str(error)))
+        if job.pop("quantity", None) and "items" not in cells:
+            problems.append(("quantity", "has no item to go with; name the item, or empty the cell"))
+        if not problems and not job.keys() & {"reason", "refund_id", "message"}:
+            problems.append(("reason", "is missing; give one or the customer's message, or use --reason"))
+        if metadata := self._metadata(row, cells.get("metadata")):
+            job["metadata"] = metadata
+        return job, problems
+
+    def _items(self, cells: _Cells, job: dict[str, Any]) -> None:
+        job["items"] = values.read_items(cells["items"], job.get("quantity"), "items" in self.intact_ids)
+
+    def _currency(self, cells: _Cells, job: dict[str, Any]) -> None:
+        # Sheets fill this column all the way down, so without an amount it says nothing.
+        if "amount" in cells and not currencies.meanings(str(cells["currency"])):
+            raise ValueError(f"{quote(cells['currency'])} is not a currency; write a code such as USD")
+
+    def _amount(self, cells: _Cells, job: dict[str, Any]) -> None:
+        if job.get("reason") != GOODWILL or "refund_id" in job:
+            raise ValueError(
+                "only a goodwill refund names an amount; empty the cell, or make the reason goodwill"
+                + ("" if "reason" in job else " (--reason goodwill)")
+            )
+        cell = cells["amount"]
+        beside = [str(mark) for mark in (cells.get("currency"), self.columns.currency_mark) if mark]
+        marks = [*amounts.read_written(cell).marks, *beside]
+        currency = currencies.settle(marks, self.hints.defaults.get("currency"))
+        amount = parse_amount(amounts.choose(cell, currency, self.hints.decimal, self.marks.get("amount")))
+        try:
+            job["amount"], job["currency"] = exact(amount, currency), currency
+        except ValueError as error:
+            raise ValueError(f"{error}; round it") from None
+
+    def _cost_cap(self, cells: _Cells, job: dict[str, Any]) -> None:
+        cell = cells["cost_cap_usd"]
+        currencies.settle([*amounts.read_written(cell).marks, "USD"], None)
+        job["cost_cap_usd"] = amounts.choose(cell, None, self.hints.decimal, self.marks.get("cost_cap_usd"))
+
+    def _metadata(self, row: list[Cell], own: str | Number | None) -> dict[str, object]:
+        names, others = self.columns.names, self.columns.others
+        metadata: dict[str, object] = {}
+        for index, cell in enumerate(row):
+            if (index in others or index >= len(names) or not names[index]) and (text := str(cell)):
+                metadata[others.get(index) or f"column {column_letter(index)}"] = text
+        if own is None:
+            return metadata
+        try:
+            given = json.loads(str(own), parse_float=Decimal)
+        except (ValueError, ArithmeticError, RecursionError):
+            given = None
+        if isinstance(given, dict) and not given.keys() & metadata.keys():
+            return given | metadata
+        return {"metadata": str(own)} | metadata

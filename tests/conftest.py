@@ -1,8 +1,10 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from makegood import cli
 from makegood.sandbox.environment import isolated
 from makegood.sandbox.redis import LocalRedis
 from support.orders import dinner
@@ -33,3 +35,18 @@ def world(redis_url, tmp_path):
     world.shop.add(dinner())
     yield world
     world.close()
+
+
+@pytest.fixture
+def makegood(world, monkeypatch, capsys):
+    """Runs the command in this process, and returns its exit code, output and errors."""
+    for name, value in world.env().items():
+        monkeypatch.setenv(name, value)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["makegood", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_:
+            cli.main()
+        return exit_.value.code, *capsys.readouterr()
+
+    return run

@@ -9,6 +9,9 @@ import structlog
 from makegood.domain.errors import StoreUnavailable
 from makegood.gateways.broker import Broker, Lane, broker_lists
 from makegood.job.runtime import Runtime
+from makegood.store.fleet import Limits
+
+from .courier import Courier
 
 log = structlog.get_logger("makegood")
 
@@ -26,10 +29,10 @@ class Keeper:
 
     def start(self) -> None:
         beat = self._runtime.settings.lease_seconds / _BEATS_PER_LEASE
-        for name, chore, seconds in (
-            ("heartbeat", self._beat, beat),
-            ("sweeper", self._sweep, _SWEEP_SECONDS),
-        ):
+        chores = [("heartbeat", self._beat, beat), ("sweeper", self._sweep, _SWEEP_SECONDS)]
+        if self._runtime.receiver:
+            chores.append(("courier", Courier(self._runtime).empty_the_outbox, _SWEEP_SECONDS))
+        for name, chore, seconds in chores:
             threading.Thread(target=_repeat, args=(name, chore, seconds), name=name, daemon=True).start()
 
     def _beat(self) -> None:
@@ -37,15 +40,28 @@ class Keeper:
         # The stop policy ends a run at its next model call; this is for one that never gets there.
         longest_call = max(settings.model_timeout_seconds, settings.shop_timeout_seconds)
         self._runtime.leases.renew(deadline_seconds=settings.max_run_seconds + 2 * longest_call)
+        self._report_in()
+
+    def _report_in(self) -> None:
+        runtime, settings = self._runtime, self._runtime.settings
+        limits = Limits(
+            cost_cap_usd=settings.model_cap_usd,
+            daily_budget_usd=settings.daily_budget_usd,
+            daily_payout_limit=runtime.config.policy.daily_payout_limit,
+            dry_run=settings.dry_run,
+        )
+        webhooks = runtime.receiver is not None
+        runtime.fleet.report_in(
+            runtime.name, len(runtime.leases), limits, webhooks=webhooks, lease_seconds=settings.lease_seconds
+        )
 
     def _sweep(self) -> None:
         runtime = self._runtime
         if not self._announced:
             runtime.jobs.announce_reasons(runtime.config.policy.offered)
             self._announced = True
-        orphaned, others = runtime.leases.sweep(broker_lists(runtime.settings))
-        self._broker.wake(orphaned, Lane.ORPHANED)
-        self._broker.wake(others)
+        for lane, ids in zip(Lane, runtime.leases.sweep(broker_lists(runtime.settings)), strict=True):
+            self._broker.wake(ids, lane)
 
 
 def _repeat(name: str, chore: Callable[[], None], seconds: float) -> None:

@@ -1,91 +1,198 @@
 """`makegood enqueue`."""
 
+import hashlib
+import shutil
 import sys
+import tempfile
 import time
 from collections import Counter
-from typing import Annotated
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
-from makegood.cli import terminal
-from makegood.cli.options import AsJson, connect, read_rows, source_name
+from makegood.cli import batches, terminal
+from makegood.cli.options import AsJson, connect, source_name
 from makegood.domain.errors import InvalidInput, JobConflict
-from makegood.domain.jobs import Job, JobRequest, fingerprint
+from makegood.domain.jobs import Job
+from makegood.domain.money import show
+from makegood.importers.jobs import Hints, read_jobs
 from makegood.operations import lookup, submit
 from makegood.operations.service import Service
+from makegood.operations.staging import Listed, Preview, Staging
+from makegood.store.jobs import Admitted
 
-_MOST_PROBLEMS_SHOWN = 20
+# A JSON file with more jobs than this is bulk work, like any spreadsheet.
+_MOST_LIVE_JOBS = 100
+
+
+def _for_sheets(help: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(help=help, rich_help_panel="Spreadsheets")
+    return option
 
 
 def enqueue(
-    file: Annotated[str, typer.Argument(help="JSON or JSON Lines; - is standard input.")],
+    file: Annotated[str, typer.Argument(help="JSON, JSON Lines, CSV, TSV or xlsx; - is standard input.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    preview: Annotated[bool, typer.Option("--preview", help="Show the preview, and submit nothing.")] = False,
+    skip_bad: Annotated[
+        bool, typer.Option("--skip-bad", help="Submit the good rows though some are bad.")
+    ] = False,
+    batch: Annotated[str | None, typer.Option(help="Run in the bulk lane, under this name.")] = None,
+    redo_cancelled: Annotated[
+        bool,
+        typer.Option("--redo-cancelled", help="Submit again the rows that were cancelled before paying."),
+    ] = False,
     wait: Annotated[
         bool, typer.Option("--wait", help="Wait for the results. Exits with 1 if a job escalates.")
     ] = False,
-    timeout: Annotated[float, typer.Option(min=0, help="With --wait: how many seconds.")] = 300,
+    timeout: Annotated[
+        float | None, typer.Option(min=0, help="With --wait: give up after this many seconds.")
+    ] = None,
     as_json: AsJson = False,
+    encoding: Annotated[str | None, _for_sheets("Such as cp874, if it cannot be told.")] = None,
+    decimal: Annotated[
+        Literal[".", ","] | None, _for_sheets("The decimal mark, if it cannot be told.")
+    ] = None,
+    sheet: Annotated[str | None, _for_sheets("The sheet of a workbook.")] = None,
+    reason: Annotated[str | None, _for_sheets("For rows that have none.")] = None,
+    currency: Annotated[str | None, _for_sheets("For rows that have none.")] = None,
+    locale: Annotated[str | None, _for_sheets("For rows that have none.")] = None,
 ) -> None:
-    """Submit jobs. If any is malformed, none is submitted. Sending a file again is safe."""
-    with connect() as service:
-        requests = _requests(service, file)
-        if not yes and file != "-" and sys.stdin.isatty():
-            _ask(requests)
-
-        jobs, failed, new = [], False, 0
-        for request in requests:
-            try:
-                job, is_new = submit.submit(service, request)
-            except JobConflict as conflict:
-                terminal.complain(str(conflict))
-                failed = True
-                continue
-            jobs.append(job)
-            new += is_new
-            if not wait:
-                _print(job, as_json)
-        if known := len(jobs) - new:
-            terminal.say(f"{new} new, {known} submitted before.")
-
-        deadline = time.monotonic() + timeout
-        for job in jobs if wait else ():
-            job = lookup.wait(service, job.id, max(0, round(deadline - time.monotonic(), 1)))
-            _print(job, as_json)
-            if job.escalation:
-                terminal.complain(f"job {job.id} escalated, {job.escalation.reason}: {job.escalation.detail}")
-                failed = True
-    if failed:
-        raise typer.Exit(1)
-
-
-def _requests(service: Service, file: str) -> list[JobRequest]:
-    requests: dict[str, JobRequest] = {}
-    problems = []
-    for row in read_rows(file):
-        try:
-            request = submit.validate(service, row.value)
-            if fingerprint(requests.setdefault(request.id, request)) != fingerprint(request):
-                raise InvalidInput(f"id: {request.id} is used earlier in the file for another job")
-        except InvalidInput as error:
-            problems.append(f"{source_name(file)}: {row.place}: {error}")
-    if problems:
-        for problem in problems[:_MOST_PROBLEMS_SHOWN]:
-            terminal.complain(problem)
-        if len(problems) > 1 or requests:
-            terminal.say(f"Nothing was submitted: {len(problems)} of the jobs must be mended first.")
-        raise typer.Exit(1)
-    if not requests:
-        raise InvalidInput(f"{source_name(file)}: holds no jobs")
-    return list(requests.values())
-
-
-def _ask(requests: list[JobRequest]) -> None:
-    kinds = Counter(
-        "refund made elsewhere" if request.refund_id else request.reason or "the customer's own words"
-        for request in requests
+    """Submit jobs. A bad row stops the whole file, and sending a file again pays nothing twice."""
+    given = {"reason": reason, "currency": currency, "locale": locale}
+    hints = Hints(
+        encoding=encoding, decimal=decimal, sheet=sheet, defaults={k: v for k, v in given.items() if v}
     )
-    terminal.console(stderr=True).print(terminal.table(("Kind", "Jobs"), kinds.most_common()))
-    typer.confirm(f"Submit {len(requests)}? Refunds that are owed will be paid.", abort=True, err=True)
+    asks = not (yes or preview) and file != "-" and sys.stdin.isatty()
+    with ExitStack() as stack:
+        service = stack.enter_context(connect())
+        staging = stack.enter_context(closing(Staging(service, redo_cancelled=redo_cancelled)))
+        path = _spooled(stack) if file == "-" else Path(file)
+        is_table, notes = _stage(staging, path, hints, source_name(file))
+        found = staging.compare()
+        if batch or is_table or found.rows > _MOST_LIVE_JOBS:
+            batch = submit.batch_name(batch or _name_for(path, "stdin" if file == "-" else path.stem))
+
+        if asks or preview or batch:
+            _show(found, notes, batch)
+        _stop_at_bad_rows(found, source_name(file), skip=skip_bad, asks=asks)
+        if preview:
+            return
+        if asks and found.new:
+            typer.confirm(f"Submit {found.new}? Refunds that are owed will be paid.", abort=True, err=True)
+        _submit(staging, batch)
+
+        if batch:
+            escalated = found.new and batches.report(service, batch, as_json, watch=wait, timeout=timeout)
+        else:
+            escalated = _report(service, staging, as_json, lookup.Patience(timeout) if wait else None)
+    if wait and escalated:
+        raise typer.Exit(1)
+
+
+def _spooled(stack: ExitStack) -> Path:
+    copy = stack.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(sys.stdin.buffer, copy)
+    copy.flush()
+    return Path(copy.name)
+
+
+def _stage(staging: Staging, path: Path, hints: Hints, source: str) -> tuple[bool, tuple[str, ...]]:
+    try:
+        jobs = read_jobs(path, hints)
+        for row in jobs:
+            if row.request:
+                staging.add(row.place, row.request, derived_id=row.derived_id)
+            else:
+                staging.refuse(row.place, row.problem or "")
+    except InvalidInput as error:
+        raise InvalidInput(f"{source}: {error}") from None
+    if not staging.preview.rows:
+        raise InvalidInput(f"{source}: holds no jobs")
+    return jobs.kind == "table", jobs.notes
+
+
+def _name_for(path: Path, stem: str) -> str:
+    """The same for the same file, so that a run that was cut short goes on in its own batch."""
+    with path.open("rb") as file:
+        content = hashlib.file_digest(file, "sha256").hexdigest()[:6]
+    return f"{''.join(c if c.isalnum() else '-' for c in stem[:60])}-{content}"
+
+
+def _show(found: Preview, notes: tuple[str, ...], batch: str | None) -> None:
+    def listed(rows: Listed, *more: str) -> str | None:
+        rest = [f"and {rows.count - len(rows.first)} more"] if rows.count > len(rows.first) else []
+        return "\n".join([str(rows.count), *rows.first, *rest, *more]) if rows.count else None
+
+    redo = (
+        [f"{found.cancelled} were cancelled; --redo-cancelled submits those again"] if found.cancelled else []
+    )
+    totals = ", ".join(show(total, currency) for currency, total in sorted(found.totals.items()))
+    unstated = found.new - found.kinds["goodwill"]
+    rows = [
+        ("Batch", batch),
+        ("Read as", "\n".join(notes)),
+        ("Rows", str(found.rows)),
+        ("New", ", ".join(f"{count} {kind}" for kind, count in found.kinds.most_common()) or "0"),
+        ("Bad", str(found.bad.count)),
+        ("Repeated", listed(found.repeated)),
+        ("Submitted before", listed(found.known, *redo)),
+        ("Stated sums", totals),
+        ("Other sums", unstated and f"the policy works them out for {unstated}"),
+        ("Model cost", f"at most ${found.most_model_usd:,.2f}"),
+    ]
+    terminal.console(stderr=True).print(terminal.fields(rows))
+
+
+def _stop_at_bad_rows(found: Preview, source: str, *, skip: bool, asks: bool) -> None:
+    for problem in found.bad.first:
+        terminal.complain(f"{source}: {problem}")
+    if not found.bad.count or skip:
+        return
+    if asks and found.new and typer.confirm(f"Skip the {found.bad.count} bad and go on?", err=True):
+        return
+    if found.rows > 1:
+        terminal.say(
+            f"Nothing was submitted: {found.bad.count} of {found.rows} are bad. Mend them, or use --skip-bad."
+        )
+    raise typer.Exit(1)
+
+
+def _submit(staging: Staging, batch: str | None) -> None:
+    found = staging.preview
+    answers: Counter[Admitted] = Counter()
+    with terminal.progress_bar("Submitting", found.new) as advance_to:
+        try:
+            for chunk in staging.submit(batch):
+                answers += chunk
+                advance_to(answers.total())
+        except BaseException:
+            if answers:
+                terminal.say(
+                    f"Stopped after {answers.total()} of {found.new}. Run it again to send the rest."
+                )
+            raise
+    if known := found.known.count + answers[Admitted.SAME]:
+        terminal.say(f"{answers[Admitted.NEW]} new, {known} submitted before.")
+    if lost := answers[Admitted.CONFLICT] + answers[Admitted.NEWER]:
+        raise JobConflict(f"{lost} of the ids were taken by other jobs meanwhile; run it again to see which")
+
+
+def _report(service: Service, staging: Staging, as_json: bool, patience: lookup.Patience | None) -> bool:
+    """Print each job. True if any has escalated."""
+    escalated = False
+    for record in (record for ids in staging.ids() for record in service.jobs.many(ids)):
+        job = record.require_readable().report()
+        while patience and not job.status.at_rest:
+            time.sleep(patience.next_pause(job))
+            job = service.jobs.get(job.id).report()
+        _print(job, as_json)
+        if patience and job.escalation:
+            terminal.complain(f"job {job.id} escalated, {job.escalation.reason}: {job.escalation.detail}")
+            escalated = True
+    return escalated
 
 
 def _print(job: Job, as_json: bool) -> None:

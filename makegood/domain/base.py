@@ -3,6 +3,7 @@
 import hashlib
 import json
 from typing import Annotated, Any, TypeVar
+from urllib.parse import quote
 
 from babel import Locale, UnknownLocaleError
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -44,6 +45,12 @@ Id = Annotated[
     BeforeValidator(_whole_number_as_text),
     AfterValidator(_printable),
 ]
+
+
+def path_segment(name: str) -> str:
+    """An id as one part of a URL's path. As they stand, "." and ".." would be resolved."""
+    segment = quote(name, safe="")
+    return segment if segment.strip(".") else segment.replace(".", "%2E")
 
 
 def known_locale(tag: str) -> str:

@@ -12,7 +12,17 @@ class ConfigError(MakegoodError):
 
 
 class InvalidInput(MakegoodError, ValueError):
-    """A job, a set of facts or a file is malformed. Nothing was stored."""
+    """A job, a set of facts or a file is malformed. Nothing was stored.
+
+    Each of `args` is one problem, as "field: what is wrong" where a field is to blame.
+    """
+
+    def __str__(self) -> str:
+        return "; ".join(self.args)
+
+
+class AccessDenied(MakegoodError):
+    """The HTTP API does not know this key."""
 
 
 class JobConflict(MakegoodError):
@@ -20,11 +30,11 @@ class JobConflict(MakegoodError):
 
 
 class JobNotFound(MakegoodError, LookupError):
-    """No job has this id."""
+    """No job has this id, or no batch this name."""
 
 
 class ActionRefused(MakegoodError):
-    """A reviewer's action does not apply to the job as it stands. Nothing was changed."""
+    """An action, such as cancelling, does not apply to the job as it stands. Nothing was changed."""
 
 
 class NewerFormat(MakegoodError):
@@ -35,7 +45,7 @@ class NewerFormat(MakegoodError):
 
 
 class StoreUnavailable(MakegoodError, ConnectionError):
-    """Redis did not answer, or would not write. Submitting the same job again is safe."""
+    """Redis or the HTTP API did not answer, or would not write. Submitting the same job again is safe."""
 
 
 class WaitTimeout(MakegoodError, TimeoutError):
@@ -46,10 +56,20 @@ _PLAINER = {"extra_forbidden": "unknown field", "missing": "required"}
 
 
 def explain(error: ValidationError) -> str:
+    return "; ".join(problems_in(error))
+
+
+def problems_in(error: ValidationError) -> list[str]:
     """Name each bad field and its fault, without the value: it may be a secret or a customer's words."""
     problems = []
     for problem in error.errors(include_input=False, include_url=False):
         path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
         message = _PLAINER.get(problem["type"], problem["msg"].removeprefix("Value error, "))
         problems.append(f"{path.lstrip('.')}: {message}" if path else message)
-    return "; ".join(problems)
+    return problems
+
+
+def field_of(problem: str) -> str | None:
+    """The field that a problem names, such as `items[0].quantity`."""
+    field, colon, _ = problem.partition(": ")
+    return field if colon else None

@@ -91,6 +91,7 @@ class Escalation(Frozen):
 
     `amount` is what moved, what may have moved, or what an approval would pay.
     `draft` is the best message so far, with its `findings`; `template` is one that passes the checks.
+    `holding_message` tells the customer that a person will reply, and promises nothing else.
     """
 
     money_moved: MoneyMoved
@@ -101,5 +102,6 @@ class Escalation(Frozen):
     draft: str | None = None
     findings: tuple[Finding, ...] = ()
     template: str | None = None
+    holding_message: str | None = None
     actions: tuple[Action, ...]
     at: AwareDatetime

@@ -4,13 +4,13 @@ import json
 from collections.abc import Mapping
 from decimal import Decimal
 from enum import StrEnum
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, AwareDatetime, Field, ValidationError, model_validator
+from pydantic import AfterValidator, AwareDatetime, Field, StrictBool, ValidationError, model_validator
 
 from makegood.domain.base import Frozen, Id, LocaleTag, digest
-from makegood.domain.errors import InvalidInput, explain
+from makegood.domain.errors import InvalidInput, problems_in
 from makegood.domain.escalations import Escalation, MoneyMoved, Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.money import Amount, Currency, to_minor
@@ -18,6 +18,7 @@ from makegood.domain.orders import Claim, ClaimedItem, RefundStatus
 
 GOODWILL = "goodwill"
 MAX_MESSAGE_CHARACTERS = 20_000
+MAX_JOBS_AT_ONCE = 1000
 MAX_METADATA_BYTES = 16_384
 MAX_METADATA_DEPTH = 16
 
@@ -85,7 +86,7 @@ class JobRequest(Frozen):
     refund_id: Id | None = None
     locale: LocaleTag | None = None
     cost_cap_usd: Amount | None = None
-    dry_run: bool = False
+    dry_run: StrictBool = False
     ticket_url: Annotated[str, Field(max_length=2000), AfterValidator(_web_link)] | None = None
     metadata: Annotated[Any, AfterValidator(_metadata)] = None
 
@@ -129,7 +130,7 @@ def read_request(job: object) -> JobRequest:
     try:
         return JobRequest.model_validate(job)
     except ValidationError as error:
-        raise InvalidInput(explain(error)) from None
+        raise InvalidInput(*problems_in(error)) from None
 
 
 def fingerprint(request: JobRequest) -> str:
@@ -174,9 +175,24 @@ class Job(Frozen):
     waiting_for: str | None
     order_id: str | None
     customer_id: str | None
+    producer: str
+    batch: str | None
     dry_run: bool
     preview: Preview | None
     ticket_url: str | None
     metadata: Any
     accepted_at: AwareDatetime
     updated_at: AwareDatetime
+
+
+class Receipt(Frozen):
+    """What became of one job of several that were sent together. A conflict has no `job`."""
+
+    id: str
+    result: Literal["accepted", "same", "conflict"]
+    job: Job | None
+
+
+def conflict_over(ids: list[str]) -> str:
+    named = ", ".join(ids[:10]) + (f" and {len(ids) - 10} more" if len(ids) > 10 else "")
+    return f"job {named} exists with other content or another producer; use a new id"

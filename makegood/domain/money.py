@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Annotated
 
 from babel.numbers import is_currency
-from pydantic import AfterValidator, BeforeValidator, PlainSerializer
+from pydantic import AfterValidator, BeforeValidator, PlainSerializer, WithJsonSchema
 
 # ISO 4217. Babel's figures are CLDR's, which follow everyday use and give IQD or RSD none.
 _DECIMALS = {
@@ -79,6 +79,15 @@ def _known_currency(code: str) -> str:
 Amount = Annotated[
     Decimal,
     BeforeValidator(parse_amount),
+    WithJsonSchema(
+        {
+            "anyOf": [
+                {"type": "string", "pattern": f"^{_PLAIN_NUMBER.pattern}$"},
+                {"type": "number", "minimum": 0},
+            ]
+        },
+        mode="validation",
+    ),
     PlainSerializer(lambda amount: f"{amount:f}", return_type=str, when_used="json"),
 ]
 Currency = Annotated[str, AfterValidator(_known_currency)]

@@ -17,6 +17,7 @@ _LONGEST_RETRY_AFTER = 24 * 3600
 class Service(StrEnum):
     MODEL = "model"
     SHOP = "shop"
+    RECEIVER = "receiver"
     PROVIDER = "payment provider"
 
 

@@ -4,12 +4,11 @@ import json
 import time
 from collections.abc import Sequence
 from decimal import Decimal
-from urllib.parse import quote
 
 import httpx2
 from pydantic import SecretStr, ValidationError
 
-from makegood.domain.base import M
+from makegood.domain.base import M, path_segment
 from makegood.domain.errors import explain
 from makegood.domain.money import exact
 from makegood.domain.orders import Claim, Delivery, Order, ShopRefund, same_order
@@ -84,9 +83,7 @@ class Shop:
 
 
 def _path(order_id: str) -> str:
-    segment = quote(order_id, safe="")
-    # As they stand, "." and ".." would be resolved as parts of the path.
-    return f"orders/{segment if segment.strip('.') else segment.replace('.', '%2E')}"
+    return f"orders/{path_segment(order_id)}"
 
 
 def _refusal(response: httpx2.Response, content: bytes) -> ServiceError:

@@ -1,6 +1,7 @@
 """Builds a job's entry in the human queue."""
 
 from makegood.domain.escalations import Action, Escalation, MoneyMoved, Reason
+from makegood.domain.facts import Facts, Outcome
 from makegood.job.run import Run
 from makegood.job.write import checked_template
 from makegood.loop.refining import best_of
@@ -25,6 +26,9 @@ def entry(run: Run, reason: Reason, detail: str) -> Escalation:
     template = checked_template(run.config.verifier, facts) if facts else None
     paid = progress.refund if progress.money_moved is MoneyMoved.YES else None
     money = paid or progress.intent or (progress.decision if progress.step is Step.DECIDE else None)
+    so_far = Facts(
+        order_id=progress.order and progress.order.id, locale=progress.locale, outcome=Outcome.ANSWERED
+    )
     moved = progress.money_moved
     if run.request.refund_id and moved is MoneyMoved.NO and reason is not Reason.REFUND_FAILED:
         moved = MoneyMoved.UNKNOWN
@@ -37,6 +41,7 @@ def entry(run: Run, reason: Reason, detail: str) -> Escalation:
         draft=best.text if best else template,
         findings=best.findings if best else (),
         template=template,
+        holding_message=checked_template(run.config.verifier, so_far, holding=True),
         actions=allowed_actions(reason, progress, made_elsewhere=run.request.refund_id is not None),
         at=run.lease.now(),
     )

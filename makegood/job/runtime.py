@@ -8,15 +8,18 @@ from makegood.domain.cost import picodollars
 from makegood.gateways.model import Model
 from makegood.gateways.provider import Payments
 from makegood.gateways.shop import Shop
+from makegood.gateways.webhooks import Receiver
 from makegood.job.breakers import Breakers
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 from makegood.store.books import Books
 from makegood.store.connection import Connection
+from makegood.store.fleet import Fleet
 from makegood.store.gates import Gates
 from makegood.store.jobs import JobStore
 from makegood.store.leases import Leases
 from makegood.store.ledger import Ledger
+from makegood.store.outbox import Outbox
 
 # Long enough to outlast a restart of Redis, so that a reply that was paid for still gets saved.
 _REDIS_PATIENCE_SECONDS = 30
@@ -32,8 +35,19 @@ class Runtime:
         self.config = config
         self.connection = Connection(settings, patience=redis_patience)
         self.name = f"{socket.gethostname()}:{os.getpid()}"
-        self.leases = Leases(self.connection, worker=self.name, seconds=settings.lease_seconds)
+        self.leases = Leases(
+            self.connection,
+            worker=self.name,
+            seconds=settings.lease_seconds,
+            webhooks=settings.webhook_url is not None,
+        )
         self.jobs = JobStore(self.connection)
+        self.fleet = Fleet(self.connection)
+        self.outbox = Outbox(self.connection)
+        url = settings.webhook_url
+        self.receiver = (
+            Receiver(url, settings.webhook_secret, settings.webhook_timeout_seconds) if url else None
+        )
         self.books = Books(self.connection)
         budget = None if settings.daily_budget_usd is None else picodollars(settings.daily_budget_usd)
         self.ledger = Ledger(self.connection, budget, recheck_seconds=10 * settings.retry_base_seconds)

@@ -34,9 +34,9 @@ def write(run: Run) -> None:
     run.note(step=Step.DONE, reply=text)
 
 
-def checked_template(verifier: Verifier, facts: Facts) -> str | None:
+def checked_template(verifier: Verifier, facts: Facts, *, holding: bool = False) -> str | None:
     """An operator can edit the templates, so they are checked like any draft."""
-    text = verifier.template(facts)
+    text = verifier.template(facts, holding=holding)
     return text if text and not verifier.check(text, facts) else None
 
 

@@ -1,6 +1,9 @@
 """Cancelling a job. It stops the message and any payment still to come, but takes no money back."""
 
-from makegood.domain.base import changed
+from collections import Counter
+from contextlib import suppress
+
+from makegood.domain.base import Frozen, changed
 from makegood.domain.errors import ActionRefused
 from makegood.domain.escalations import MoneyMoved
 from makegood.domain.jobs import Job, Status
@@ -28,3 +31,30 @@ def cancel(service: Service, job_id: str, by: str) -> Job:
                 service.broker.wake([job_id])
             return service.jobs.get(job_id).report()
     return record.report()
+
+
+class BatchCancelled(Frozen):
+    """Jobs that have paid are left to finish, so that their customers are told."""
+
+    cancelled: int = 0
+    in_doubt: int = 0
+    already_paid: int = 0
+
+
+def cancel_batch(service: Service, name: str, by: str) -> BatchCancelled:
+    counts: Counter[str] = Counter()
+    begun = []
+    # These first, since workers are still taking them.
+    for ids in service.batches.pages(name):
+        cancelled, others = service.batches.cancel_unstarted(ids, by)
+        counts["cancelled"] += cancelled
+        begun += others
+    for job_id in begun:
+        if service.jobs.get(job_id).progress.money_moved is MoneyMoved.YES:
+            counts["already_paid"] += 1
+            continue
+        with suppress(ActionRefused):
+            counts[
+                "in_doubt" if cancel(service, job_id, by).money_moved is MoneyMoved.UNKNOWN else "cancelled"
+            ] += 1
+    return BatchCancelled(**counts)

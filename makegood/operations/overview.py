@@ -18,11 +18,12 @@ class Overview(Frozen):
 
 def overview(service: Service) -> Overview:
     [today] = last_days(service.connection, 1)
-    limits = service.config.policy.daily_payout_limit
+    fleet = service.fleet.limits()
+    limits = fleet.daily_payout_limit if fleet else service.config.policy.daily_payout_limit
     return Overview(
         jobs=service.jobs.counts(),
         shut=tuple(service.gates.shut()),
         today=today,
         daily_payout_limit={currency: limits[currency] for currency in today.payouts if currency in limits},
-        daily_budget_usd=service.settings.daily_budget_usd,
+        daily_budget_usd=fleet.daily_budget_usd if fleet else None,
     )

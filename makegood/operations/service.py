@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Self
 
 from makegood.settings.config import Config
 from makegood.settings.environment import Settings
+from makegood.store.batches import Batches
 from makegood.store.connection import Connection
+from makegood.store.fleet import Fleet
 from makegood.store.gates import Gates
 from makegood.store.jobs import JobStore
 from makegood.store.ledger import Ledger
+from makegood.store.outbox import Outbox
 
 if TYPE_CHECKING:
     from makegood.gateways.broker import Broker
@@ -20,6 +23,9 @@ class Service:
         self.config = Config(settings.config_dir)
         self.connection = Connection(settings)
         self.jobs = JobStore(self.connection)
+        self.batches = Batches(self.connection)
+        self.fleet = Fleet(self.connection)
+        self.outbox = Outbox(self.connection)
         self.gates = Gates(self.connection)
         self.ledger = Ledger(self.connection)
 

@@ -55,6 +55,10 @@ def _tls_file(path: Path, info: ValidationInfo) -> Path:
     return path
 
 
+def _secret_web_url(secret: SecretStr) -> SecretStr:
+    return SecretStr(_web_url(secret.get_secret_value()))
+
+
 def _header_safe(secret: SecretStr) -> SecretStr:
     token = secret.get_secret_value().strip()
     if not (token.isascii() and token.isprintable()):
@@ -101,7 +105,6 @@ class Settings(Environment):
     key_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")] = "makegood"
     config_dir: Path | None = None
     locale: LocaleTag = "en"
-    daily_budget_usd: Annotated[Amount, Field(le=1_000_000)] | None = None
 
     @property
     def redis(self) -> RedisAddress:
@@ -120,7 +123,19 @@ class Settings(Environment):
         return f"{self.key_prefix}.jobs"
 
 
-class WorkerSettings(Settings):
+class JobLimits(Environment):
+    """The part of a worker's settings that says what jobs may cost."""
+
+    writer: Literal["model", "template"] = "model"
+    cost_cap_usd: Annotated[Amount, Field(le=LARGEST_CAP_USD)] = Decimal("0.25")
+    daily_budget_usd: Annotated[Amount, Field(le=1_000_000)] | None = None
+
+    @property
+    def model_cap_usd(self) -> Decimal:
+        return self.cost_cap_usd if self.writer == "model" else Decimal(0)
+
+
+class WorkerSettings(Settings, JobLimits):
     shop_url: WebUrl
     shop_token: Token | None = None
     shop_timeout_seconds: Seconds = 15
@@ -128,11 +143,15 @@ class WorkerSettings(Settings):
 
     provider: str = "shop"
 
+    webhook_url: Annotated[SecretStr, AfterValidator(_secret_web_url)] | None = None
+    webhook_secret: Token | None = None
+    webhook_timeout_seconds: Seconds = 15
+    webhook_attempts: PositiveInt = 38
+
     dry_run: bool = False
     review_percent: Annotated[int, Field(ge=0, le=100)] = 0
     review: Literal["both", "payouts", "messages"] = "both"
 
-    writer: Literal["model", "template"] = "model"
     api_key: Token | None = Field(default=None, validation_alias="ANTHROPIC_API_KEY")
     base_url: WebUrl | None = Field(default=None, validation_alias="ANTHROPIC_BASE_URL")
     model: str = "claude-sonnet-5-5"
@@ -142,7 +161,6 @@ class WorkerSettings(Settings):
     model_timeout_seconds: Seconds = 60
     max_output_tokens: PositiveInt = 1200
 
-    cost_cap_usd: Annotated[Amount, Field(le=LARGEST_CAP_USD)] = Decimal("0.25")
     token_cap: PositiveInt = 300_000
     max_rounds: PositiveInt = 3
     max_steps: PositiveInt = 10

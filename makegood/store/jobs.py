@@ -1,43 +1,71 @@
 """Jobs in Redis, for those who hold no lease: producers and reviewers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from enum import StrEnum
+from typing import Literal
 
-from makegood.domain.errors import JobConflict, JobNotFound, NewerFormat
+from makegood.domain.errors import JobNotFound
 from makegood.domain.jobs import JobRequest, Status, fingerprint
 from makegood.store.connection import Connection
 from makegood.store.leases import operation_id
 from makegood.store.progress import Progress
-from makegood.store.records import EPOCH, Event, Record, milliseconds, stored
+from makegood.store.records import EPOCH, Event, Record, milliseconds, pairs, stored
 
 _PAGE = 500
+
+
+def no_such_job(job_id: str) -> JobNotFound:
+    return JobNotFound(f"no job has the id {job_id!r}")
+
+
+class Admitted(StrEnum):
+    NEW = "new"
+    SAME = "same"
+    CONFLICT = "conflict"
+    NEWER = "newer"
 
 
 class JobStore:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def add(self, request: JobRequest, producer: str) -> tuple[Record, bool]:
-        """The stored job, and whether it is new."""
+    def add(
+        self,
+        requests: Sequence[JobRequest],
+        producer: str,
+        *,
+        batch: str | None = None,
+        replacing: Mapping[str, Record] | None = None,
+        with_records: bool = True,
+    ) -> list[tuple[Admitted, Record]]:
+        """Store the jobs in one step. `replacing` holds cancelled jobs whose ids may be used again."""
+        jobs = []
+        for request in requests:
+            old = (replacing or {}).get(request.id)
+            job = {
+                "id": request.id,
+                "request": stored(request),
+                "fingerprint": fingerprint(request),
+                "dry_run": request.dry_run,
+                "order": request.order_id,
+                "customer": request.customer_id,
+                "replaces": old and old.count("revision"),
+            }
+            jobs.append({name: value for name, value in job.items() if value is not None})
         answer = self._connection.run(
-            "submit",
-            id=request.id,
-            request=stored(request),
-            fingerprint=fingerprint(request),
-            producer=producer,
-            dry_run=request.dry_run,
+            "submit", op=operation_id(), jobs=jobs, producer=producer, batch=batch, with_records=with_records
         )
-        if answer[0] == "newer":
-            raise NewerFormat(f"job {request.id}")
-        if answer[0] == "conflict":
-            raise JobConflict(f"job {request.id} exists with other content or another producer; use a new id")
-        return Record.from_reply(request.id, answer[1]), answer[0] == "new"
+        return [
+            (Admitted(word), Record(request.id, pairs(flat)))
+            for request, (word, flat) in zip(requests, answer[1], strict=True)
+        ]
 
     def get(self, job_id: str) -> Record:
         with self._connection.commands() as redis:
             fields = job_id.isprintable() and redis.hgetall(self._connection.key("job", job_id))
         if not fields:
-            raise JobNotFound(f"no job has the id {job_id!r}")
+            raise no_such_job(job_id)
         return Record(job_id, fields).require_readable()
 
     def all(self, status: Status | None = None, *, since: datetime = EPOCH) -> Iterator[Record]:
@@ -60,6 +88,22 @@ class JobStore:
                 pipeline.hgetall(self._connection.key("job", job_id))
             hashes = pipeline.execute()
         return [Record(job_id, fields) for job_id, fields in zip(ids, hashes, strict=True) if fields]
+
+    def page(self, producer: str, after: int, count: int) -> list[tuple[str, int]]:
+        """A producer's next job ids, each with its place in the order of acceptance."""
+        index = self._connection.key("producer", producer)
+        with self._connection.commands() as redis:
+            page = redis.zrangebyscore(index, f"({after}", "+inf", 0, count, withscores=True)
+        return [(job_id, int(place)) for job_id, place in page]
+
+    def about(self, kind: Literal["order", "customer"], name: str) -> list[tuple[str, int]]:
+        """The ids and places of the jobs about an order or a customer, oldest first."""
+        with self._connection.commands() as redis:
+            ids = list(redis.smembers(self._connection.key(f"{kind}_jobs", name)))
+            places = redis.zmscore(self._connection.key("jobs"), ids) if ids else []
+        return sorted(
+            ((i, int(place)) for i, place in zip(ids, places, strict=True) if place), key=lambda row: row[1]
+        )
 
     def counts(self) -> dict[Status, int]:
         with self._connection.commands() as redis:

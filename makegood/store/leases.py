@@ -10,7 +10,7 @@ from makegood.domain.jobs import Status
 from makegood.store.connection import Connection
 from makegood.store.gates import unless_shut
 from makegood.store.progress import Progress
-from makegood.store.records import Record, milliseconds, moment, stored
+from makegood.store.records import Record, milliseconds, moment, pairs, stored
 
 
 class LeaseLost(Exception):
@@ -35,6 +35,7 @@ class Lease:
     record: Record
     token: str
     claimed_at: datetime
+    webhooks: bool
     _started: float = field(default_factory=time.monotonic)
 
     @property
@@ -71,8 +72,12 @@ class Lease:
         waiting_for: str | None = None,
         gate: str | None = None,
     ) -> None:
+        order = progress.order if progress else None
         self.write(
             "release",
+            order=order and order.id,
+            customer=order and order.customer_id,
+            webhooks=self.webhooks,
             status=status,
             progress=progress and stored(progress),
             event=event,
@@ -91,8 +96,11 @@ class Leases:
     BACKSTOP_SECONDS = 300
     SWEEP_LIMIT = 200
 
-    def __init__(self, connection: Connection, *, worker: str, seconds: float) -> None:
+    def __init__(
+        self, connection: Connection, *, worker: str, seconds: float, webhooks: bool = False
+    ) -> None:
         self._connection = connection
+        self._webhooks = webhooks
         self._worker = worker
         self._lease_ms = milliseconds(seconds)
         self._held: dict[str, Lease] = {}
@@ -112,9 +120,14 @@ class Leases:
         )
         if answer[0] != "ok":
             raise NotClaimable(answer[1])
-        lease = Lease(self._connection, Record.from_reply(job_id, answer[2]), token, moment(answer[1]))
+        lease = Lease(
+            self._connection, Record(job_id, pairs(answer[2])), token, moment(answer[1]), self._webhooks
+        )
         self._held[token] = lease
         return lease
+
+    def __len__(self) -> int:
+        return len(self._held)
 
     def forget(self, lease: Lease) -> None:
         del self._held[lease.token]
@@ -129,8 +142,8 @@ class Leases:
         if held:
             self._connection.run("renew", leases=held, lease_ms=self._lease_ms)
 
-    def sweep(self, queues: list[str]) -> tuple[list[str], list[str]]:
-        """Queue the jobs that are owed a wake-up: those whose worker died, and the others."""
+    def sweep(self, queues: list[str]) -> list[list[str]]:
+        """Queue the jobs that are owed a wake-up, and return their ids, lane by lane."""
         answer = self._connection.run(
             "sweep",
             queues=queues,
@@ -138,4 +151,4 @@ class Leases:
             lost_after_ms=milliseconds(self.LOST_AFTER_SECONDS),
             backstop_ms=milliseconds(self.BACKSTOP_SECONDS),
         )
-        return answer[1], answer[2]
+        return answer[1:]

@@ -31,6 +31,11 @@ def milliseconds(seconds: float) -> int:
     return math.ceil(seconds * 1000)
 
 
+def pairs(flat: list[str]) -> dict[str, str]:
+    """A hash, as a script returns it."""
+    return dict(zip(flat[::2], flat[1::2], strict=True))
+
+
 def stored(model: Frozen) -> str:
     return model.model_dump_json(exclude_defaults=True)
 
@@ -67,10 +72,6 @@ class Record:
 
     id: str
     fields: Mapping[str, str]
-
-    @classmethod
-    def from_reply(cls, job_id: str, flat: list[str]) -> "Record":
-        return cls(job_id, dict(zip(flat[::2], flat[1::2], strict=True)))
 
     def count(self, name: Literal["revision", "crashes", "spent", "tokens"]) -> int:
         return int(self.fields.get(name, 0))
@@ -128,6 +129,8 @@ class Record:
             waiting_for=self.fields.get("waiting_for") if self.status is Status.WAITING else None,
             order_id=request.order_id or (progress.order and progress.order.id),
             customer_id=request.customer_id or (progress.order and progress.order.customer_id),
+            producer=self.producer,
+            batch=self.fields.get("batch"),
             dry_run=self.dry_run,
             preview=progress.preview,
             ticket_url=request.ticket_url,

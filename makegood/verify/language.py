@@ -159,6 +159,7 @@ class Templates(Frozen):
     refund_pending_no_amount: Fixed
     statuses: dict[str, Fixed]
     no_news: Fixed
+    holding: Fixed = ""
     questions: dict[Question, Fixed]
 
     @model_validator(mode="after")

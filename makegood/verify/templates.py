@@ -11,10 +11,12 @@ from makegood.verify.phrases import amount_phrase, arrival_phrase
 _PLAIN_ID = re.compile(r"#?[A-Za-z0-9]+(?:[-_/][A-Za-z0-9]+)*")
 
 
-def write(facts: Facts, lexicon: Lexicon, in_house_style: Callable[[str], bool]) -> str | None:
+def write(
+    facts: Facts, lexicon: Lexicon, in_house_style: Callable[[str], bool], *, holding: bool = False
+) -> str | None:
     """Courtesies that break the operator's style are left out; sentences that carry a fact never are."""
     templates = lexicon.language.templates
-    if templates is None or facts.outcome is Outcome.HANDLED_ELSEWHERE:
+    if templates is None or facts.outcome is Outcome.HANDLED_ELSEWHERE or (holding and not templates.holding):
         return None
     values = {}
     if facts.order_id:
@@ -32,9 +34,9 @@ def write(facts: Facts, lexicon: Lexicon, in_house_style: Callable[[str], bool])
     else:
         body = [
             templates.about_order if facts.order_id else templates.about_no_order,
-            *_news(facts, templates),
+            *([templates.holding] if holding else _news(facts, templates)),
         ]
-    if facts.outcome is Outcome.NEEDS_INFO:
+    if holding or facts.outcome is Outcome.NEEDS_INFO:
         closing = []
     sentences = [*filter(in_house_style, opening), *body, *filter(in_house_style, closing)]
     filled = [text.translate(lexicon.to_own_script).format(**values) for text in sentences if text]

@@ -50,13 +50,17 @@ class Verifier:
         findings = [*self._read(readable, facts, self._lexicon(facts.locale)), *unreadable, *findings]
         return tuple(dict.fromkeys(findings))[:_MOST_FINDINGS]
 
-    def template(self, facts: Facts) -> str | None:
-        """A message with no model. None if the locale has no templates, or the outcome no message."""
+    def template(self, facts: Facts, *, holding: bool = False) -> str | None:
+        """A message with no model. None if the locale has no templates, or the outcome no message.
+
+        With `holding`, it says only that a person will reply.
+        """
         lexicon = self._lexicon(facts.locale)
         return templates.write(
             facts,
             lexicon,
             lambda text: not any(form.check_house_style(lexicon.page(text), self._rules, lexicon)),
+            holding=holding,
         )
 
     def wording(self, facts: Facts) -> dict[str, str]:

@@ -1,28 +1,11 @@
 import json
 import re
-import sys
 
 import pytest
 
-from makegood import cli
 from makegood.sandbox.model import Mistake
 from makegood.sandbox.process import free_port
 from support.orders import TOM_YUM, dinner, goodwill, missing, single, words
-
-
-@pytest.fixture
-def makegood(world, monkeypatch, capsys):
-    """Runs the command in this process, and returns its exit code, output and errors."""
-    for name, value in world.env().items():
-        monkeypatch.setenv(name, value)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["makegood", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit_:
-            cli.main()
-        return exit_.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
@@ -49,7 +32,11 @@ def test_sending_a_file_again_is_safe_and_a_changed_job_is_a_conflict(makegood, 
     )
 
     code, out, err = makegood("enqueue", file_of(missing("a", reason="damaged"), missing("c")))
-    assert (code, out, "job a exists with other content" in err) == (1, "c\tqueued\n", True)
+    assert (code, out, "job a exists with other content" in err) == (1, "", True)
+    assert makegood("enqueue", "--skip-bad", file_of(missing("a", reason="damaged"), missing("c")))[:2] == (
+        0,
+        "c\tqueued\n",
+    )
     assert [json.loads(line)["id"] for line in makegood("jobs", "list", "--json")[1].splitlines()] == [
         "a",
         "b",

@@ -120,8 +120,11 @@ class World:
         return Review(self.service, job_id, "reviewer")
 
     def sweep(self):
-        orphaned, others = self.runtime.leases.sweep(broker_lists(self.runtime.settings))
-        return orphaned + others
+        return [
+            job_id
+            for lane in self.runtime.leases.sweep(broker_lists(self.runtime.settings))
+            for job_id in lane
+        ]
 
     def once(self, job_id="job"):
         """One run of the job, as soon as it is due."""

@@ -1,6 +1,6 @@
 -- Records a person's decision on a job, if it is still as they read it. A worker that holds it is fenced.
 -- arg: id, op, revision, last_op, status (queued, done or cancelled), progress, event
--- keys: job, events, status:*
+-- keys: job, events, status:*, delivery, outbox
 
 local id = arg.id
 local last_op = field(id, 'op') or ''
@@ -9,4 +9,6 @@ if last_op ~= arg.last_op or tonumber(field(id, 'revision')) ~= arg.revision the
 
 move(id, arg.status)
 redis.call('HDEL', key('job', id), 'escalation', 'waiting_for')
-return commit()
+commit()
+announce(id)
+return {'ok'}

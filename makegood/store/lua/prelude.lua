@@ -9,6 +9,17 @@
 --   sequence            string  the last place given out in `jobs`
 --   status:{status}     zset    job ids by: last wake-up (queued), end of lease (running),
 --                               due time (waiting), or when they got there (the others)
+--   producer:{name}     zset    a producer's job ids, by their place in `jobs`
+--   order_jobs:{id}     set     the jobs about an order
+--   customer_jobs:{id}  set     the jobs of a customer
+--   batches             zset    batch names, by when they began
+--   batch:{name}        hash    status -> how many of the batch's jobs are in it
+--   batch_jobs:{name}   zset    a batch's job ids, by their place in `jobs`
+--   delivery:{id}       hash    a webhook: its type, the job's record at that moment, and its attempts
+--   outbox              zset    delivery ids, by due time
+--   outbox_failed       zset    delivery ids, by when they were given up
+--   fleet               hash    the limits that workers run under, and whether they send webhooks
+--   workers             hash    worker -> when it was last seen, and how many jobs it held
 --   book:{order id}     hash    format, version, entries, and the differences that were escalated
 --   customer:{id}       zset    references of a customer's refunds, by time
 --   payouts:{day}       hash    currency -> minor units paid or being paid on that UTC day
@@ -21,6 +32,8 @@
 
 local FORMAT = 1
 local DAY = 86400000
+-- A queued job with a score from here on is a batch's, and has not been handed to the broker yet.
+local UNFED = 1e15
 
 local prefix = ARGV[1]
 local arg = cjson.decode(ARGV[2])
@@ -60,6 +73,11 @@ local function move(id, status, score)
   local before = field(id, 'status')
   if before then redis.call('ZREM', key('status', before), id) end
   redis.call('ZADD', key('status', status), score or now, id)
+  local batch = field(id, 'batch')
+  if batch then
+    if before then redis.call('HINCRBY', key('batch', batch), before, -1) end
+    redis.call('HINCRBY', key('batch', batch), status, 1)
+  end
   redis.call('HINCRBY', key('job', id), 'revision', 1)
   set(id, 'status', status)
   if status ~= 'running' then redis.call('HDEL', key('job', id), 'token', 'worker') end
@@ -68,6 +86,21 @@ local function move(id, status, score)
     redis.call('ZREM', key('parked', gate), id)
     redis.call('HDEL', key('job', id), 'gate')
   end
+end
+
+local function index(id, order, customer)
+  if order then redis.call('SADD', key('order_jobs', order), id) end
+  if customer then redis.call('SADD', key('customer_jobs', customer), id) end
+end
+
+-- Puts a webhook in the outbox, if the job has just come to rest. Call it after the job's last change.
+local function announce(id, wanted)
+  local status = field(id, 'status')
+  if status ~= 'done' and status ~= 'escalated' and status ~= 'cancelled' then return end
+  if not (wanted or redis.call('HGET', key('fleet'), 'webhooks') == '1') then return end
+  local delivery = 'msg_' .. redis.sha1hex(cjson.encode({prefix, id, arg.op})):sub(1, 24)
+  redis.call('HSET', key('delivery', delivery), 'job', id, 'record', cjson.encode(record(id)))
+  redis.call('ZADD', key('outbox'), now, delivery)
 end
 
 -- The answer for a writer that must not go on: one that lost its lease, or one whose write went

@@ -1,6 +1,6 @@
 -- Ends a run: the job is done, cancelled, escalated, or waiting for its due time or for a gate to open.
--- arg: id, token, op, status, progress, escalation, delay_ms, waiting_for, gate, event
--- keys: job, events, status:*, parked, gates
+-- arg: id, token, op, status, progress, escalation, delay_ms, waiting_for, gate, event, order, customer, webhooks
+-- keys: job, events, status:*, parked, gates, order_jobs, customer_jobs, delivery, outbox
 
 local refusal = fence()
 if refusal then return refusal end
@@ -13,7 +13,11 @@ if arg.escalation then set(id, 'escalation', arg.escalation) end
 if arg.waiting_for then set(id, 'waiting_for', arg.waiting_for) end
 if arg.gate then
   set(id, 'gate', arg.gate)
-  redis.call('ZADD', key('parked', arg.gate), now, id)
+  -- When the gate opens, live jobs go before any batch's.
+  redis.call('ZADD', key('parked', arg.gate), now + (field(id, 'batch') and UNFED or 0), id)
   redis.call('SADD', key('gates'), arg.gate)
 end
-return commit()
+index(id, arg.order, arg.customer)
+commit()
+announce(id, arg.webhooks)
+return {'ok'}

@@ -1,25 +1,60 @@
--- Accepts a job, once.
--- arg: id, request, fingerprint, producer, dry_run
--- keys: job, events, ledger, jobs, sequence, status:*
+-- Accepts jobs, each once. Answers with a word for each: new, same, conflict or newer.
+-- A job with `replaces` takes the place of a cancelled one that is still at that revision.
+-- arg: op, producer, batch, with_records, jobs (id, request, fingerprint, dry_run, order, customer, replaces)
+-- keys: job, events, ledger, jobs, sequence, status:*, producer, order_jobs, customer_jobs, batch*
 
-local id = arg.id
-local status = field(id, 'status')
-if status then
-  if is_newer(id) then return {'newer'} end
-  -- A dry run never blocks the real job.
-  local takes_over = field(id, 'dry_run') == '1' and not arg.dry_run
-  if not takes_over then
-    local same = field(id, 'fingerprint') == arg.fingerprint and field(id, 'producer') == arg.producer
-    return same and {'same', record(id)} or {'conflict'}
+local function unlist(id)
+  redis.call('ZREM', key('producer', field(id, 'producer')), id)
+  redis.call('ZREM', key('status', field(id, 'status')), id)
+  local batch, gate = field(id, 'batch'), field(id, 'gate')
+  if gate then redis.call('ZREM', key('parked', gate), id) end
+  if batch then
+    redis.call('HINCRBY', key('batch', batch), field(id, 'status'), -1)
+    redis.call('ZREM', key('batch_jobs', batch), id)
   end
-  -- Out of its old status and any gate, before the record that names them goes.
-  move(id, 'queued')
-  redis.call('DEL', key('job', id), key('events', id), key('ledger', id))
 end
 
-set(id, 'format', FORMAT, 'request', arg.request, 'fingerprint', arg.fingerprint, 'producer', arg.producer,
-  'dry_run', arg.dry_run and 1 or 0, 'accepted_at', now)
-move(id, 'queued')
-redis.call('ZADD', key('jobs'), redis.call('INCR', key('sequence')), id)
-log(id, {type = 'accepted', by = arg.producer})
-return {'new', record(id)}
+local function accept(job)
+  local id = job.id
+  local status = field(id, 'status')
+  if status then
+    if is_newer(id) then return 'newer' end
+    -- This very call is being repeated, because its reply was lost.
+    if field(id, 'op') == arg.op then return 'new' end
+    if field(id, 'dry_run') == '1' and not job.dry_run then
+      -- A dry run never blocks the real job.
+      unlist(id)
+      redis.call('DEL', key('job', id), key('events', id), key('ledger', id))
+    elseif status == 'cancelled' and tonumber(field(id, 'revision')) == job.replaces and not job.dry_run then
+      -- Its audit trail and what it cost stay on record.
+      unlist(id)
+      redis.call('HDEL', key('job', id), 'status', 'batch', 'progress')
+    else
+      local same = field(id, 'fingerprint') == job.fingerprint and field(id, 'producer') == arg.producer
+      return same and 'same' or 'conflict'
+    end
+  end
+
+  local place = redis.call('INCR', key('sequence'))
+  set(id, 'format', FORMAT, 'request', job.request, 'fingerprint', job.fingerprint, 'producer', arg.producer,
+    'dry_run', job.dry_run and 1 or 0, 'accepted_at', now, 'op', arg.op)
+  if arg.batch then
+    set(id, 'batch', arg.batch)
+    redis.call('ZADD', key('batch_jobs', arg.batch), place, id)
+    redis.call('ZADD', key('batches'), 'NX', now, arg.batch)
+  end
+  move(id, 'queued', arg.batch and UNFED + place)
+  redis.call('ZADD', key('jobs'), place, id)
+  redis.call('ZADD', key('producer', arg.producer), place, id)
+  index(id, job.order, job.customer)
+  log(id, {type = 'accepted', by = arg.producer})
+  return 'new'
+end
+
+local answers = {}
+for n, job in ipairs(arg.jobs) do
+  local word = accept(job)
+  local shown = arg.with_records and (word == 'new' or word == 'same')
+  answers[n] = {word, shown and record(job.id) or {}}
+end
+return {'ok', answers}

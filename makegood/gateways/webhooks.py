@@ -1,0 +1,54 @@
+"""Posts webhooks, signed as Standard Webhooks prescribes."""
+
+import base64
+import binascii
+from datetime import UTC, datetime
+
+import httpx2
+from pydantic import SecretStr
+from standardwebhooks import Webhook
+
+from makegood.domain.errors import ConfigError
+from makegood.gateways.errors import Service, ServiceError, retry_after, transport_failure
+from makegood.gateways.tls import trusted_certificates
+
+_SHORTEST_SECRET_BYTES = 16
+
+
+class Receiver:
+    def __init__(self, url: SecretStr, secret: SecretStr | None, timeout: float) -> None:
+        self._url = url.get_secret_value()
+        self._signer = Webhook(_key(secret))
+        self._http = httpx2.Client(timeout=timeout, verify=trusted_certificates())
+
+    def post(self, delivery_id: str, body: str) -> None:
+        """Raises `ServiceError` on anything but a 2xx. Redirects are not followed."""
+        now = datetime.now(UTC)
+        headers = {
+            "content-type": "application/json",
+            "webhook-id": delivery_id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": self._signer.sign(delivery_id, now, body),
+        }
+        try:
+            # The reply's body is never read, so a receiver cannot keep us with an endless one.
+            with self._http.stream("POST", self._url, content=body.encode(), headers=headers) as response:
+                if not response.is_success:
+                    cause = f"answered {response.status_code}"
+                    raise ServiceError(Service.RECEIVER, cause, retry_after=retry_after(response.headers))
+        except httpx2.HTTPError as error:
+            raise transport_failure(Service.RECEIVER, error) from None
+
+
+def _key(secret: SecretStr | None) -> bytes:
+    encoded = secret.get_secret_value().removeprefix("whsec_") if secret else ""
+    try:
+        key = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+    except binascii.Error:
+        key = b""
+    if len(key) < _SHORTEST_SECRET_BYTES:
+        raise ConfigError(
+            f"MAKEGOOD_WEBHOOK_SECRET: webhooks need a secret of {_SHORTEST_SECRET_BYTES} bytes or more, "
+            'in base64; make one with: echo "whsec_$(openssl rand -base64 32)"'
+        )
+    return key

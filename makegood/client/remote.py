@@ -1,0 +1,78 @@
+"""The client's way to the jobs through the HTTP API."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import httpx2
+from pydantic import SecretStr
+
+from makegood.domain import errors
+from makegood.domain.base import path_segment
+from makegood.domain.jobs import Job, JobRequest, Receipt
+
+_TIMEOUT_SECONDS = 30
+_ERRORS = {
+    401: errors.AccessDenied,
+    404: errors.JobNotFound,
+    413: errors.InvalidInput,
+    422: errors.InvalidInput,
+}
+
+
+class OverHttp:
+    def __init__(self, url: str, api_key: SecretStr | None) -> None:
+        if api_key is None:
+            raise errors.ConfigError("the HTTP API needs a key; pass api_key, or set MAKEGOOD_API_KEY")
+        headers = {"Authorization": f"Bearer {api_key.get_secret_value()}"}
+        self._http = httpx2.Client(base_url=url, headers=headers, timeout=_TIMEOUT_SECONDS)
+
+    def submit(self, job: JobRequest) -> Job:
+        return _job(self._call("POST", "v1/jobs", _plain(job), conflict=errors.JobConflict))
+
+    def submit_all(self, jobs: Sequence[JobRequest], batch: str | None) -> list[Receipt]:
+        answer = self._call("POST", "v1/batches", {"name": batch, "jobs": [_plain(job) for job in jobs]})
+        return [Receipt.model_validate(receipt, extra="ignore") for receipt in answer["results"]]
+
+    def get(self, job_id: str) -> Job:
+        return _job(self._call("GET", f"v1/jobs/{path_segment(job_id)}"))
+
+    def cancel(self, job_id: str) -> Job:
+        return _job(self._call("POST", f"v1/jobs/{path_segment(job_id)}/cancel"))
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _call(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        conflict: type[errors.MakegoodError] = errors.ActionRefused,
+    ) -> Any:
+        where = f"the API at {self._http.base_url.netloc.decode()}"
+        try:
+            response = self._http.request(method, path, json=body)
+        except httpx2.HTTPError as error:
+            raise errors.StoreUnavailable(f"{where} does not answer ({type(error).__name__})") from None
+        try:
+            answer = json.loads(response.content)
+            if response.is_success:
+                return answer
+            problems = [": ".join(filter(None, (one["field"], one["detail"]))) for one in answer["errors"]]
+            detail = answer["detail"]
+        except (ValueError, KeyError, TypeError):
+            raise errors.StoreUnavailable(
+                f"{where} gave a {response.status_code} that is not makegood's"
+            ) from None
+        kind = (_ERRORS | {409: conflict}).get(response.status_code, errors.StoreUnavailable)
+        raise kind(*(problems or [detail]))
+
+
+def _plain(job: JobRequest) -> dict[str, Any]:
+    return job.model_dump(mode="json", exclude_defaults=True)
+
+
+def _job(answer: object) -> Job:
+    # A newer server may report more.
+    return Job.model_validate(answer, extra="ignore")

@@ -1,5 +1,5 @@
 # cp .env.example .env, and fill it in. Then:
-#   docker compose up --detach --scale worker=3    Redis, workers and Flower
+#   docker compose up --detach --scale worker=3    Redis, workers, the API and Flower
 #   docker compose up demo                         the demo, which needs no shop and no API key
 name: makegood
 
@@ -83,7 +83,7 @@ services:
     <<: *worker
     depends_on:
       redis: { condition: service_healthy }
-    volumes:
+    volumes: &config
       - type: bind
         source: ${MAKEGOOD_CONFIG_DIR:-./config}
         target: /etc/makegood
@@ -123,7 +123,35 @@ services:
       MAKEGOOD_SHOP_TOKEN:
       MAKEGOOD_SHOP_URL:
       MAKEGOOD_TOKEN_CAP:
+      MAKEGOOD_WEBHOOK_ATTEMPTS:
+      MAKEGOOD_WEBHOOK_SECRET:
+      MAKEGOOD_WEBHOOK_TIMEOUT_SECONDS:
+      MAKEGOOD_WEBHOOK_URL:
       MAKEGOOD_WRITER:
+      STRIPE_API_KEY:
+
+  api:
+    <<: *service
+    build: .
+    command: [makegood, serve, --address=0.0.0.0, --port=8000]
+    depends_on:
+      redis: { condition: service_healthy }
+    ports: ["127.0.0.1:${API_PORT:-8000}:8000"]
+    volumes: *config
+    environment:
+      <<: *store
+      MAKEGOOD_CONFIG_DIR: /etc/makegood
+      MAKEGOOD_API_KEYS:
+      MAKEGOOD_LOCALE:
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - from urllib.request import *; build_opener(ProxyHandler({})).open("http://127.0.0.1:8000/readyz")
+      interval: 10s
+      timeout: 5s
+      start_period: 1m
 
   flower:
     <<: *flower

@@ -1,8 +1,11 @@
 """makegood pays a customer's refund once, and writes them a message that is true."""
 
 from makegood.checking import check
-from makegood.client import Client
+from makegood.client.asynchronous import AsyncClient
+from makegood.client.sync import Client
 from makegood.domain.errors import (
+    AccessDenied,
+    ActionRefused,
     ConfigError,
     InvalidInput,
     JobConflict,
@@ -15,6 +18,9 @@ from makegood.domain.facts import Facts
 from makegood.domain.jobs import Job, JobRequest
 
 __all__ = [
+    "AccessDenied",
+    "ActionRefused",
+    "AsyncClient",
     "Client",
     "ConfigError",
     "Facts",

@@ -4,8 +4,21 @@ import sys
 
 import typer
 
-from makegood.cli import brakes, check, demo, doctor, enqueue, escalations, jobs, reconcile, servers, status
-from makegood.cli import batches, serve, webhooks
+from makegood.cli import (
+    batches,
+    brakes,
+    check,
+    demo,
+    doctor,
+    enqueue,
+    escalations,
+    jobs,
+    reconcile,
+    serve,
+    servers,
+    status,
+    webhooks,
+)
 from makegood.cli.terminal import complain
 from makegood.domain.errors import MakegoodError
 

@@ -1,0 +1,39 @@
+"""`makegood serve`."""
+
+import socket
+from typing import Annotated
+
+import typer
+
+from makegood.cli.terminal import say
+from makegood.domain.errors import ConfigError
+from makegood.settings.server import ServerSettings
+
+
+def serve(
+    address: Annotated[
+        str, typer.Option(help="Put TLS in front of any but a loopback address.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+) -> None:
+    """Run the HTTP API."""
+    import uvicorn
+
+    from makegood.web.app import create_app
+
+    settings = ServerSettings.read()
+    app = create_app(settings)
+    try:
+        listener = socket.create_server(
+            (address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        raise ConfigError(f"cannot listen on {address}:{port}: {error.strerror}") from None
+    say(f"Serving at http://{f'[{address}]' if ':' in address else address}:{port}")
+    if not settings.producers:
+        say("MAKEGOOD_API_KEYS is not set, so no producer has access.")
+    # No access log: a query string can hold what someone searched for.
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, server_header=False, timeout_graceful_shutdown=5
+    )
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,121 @@
+"""The producers' routes. A producer sees only its own jobs."""
+
+import asyncio
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from pydantic import Field, ValidationError
+from starlette.concurrency import run_in_threadpool
+
+from makegood.domain.base import Frozen, changed, path_segment
+from makegood.domain.errors import InvalidInput, problems_in
+from makegood.domain.jobs import MAX_JOBS_AT_ONCE, Job, JobRequest, Receipt
+from makegood.operations import lookup, submit
+from makegood.operations.cancel import cancel
+from makegood.web.problems import documented
+from makegood.web.requests import MAX_BATCH_BYTES, MAX_JOB_BYTES, Producer, TheService, parse_json, read_body
+
+MAX_WAIT_SECONDS = 60
+
+router = APIRouter(prefix="/v1", tags=["jobs"], responses=documented(401, 422, 503))
+
+
+class BatchRequest(Frozen):
+    """With a `name`, the jobs run in the bulk lane. Send further parts under the same name."""
+
+    name: Annotated[str, Field(min_length=1, max_length=100)] | None = None
+    jobs: Annotated[list[JobRequest], Field(min_length=1, max_length=MAX_JOBS_AT_ONCE)]
+
+
+class _Unchecked(BatchRequest):
+    jobs: Annotated[list[Any], Field(min_length=1, max_length=MAX_JOBS_AT_ONCE)]
+
+
+class Receipts(Frozen):
+    results: list[Receipt]
+
+
+class Listing(lookup.JobFilter):
+    cursor: Annotated[int, Field(ge=0, le=2**53, description="The last page's `next_cursor`.")] = 0
+    limit: Annotated[int, Field(ge=1, le=500)] = 100
+
+
+def _body_of(model: type[Frozen]) -> dict[str, object]:
+    """Bodies are read by hand, since FastAPI would read sums as floats, and before it checks the key."""
+    schema = {"$ref": f"#/components/schemas/{model.__name__}"}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+async def _one_job(request: Request, _: Producer) -> bytes:
+    return await read_body(request, MAX_JOB_BYTES)
+
+
+async def _many_jobs(request: Request, _: Producer) -> bytes:
+    return await read_body(request, MAX_BATCH_BYTES)
+
+
+@router.post(
+    "/jobs",
+    status_code=202,
+    responses={
+        200: {"model": Job, "description": "The same job was submitted before."},
+        **documented(409, 413),
+    },
+    openapi_extra=_body_of(JobRequest),
+)
+def submit_job(
+    body: Annotated[bytes, Depends(_one_job)], producer: Producer, service: TheService, response: Response
+) -> Job:
+    """Answers once the job is stored. Sending it again is safe."""
+    job, new = submit.submit(service, submit.validate(service, parse_json(body)), producer)
+    response.status_code = 202 if new else 200
+    response.headers["Location"] = f"/v1/jobs/{path_segment(job.id)}"
+    return job
+
+
+@router.post("/batches", responses=documented(413), openapi_extra=_body_of(BatchRequest))
+def submit_batch(
+    body: Annotated[bytes, Depends(_many_jobs)], producer: Producer, service: TheService
+) -> Receipts:
+    """If any job is malformed, none is stored. A conflict concerns only its own job."""
+    try:
+        batch = _Unchecked.model_validate(parse_json(body))
+    except ValidationError as error:
+        raise InvalidInput(*problems_in(error)) from None
+    requests = submit.validate_all(service, batch.jobs)
+    return Receipts(results=submit.submit_all(service, requests, producer, batch.name))
+
+
+@router.get("/jobs")
+def list_jobs(
+    listing: Annotated[Listing, Query()], producer: Producer, service: TheService
+) -> lookup.JobPage:
+    """Oldest first. Follow `next_cursor` until it is null."""
+    wanted = lookup.JobFilter(**listing.model_dump(exclude={"cursor", "limit"}))
+    if wanted.batch is not None:
+        wanted = changed(wanted, batch=submit.batch_name(wanted.batch.removeprefix(f"{producer}/"), producer))
+    return lookup.page(service, producer, wanted, listing.cursor, listing.limit)
+
+
+@router.get("/jobs/{id:path}", responses=documented(404))
+async def get_job(
+    id: str,
+    producer: Producer,
+    service: TheService,
+    wait: Annotated[
+        float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for it to end.")
+    ] = 0,
+) -> Job:
+    """With `wait`, answers when the job is done, cancelled or escalated, or else as it stands by then."""
+    patience = lookup.Patience(wait)
+    while True:
+        job = await run_in_threadpool(lookup.own_job, service, id, producer)
+        if job.status.at_rest or not patience.left:
+            return job
+        await asyncio.sleep(patience.pause())
+
+
+@router.post("/jobs/{id:path}/cancel", responses=documented(404, 409))
+def cancel_job(id: str, producer: Producer, service: TheService) -> Job:
+    """Takes no money back: see `money_moved`. While that is unknown, a worker finds out before it cancels."""
+    return cancel(service, lookup.own_job(service, id, producer).id, producer)

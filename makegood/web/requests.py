@@ -1,0 +1,81 @@
+"""What routes take from a request: the service, the producer, and a JSON body within limits."""
+
+import hashlib
+import hmac
+import re
+from itertools import accumulate
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.requests import ClientDisconnect
+
+from makegood.domain.errors import AccessDenied, InvalidInput
+from makegood.importers.json_rows import read_json
+from makegood.operations.service import Service
+
+MAX_JOB_BYTES = 1_000_000
+MAX_BATCH_BYTES = 10_000_000
+MAX_DEPTH = 32
+
+# The closing quote is optional, so that an unfinished string cannot make the search start over.
+_STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_bearer = HTTPBearer(auto_error=False, description="A producer's key, from MAKEGOOD_API_KEYS.")
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+async def _producer(
+    request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> str:
+    # Hashed, so that not even a key's length shows in the time taken; and every key is compared.
+    offered = _hashed(given.credentials if given else "")
+    names = [
+        name
+        for name, key in request.app.state.settings.producers
+        if hmac.compare_digest(offered, _hashed(key.get_secret_value()))
+    ]
+    if not names:
+        raise AccessDenied("send a producer's key as Authorization: Bearer KEY")
+    return str(names[0])
+
+
+def _hashed(key: str) -> bytes:
+    return hashlib.sha256(key.encode()).digest()
+
+
+TheService = Annotated[Service, Depends(_service)]
+Producer = Annotated[str, Depends(_producer)]
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    """Refuses a body as soon as it is known to be too large."""
+    too_large = HTTPException(413, f"the body is larger than {limit} bytes", {"Connection": "close"})
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                raise too_large
+    except ClientDisconnect:
+        raise HTTPException(400, "the body was cut off") from None
+    return bytes(body)
+
+
+def parse_json(body: bytes) -> object:
+    brackets = _STRING.sub(b"", body).translate(None, _NOT_BRACKETS)
+    if any(depth > MAX_DEPTH for depth in accumulate(1 if bracket in b"[{" else -1 for bracket in brackets)):
+        raise InvalidInput(f"body: is nested more than {MAX_DEPTH} deep")
+    try:
+        rows = read_json(body)
+    except InvalidInput as error:
+        raise InvalidInput(f"body: {error}") from None
+    if len(rows) != 1 or not brackets.startswith(b"{"):
+        raise InvalidInput("body: must be one JSON object")
+    return rows[0].value

@@ -18,6 +18,8 @@ broker_transport_options = {
     "socket_timeout": 10,
     "socket_connect_timeout": 5,
     "socket_keepalive": True,
+    # A master that hangs closes no socket. At the default, a worker would listen to it for up to 50 s.
+    "health_check_interval": 5,
 }
 broker_connection_retry_on_startup = True
 broker_connection_max_retries = None

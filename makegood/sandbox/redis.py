@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
-from importlib.resources import as_file, files
+from importlib.resources import files
 from pathlib import Path
 from typing import Self
 
@@ -53,6 +53,8 @@ def _installed(cache: Path) -> Path:
 class LocalRedis:
     """Keeps its data and log in `folder`. `options` are arguments, such as ["--maxmemory", "2mb"]."""
 
+    _READY = "Ready to accept connections"
+
     def __init__(self, folder: Path, *, port: int | None = None, options: Sequence[str] = ()) -> None:
         self.folder = folder.absolute()
         self.port = port or free_port()
@@ -60,19 +62,24 @@ class LocalRedis:
         self.process: Process | None = None
         self._options = options
 
-    def start(self) -> None:
+    def start(self, *, wait: bool = True) -> None:
         """Return once it answers. After `kill` or `stop` it comes back on the same port and data."""
         if self.process and self.process.running:
             return
-        with as_file(files("makegood.config") / "redis.conf") as conf:
-            place = ["--bind", LOOPBACK, "--port", str(self.port), "--dir", str(self.folder)]
-            argv: list[str | Path] = [redis_binary(), conf, *self._options, *place]
-            self.process = process = Process(argv, log=self.folder / "redis.log")
-            try:
+        # Its own copy, since Sentinel makes every server rewrite the file that it was started with.
+        conf = self.folder / "running.conf"
+        if self.process is None:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            conf.write_text(self._configuration(), "utf-8")
+        place = ["--bind", LOOPBACK, "--port", str(self.port), "--dir", str(self.folder)]
+        argv: list[str | Path] = [redis_binary(), conf, *self._options, *place]
+        self.process = process = Process(argv, log=self.folder / "redis.log")
+        try:
+            if wait:
                 wait_until(lambda: self._answers(process), what=f"Redis to answer on port {self.port}")
-            except BaseException:
-                process.kill()
-                raise
+        except BaseException:
+            process.kill()
+            raise
 
     def kill(self) -> None:
         if self.process:
@@ -82,6 +89,13 @@ class LocalRedis:
         if self.process:
             self.process.stop()
 
+    def client(self, password: str | None = None) -> Redis:
+        once = Retry(NoBackoff(), 0)
+        return Redis(LOOPBACK, self.port, password=password, decode_responses=True, protocol=2, retry=once)
+
+    def _configuration(self) -> str:
+        return (files("makegood.config") / "redis.conf").read_text("utf-8")
+
     def _answers(self, process: Process) -> bool:
         if not process.running:
             raise MakegoodError(f"Redis did not start: {process.last_line()} (see {process.log})")
@@ -89,11 +103,11 @@ class LocalRedis:
             with Redis(LOOPBACK, self.port, socket_timeout=1, retry=Retry(NoBackoff(), 0)) as client:
                 info = client.info()
         except AuthenticationError:
-            return "Ready to accept connections" in process.output()
+            return self._READY in process.output()
         except RedisError:
             return False
         # Another Redis may hold the port, in which case ours is about to fail.
-        return bool(info["process_id"] == process.pid and not info["loading"])
+        return bool(info["process_id"] == process.pid and not info.get("loading"))
 
     def __enter__(self) -> Self:
         self.start()

@@ -10,7 +10,7 @@ from makegood.domain.jobs import JobRequest, Status, fingerprint
 from makegood.store.connection import Connection
 from makegood.store.leases import operation_id
 from makegood.store.progress import Progress
-from makegood.store.records import EPOCH, Event, Record, milliseconds, pairs, stored
+from makegood.store.records import EPOCH, Event, Record, milliseconds, moment, pairs, stored
 
 _PAGE = 500
 
@@ -108,6 +108,11 @@ class JobStore:
     def counts(self) -> dict[Status, int]:
         with self._connection.commands() as redis:
             return {status: redis.zcard(self._connection.key("status", status)) for status in Status}
+
+    def oldest_escalation(self) -> datetime | None:
+        with self._connection.commands() as redis:
+            first = redis.zrange(self._connection.key("status", Status.ESCALATED), 0, 0, withscores=True)
+        return moment(int(first[0][1])) if first else None
 
     def events(self, job_id: str) -> list[Event]:
         with self._connection.commands() as redis:

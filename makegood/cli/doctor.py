@@ -22,10 +22,11 @@ def doctor(
     """Check the settings and every service, and say how to mend each fault. It moves no money."""
     from makegood.job.breakers import PROBE_ORDER
     from makegood.job.preflight import check_models
-    from makegood.operations.doctor import examine
+    from makegood.job.runtime import Runtime
+    from makegood.operations.doctor import Worker, examine
 
     counts: Counter[Health] = Counter()
-    for check in examine(order, check_caps=check_models, probe_order=PROBE_ORDER):
+    for check in examine(order, Worker(check_models, Runtime, PROBE_ORDER)):
         counts[check.health] += 1
         if as_json:
             terminal.print_json(check)

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from urllib.parse import unquote
 
 from makegood.domain.base import changed
@@ -15,8 +16,11 @@ from makegood.operations.doctor_model import MODEL, PRICES, CheckCaps, check_mod
 from makegood.operations.doctor_order import ORDER, PROVIDER, SHOP, check_order, check_provider, check_shop
 from makegood.operations.doctor_redis import REDIS, check_redis
 from makegood.operations.doctor_settings import check_config, check_settings, read_settings
+from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 from makegood.store.connection import Connection
+
+START_UP = Area("start-up")
 
 # An area is skipped if a setting that starts like this is faulty: a default could be the wrong service.
 _NEEDS = {
@@ -31,17 +35,25 @@ _URL_PASSWORD = re.compile(r"://[^/:@]*:([^/]+)@")
 _SHORTEST_SECRET = 6
 
 
-def examine(order_id: str | None, *, check_caps: CheckCaps, probe_order: str) -> Iterator[Check]:
-    """`check_caps` raises `ConfigError` as a worker's start-up would. No shop has `probe_order`."""
+@dataclass(frozen=True)
+class Worker:
+    """What only a worker's own code knows. Both steps of its start-up raise `ConfigError`."""
+
+    check_caps: CheckCaps
+    build: Callable[[WorkerSettings, Config], object]
+    probe_order: str
+
+
+def examine(order_id: str | None, worker: Worker) -> Iterator[Check]:
     secrets = sorted({s for s in _secrets() if len(s) >= _SHORTEST_SECRET}, key=len, reverse=True)
-    for check in _examine(order_id, check_caps, probe_order):
+    for check in _examine(order_id, worker):
         detail = check.detail
         for secret in secrets:
             detail = detail.replace(secret, "[secret]")
         yield changed(check, detail=detail)
 
 
-def _examine(order_id: str | None, check_caps: CheckCaps, probe_order: str) -> Iterator[Check]:
+def _examine(order_id: str | None, worker: Worker) -> Iterator[Check]:
     settings, faults = read_settings()
     yield from check_settings(settings, faults)
     config, checks = check_config(settings)
@@ -53,12 +65,12 @@ def _examine(order_id: str | None, check_caps: CheckCaps, probe_order: str) -> I
     else:
         yield from _guarded(MODEL, faults, check_model(settings))
         if config:
-            yield from _guarded(PRICES, faults, check_prices(settings, config, check_caps))
+            yield from _guarded(PRICES, faults, check_prices(settings, config, worker.check_caps))
         else:
             yield PRICES.skipped("needs valid config files")
 
     shop = Shop(settings.shop_url, settings.shop_token, settings.shop_timeout_seconds)
-    yield from _guarded(SHOP, faults, check_shop(shop, probe_order))
+    yield from _guarded(SHOP, faults, check_shop(shop, worker.probe_order))
     payments = None
     try:
         payments = Payments(settings, shop)
@@ -66,6 +78,8 @@ def _examine(order_id: str | None, check_caps: CheckCaps, probe_order: str) -> I
         yield PROVIDER.failure(str(error), "Correct that, or unset MAKEGOOD_PROVIDER for the shop to pay.")
     else:
         yield from _guarded(PROVIDER, faults, check_provider(payments))
+    if config and payments and not faults:
+        yield from _guarded(START_UP, faults, _start_up(settings, config, worker))
     if order_id:
         yield from _guarded(ORDER, faults, check_order(order_id, settings, config, shop, payments))
     else:
@@ -75,6 +89,13 @@ def _examine(order_id: str | None, check_caps: CheckCaps, probe_order: str) -> I
 def _redis(settings: WorkerSettings) -> Iterator[Check]:
     with closing(Connection(settings)) as connection:
         yield from check_redis(settings, connection)
+
+
+def _start_up(settings: WorkerSettings, config: Config, worker: Worker) -> Iterator[Check]:
+    try:
+        worker.build(settings, config)
+    except ConfigError as error:
+        yield START_UP.failure(str(error), "Correct that; no worker starts until then.")
 
 
 def _guarded(area: Area, faults: Iterable[str], checks: Iterator[Check]) -> Iterator[Check]:

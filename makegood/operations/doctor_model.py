@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 import anthropic
+from pydantic import BaseModel
 
 from makegood.domain.errors import ConfigError
 from makegood.gateways.tls import trusted_certificates
@@ -15,6 +16,11 @@ MODEL, PRICES = Area("model"), Area("prices")
 _TIMEOUT_SECONDS = 10
 
 CheckCaps = Callable[[WorkerSettings, Config], None]
+
+
+class _Info(BaseModel):
+    id: str
+    lifecycle: str | None = None
 
 
 def _models(settings: WorkerSettings) -> dict[str, str]:
@@ -42,7 +48,7 @@ def check_model(settings: WorkerSettings) -> Iterator[Check]:
 def _describe(client: anthropic.Anthropic, variable: str, model: str) -> Check:
     another = f"Set {variable} to a current model that the key can use."
     try:
-        lifecycle = client.models.retrieve(model).lifecycle
+        info = _Info.model_validate_json(client.models.with_raw_response.retrieve(model).http_response.read())
     except anthropic.NotFoundError:
         return MODEL.failure(f"the API knows no model {model}", another)
     except (anthropic.AuthenticationError, anthropic.PermissionDeniedError) as error:
@@ -51,9 +57,9 @@ def _describe(client: anthropic.Anthropic, variable: str, model: str) -> Check:
         return MODEL.failure(f"the API answered {error.status_code}", "Try again, and check the account.")
     except anthropic.APIConnectionError:
         return MODEL.failure("the API does not answer", "Check the network, and ANTHROPIC_BASE_URL if set.")
-    except (AttributeError, ValueError):
+    except ValueError:
         return MODEL.failure("the answer is not the Anthropic API's", "Check ANTHROPIC_BASE_URL.")
-    if lifecycle in ("retired", "deprecated"):
+    if (lifecycle := info.lifecycle) in ("retired", "deprecated"):
         return (MODEL.failure if lifecycle == "retired" else MODEL.warning)(
             f"{model} is {lifecycle}", another
         )

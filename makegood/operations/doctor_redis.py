@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from redis import ResponseError
+from kombu.exceptions import OperationalError
+from redis import RedisError, ResponseError
 
 from makegood.domain.errors import StoreUnavailable
 from makegood.gateways.broker import celery_app
@@ -119,10 +120,14 @@ def _gates(connection: Connection) -> Iterator[Check]:
 
 
 def _workers(settings: Settings) -> Check:
-    # A worker's connection would be tried again without end.
-    once = {"max_retries": 0}
-    with celery_app(settings) as app, app.connection_for_write(transport_options=once) as connection:
-        names = sorted(app.control.inspect(timeout=PING_SECONDS, connection=connection).ping() or ())
+    # A worker's connection would be tried again without end, and block for a second at a time.
+    brief = {"max_retries": 0, "polling_interval": PING_SECONDS / 10}
+    with celery_app(settings) as app, app.connection_for_write(transport_options=brief) as connection:
+        try:
+            names = sorted(app.control.inspect(timeout=PING_SECONDS, connection=connection).ping() or ())
+        except (OperationalError, RedisError) as error:
+            mend = "Allow this user the @pubsub commands, on all channels."
+            return WORKERS.failure(f"they cannot be asked through Redis: {error}", mend)
     if names:
         return WORKERS.ok(f"{len(names)} running: {', '.join(names)}")
     mend = "Run `makegood worker` with the same MAKEGOOD_REDIS_URL and MAKEGOOD_KEY_PREFIX."

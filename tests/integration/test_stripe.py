@@ -244,6 +244,16 @@ def test_another_orders_refund_on_a_shared_payment_is_not_taken_for_this_ones(wo
     assert "shares its payment with order A-1002" in world.run(missing(order_id="A-1003")).escalation.detail
 
 
+def test_a_sum_that_stripe_cannot_pay_goes_to_a_person_and_holds_no_share(world, stripe):
+    world.configure({"policy.toml": 'approval_above = { KWD = "30" }'})
+    stripe.add_payment("pi_1", 20000, "kwd")
+    world.shop.add(single("K-1", "20.000", "KWD", payment=CARD))
+    assert world.run(goodwill("job", "K-1", "5.124", "KWD")).escalation.reason == "refund_failed"
+
+    assert world.run(goodwill("again", "K-1", "5.130", "KWD")).outcome == "refunded"
+    assert stripe.paid() == [5130]
+
+
 def test_amounts_go_out_and_come_back_in_stripes_units(stripe):
     units = {
         "BIF CLP DJF GNF JPY KMF KRW MGA PYG RWF VND VUV XAF XOF XPF": ("500", 500),

@@ -1,0 +1,98 @@
+"""The provider in docs/providers.md, run as it is printed. A second sample shop plays Acme."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from makegood.domain.errors import ConfigError
+from makegood.job.endings import End
+from makegood.sandbox.faults import Garbage, LoseReply, Status
+from makegood.sandbox.shop import SampleShop
+from support.orders import dinner, missing
+
+[EXAMPLE] = re.findall(
+    r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/providers.md").read_text("utf-8"), re.DOTALL
+)
+MISTAKES = """
+class Empty: ...
+class Ageless(Acme):
+    key_lifetime_seconds = None
+class Demanding(Acme):
+    def __init__(self, token): ...
+class Leaky(Acme):
+    def __init__(self):
+        raise ValueError("the token hunter2 is wrong")
+class Forgetful(Acme):
+    def refunds(self, order): ...
+"""
+
+
+@pytest.fixture
+def acme(world, tmp_path, monkeypatch):
+    (tmp_path / "acme_refunds.py").write_text(EXAMPLE + MISTAKES)
+    monkeypatch.syspath_prepend(tmp_path)
+    world.configure(writer="template", provider="acme_refunds:Acme")
+    world.shop.add(dinner(payment={"method": "card", "id": "pay-7"}))
+    with SampleShop([dinner("pay-7")]) as acme:
+        monkeypatch.setenv("ACME_URL", acme.url)
+        yield acme
+    sys.modules.pop("acme_refunds", None)
+
+
+def test_a_provider_of_ones_own_pays_once_in_place_of_the_shop(world, acme):
+    acme.fail("refund", LoseReply())
+    job = world.run(missing())
+    assert (job.outcome, job.refund.id) == ("refunded", acme.paid[0]["id"])
+
+    world.wipe()
+    assert world.run(missing("another ticket")).outcome == "already_refunded"
+    assert ([paid["amount"] for paid in acme.paid], world.sends()) == (["120.00"], [])
+
+
+def test_refused_reaches_a_reviewer_with_its_explanation(world, acme):
+    acme.fail("refund", Status(400, body={"error": "the card is closed"}))
+
+    entry = world.run(missing()).escalation
+    assert (entry.reason, entry.money_moved) == ("refund_failed", "no")
+    assert "the card is closed" in entry.detail
+
+
+def test_unavailable_holds_the_job_and_uses_no_retry(world, acme):
+    world.configure(max_retries=0)
+    acme.fail("refund", Status(429))
+    world.submit(missing())
+
+    assert (world.once().end, world.drive().outcome) == (End.WAITING, "refunded")
+
+
+def test_any_other_exception_means_that_it_may_have_paid(world, acme):
+    world.configure(max_retries=0)
+    acme.fail("refund", Garbage())
+
+    entry = world.run(missing()).escalation
+    assert (entry.money_moved, entry.detail.endswith("raised JSONDecodeError")) == ("unknown", True)
+
+
+def test_returning_nothing_is_not_read_as_no_refunds(world, acme):
+    world.configure(max_retries=0, provider="acme_refunds:Forgetful")
+
+    assert (world.run(missing()).status, acme.paid) == ("escalated", [])
+
+
+def test_a_provider_that_cannot_be_used_stops_start_up_and_says_why(world, acme, monkeypatch):
+    monkeypatch.setitem(sys.modules, "makegood.gateways.stripe", None)
+    for name, said in {
+        "acme": "must be shop, stripe, or your own",
+        "stripe": r"install makegood\[stripe\]",
+        "acme_refund:Acme": "No module named 'acme_refund'; check the name",
+        "acme_refunds:Acne": "no attribute 'Acne'",
+        "acme_refunds:Empty": r"needs refunds\(\)",
+        "acme_refunds:Ageless": "key_lifetime_seconds above zero",
+        "acme_refunds:Demanding": "takes no arguments",
+        "acme_refunds:Leaky": r"raised ValueError at \S+acme_refunds.py:\d+$",
+    }.items():
+        world.configure(provider=name)
+        with pytest.raises(ConfigError, match=said):
+            world.new_runtime()

@@ -13,7 +13,9 @@ from makegood.cli import (
     enqueue,
     escalations,
     jobs,
+    lessons,
     reconcile,
+    report,
     serve,
     servers,
     status,
@@ -40,12 +42,14 @@ for command in (
     brakes.pause,
     brakes.resume,
     reconcile.reconcile,
+    report.report,
     doctor.doctor,
 ):
     app.command()(command)
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(escalations.app, name="escalations")
 app.add_typer(batches.app, name="batches")
+app.add_typer(lessons.app, name="lessons")
 app.add_typer(webhooks.app, name="webhooks")
 
 

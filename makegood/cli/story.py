@@ -66,6 +66,7 @@ def _heading(story: Story) -> list[tuple[str, object]]:
         ("Reference", story.reference),
         ("Customer", story.customer_id),
         ("Ticket", story.ticket_url),
+        ("Lessons", ", ".join(story.lessons)),
         ("Cost", f"${story.cost_usd:f}"),
     ]
 

@@ -19,6 +19,7 @@ from makegood.store.gates import Gates
 from makegood.store.jobs import JobStore
 from makegood.store.leases import Leases
 from makegood.store.ledger import Ledger
+from makegood.store.lessons import Lessons
 from makegood.store.outbox import Outbox
 
 # Long enough to outlast a restart of Redis, so that a reply that was paid for still gets saved.
@@ -43,6 +44,7 @@ class Runtime:
         )
         self.jobs = JobStore(self.connection)
         self.fleet = Fleet(self.connection)
+        self.lessons = Lessons(self.connection)
         self.outbox = Outbox(self.connection)
         url = settings.webhook_url
         self.receiver = (

@@ -19,6 +19,9 @@ def briefing(facts: Facts, customer_message: str | None) -> dict[str, object]:
 
 def draft(run: Run, facts: Facts, earlier: Drafts) -> Draft:
     case = briefing(facts, run.request.message) | {"wording": run.config.verifier.wording(facts)}
+    if lessons := run.runtime.lessons.applicable(facts.locale, facts.reasons):
+        case["lessons"] = [lesson.text for lesson in lessons]
+        run.note(lessons=tuple(dict.fromkeys((*run.progress.lessons, *(lesson.id for lesson in lessons)))))
     if earlier:
         case["earlier_drafts"] = [
             {"text": refused.text, "findings": [finding.message for finding in refused.findings]}

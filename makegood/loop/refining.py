@@ -90,16 +90,13 @@ def refine(
         return Refined(drafts, stopped.stop)
 
 
+def merit(draft: Draft) -> tuple[bool, int, int]:
+    """Higher for the draft that passed more checkers, then for the one with fewer findings."""
+    return not draft.defects, sum(not verdict.findings for verdict in draft.verdicts), -len(draft.findings)
+
+
 def best_of(drafts: Drafts) -> Draft | None:
-    """The draft that passed the most checkers, then the one with the fewest findings, then the latest."""
-
-    def merit(draft: Draft) -> tuple[bool, int, int]:
-        return (
-            not draft.defects,
-            sum(not verdict.findings for verdict in draft.verdicts),
-            -len(draft.findings),
-        )
-
+    """Of equals, the latest."""
     return max((draft for draft in reversed(drafts) if draft.text), key=merit, default=None)
 
 

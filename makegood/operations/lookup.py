@@ -38,6 +38,7 @@ class Story(Job):
     reference: str | None
     facts: Facts | None
     drafts: tuple[DraftTold, ...]
+    lessons: tuple[str, ...]
     ledger: tuple[LedgerRow, ...]
     events: tuple[Event, ...]
 
@@ -64,6 +65,7 @@ def story(service: Service, job_id: str) -> Story:
         reference=progress.intent and progress.intent.reference,
         facts=progress.current_facts,
         drafts=drafts,
+        lessons=progress.lessons,
         ledger=tuple(service.ledger.rows(job_id)),
         events=tuple(service.jobs.events(job_id)),
     )

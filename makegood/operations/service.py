@@ -11,6 +11,7 @@ from makegood.store.fleet import Fleet
 from makegood.store.gates import Gates
 from makegood.store.jobs import JobStore
 from makegood.store.ledger import Ledger
+from makegood.store.lessons import Lessons
 from makegood.store.outbox import Outbox
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ class Service:
         self.jobs = JobStore(self.connection)
         self.batches = Batches(self.connection)
         self.fleet = Fleet(self.connection)
+        self.lessons = Lessons(self.connection)
         self.outbox = Outbox(self.connection)
         self.gates = Gates(self.connection)
         self.ledger = Ledger(self.connection)

@@ -68,7 +68,9 @@ class JobStore:
             raise no_such_job(job_id)
         return Record(job_id, fields).require_readable()
 
-    def all(self, status: Status | None = None, *, since: datetime = EPOCH) -> Iterator[Record]:
+    def all(
+        self, status: Status | None = None, *, since: datetime = EPOCH, latest: int | None = None
+    ) -> Iterator[Record]:
         """Oldest first: by acceptance, or by time in the given status, to which `since` then applies.
 
         Jobs in a newer format are left out.
@@ -76,6 +78,7 @@ class JobStore:
         index = self._connection.key("status", status) if status else self._connection.key("jobs")
         with self._connection.commands() as redis:
             ids = redis.zrange(index, milliseconds((since - EPOCH).total_seconds()), "+inf", byscore=True)
+        ids = ids[-latest:] if latest else ids
         for start in range(0, len(ids), _PAGE):
             yield from (
                 r for r in self.many(ids[start : start + _PAGE]) if r.readable and status in (None, r.status)

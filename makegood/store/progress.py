@@ -103,6 +103,8 @@ class Progress(Frozen):
     refund: Refund | None = None
     facts: Facts | None = None
     drafts: tuple[Draft, ...] = ()
+    # The ids of the lessons that the writer was given.
+    lessons: tuple[str, ...] = ()
     ending: Ending | None = None
     # Cancelled while its refund was in doubt. It sends nothing more, and ends once that is settled.
     cancelling: bool = False

@@ -27,6 +27,7 @@
 --   gate:{name}         hash    a breaker or a pause; shut while it has a `cause`
 --   parked:{name}       zset    the waiting jobs that a gate holds, by how long
 --   gates               set     the gates that are shut or hold jobs
+--   lessons             hash    id -> a lesson for the writer, on or withdrawn
 --   reasons             set     the reasons that workers' policies offer
 --   backstop            string  present while the slow re-send of wake-ups is resting
 

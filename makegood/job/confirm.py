@@ -53,6 +53,8 @@ def _succeeded(run: Run, order: Order, book: Book) -> ShopRefund:
     run.note(intent=intent and changed(intent, shown=shown is not None))
     if shown is None:
         raise Retry(f"the order does not show refund {refund_id}", then=Reason.UNVERIFIED)
+    if intent and shown.reference == intent.reference:
+        run.runtime.books.note_reference_kept()
     if shown.status is RefundStatus.SUCCEEDED and book.has_succeeded(shown.id):
         return shown
 

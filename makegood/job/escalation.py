@@ -15,8 +15,8 @@ _ABOUT_MONEY = {
     Reason.OVER_DAILY_LIMIT,
     Reason.REVIEW,
 }
-# No claim was settled, so a reviewer may name a sum of their own.
-_OPEN_ENDED = {Reason.SENSITIVE, Reason.NEEDS_HUMAN, Reason.MAX_STEPS}
+# Nothing is settled, so a reviewer may name a sum of their own.
+_OPEN_ENDED = {Reason.SENSITIVE, Reason.NEEDS_HUMAN, Reason.MAX_STEPS, Reason.REFUND_FAILED}
 
 
 def entry(run: Run, reason: Reason, detail: str) -> Escalation:

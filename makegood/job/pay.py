@@ -92,6 +92,8 @@ def _look_for_twin(run: Run, intent: Intent, before: Order) -> None:
 
     Only one that appeared during the send is taken for ours. Any later one may be staff refunding by hand.
     """
+    if run.runtime.payments.separate or run.runtime.books.shop_keeps_references():
+        return
     try:
         order, _ = run.look()
     except (ServiceError, Shut):
@@ -122,7 +124,7 @@ def _send(run: Run, intent: Intent, order: Order) -> None:
             _look_for_twin(run, sending, order)
         if not error.final:
             raise
-        if intent.may_have_paid:
+        if intent.may_have_paid or error.unknown:
             detail = f"an earlier try may have paid, and now the {error}: {error.explanation}"
             raise Escalate(Reason.UNVERIFIED, detail) from None
         give_up_as_failed(run, f"the {error}", error.explanation)

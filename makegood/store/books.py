@@ -32,6 +32,7 @@ class Admission(StrEnum):
 class Books:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._seen_a_reference = False
 
     def get(self, order_id: str) -> Book:
         with self._connection.commands() as redis:
@@ -50,6 +51,16 @@ class Books:
                 return before
             if self._connection.run("merge_book", **_written(order_id, after))[0] == "ok":
                 return changed(after, version=after.version + 1)
+
+    def shop_keeps_references(self) -> bool:
+        with self._connection.commands() as redis:
+            return bool(redis.hexists(self._connection.key("fleet"), "references"))
+
+    def note_reference_kept(self) -> None:
+        if not self._seen_a_reference:
+            with self._connection.commands() as redis:
+                redis.hset(self._connection.key("fleet"), "references", 1)
+            self._seen_a_reference = True
 
     def was_escalated(self, order_id: str, mark: str) -> bool:
         """Whether a person has already been given this difference from the provider's records."""

@@ -365,3 +365,18 @@ def test_a_dry_run_stays_out_of_the_human_queue(world):
     job = world.run(missing(order_id="nowhere", dry_run=True))
 
     assert (job.status, job.preview.escalation) == ("done", "order_not_found")
+
+
+def test_once_a_shop_has_kept_a_reference_no_stranger_is_taken_for_our_refund(world):
+    world.shop.add(dinner("B-1"))
+    world.run(missing("earlier", "B-1"))
+
+    def by_hand_meanwhile(request):
+        if request.route == "refund":
+            world.shop.chaos = None
+            world.shop.add_refund("A-1002", "120.00")
+            return Drop()
+        return None
+
+    world.shop.chaos = by_hand_meanwhile
+    assert (world.run(missing()).escalation.reason, world.paid("A-1002")) == ("unverified", [])

@@ -18,7 +18,7 @@
 --   delivery:{id}       hash    a webhook: its type, the job's record at that moment, and its attempts
 --   outbox              zset    delivery ids, by due time
 --   outbox_failed       zset    delivery ids, by when they were given up
---   fleet               hash    the limits that workers run under, and whether they send webhooks
+--   fleet               hash    workers' limits, whether they send webhooks, whether the shop keeps references
 --   workers             hash    worker -> when it was last seen, and how many jobs it held
 --   book:{order id}     hash    format, version, entries, and the differences that were escalated
 --   customer:{id}       zset    references of a customer's refunds, by time

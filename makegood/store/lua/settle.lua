@@ -4,7 +4,7 @@
 
 local job, ledger = key('job', arg.id), key('ledger', arg.id)
 local stored = redis.call('HGET', ledger, arg.attempt)
-if not stored then return {'ok'} end
+if not stored or is_newer(arg.id) then return {'ok'} end
 
 local row = cjson.decode(stored)
 if row.state == 'estimated' then

@@ -2,12 +2,15 @@
 
 from typing import Any
 
+import structlog
 from celery import bootsteps, signals
 
 from makegood.gateways.broker import Broker
 
 from . import logs
 from .keeper import Keeper
+
+log = structlog.get_logger("makegood")
 
 signals.setup_logging.connect(logs.configure)
 
@@ -23,3 +26,4 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
 
     def _drain(self, **_: Any) -> None:
         self._runtime.draining.set()
+        log.info("stopping: each job is handed back once its call in flight has ended")

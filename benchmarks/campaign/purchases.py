@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from makegood.domain.errors import StoreUnavailable
-from makegood.sandbox.faults import Fault, Hold, Status
+from makegood.sandbox.faults import Delay, Fault, Garbage, LoseReply, Status
 from makegood.sandbox.model import ModelRequest
 from makegood.sandbox.transcript import task_of
 from makegood.store.progress import Progress
@@ -19,8 +19,9 @@ from .workload import TICKET
 class Purchases:
     """Counts by job."""
 
-    # Billed replies that a fault kept from the worker.
+    # Billed replies that a fault lost or garbled, and those that it delayed.
     spoiled: Counter[str] = field(default_factory=Counter)
+    late: Counter[str] = field(default_factory=Counter)
     repeated: Counter[str] = field(default_factory=Counter)
     # Of those, the ones whose reply was in the job's record already: asked by its holder, or by a past one.
     saved: Counter[str] = field(default_factory=Counter)
@@ -62,7 +63,8 @@ class Till:
             return
         purchases, item = self.purchases, (job_id, _position(asked))
         with self._lock:
-            purchases.spoiled[job_id] += not isinstance(fault, Hold | None)
+            purchases.spoiled[job_id] += isinstance(fault, LoseReply | Garbage)
+            purchases.late[job_id] += isinstance(fault, Delay)
             if item not in self._sold:
                 self._sold.add(item)
                 return

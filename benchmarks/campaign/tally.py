@@ -89,7 +89,8 @@ def _spending(request: Json, evidence: Evidence) -> Iterator[Violation]:
     events = evidence.events.get(job_id, [])
     # On a busy machine a call can time out with no help.
     timeouts = sum("model timed out" in (event.detail or "") for event in events)
-    excuses = max(purchases.spoiled[job_id], timeouts) + sum(e.type == "lease_expired" for e in events)
+    takeovers = sum(event.type == "lease_expired" for event in events)
+    excuses = purchases.spoiled[job_id] + max(purchases.late[job_id], timeouts) + takeovers
     if purchases.saved[job_id]:
         yield Breach.BOUGHT_AGAIN, f"{job_id} asked for a reply that its record held"
     elif (repeated := purchases.repeated[job_id]) > excuses:

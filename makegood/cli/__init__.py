@@ -16,6 +16,7 @@ from makegood.cli import (
     lessons,
     reconcile,
     report,
+    reviewers,
     serve,
     servers,
     status,
@@ -48,6 +49,7 @@ for command in (
     app.command()(command)
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(escalations.app, name="escalations")
+app.add_typer(reviewers.app, name="reviewers")
 app.add_typer(batches.app, name="batches")
 app.add_typer(lessons.app, name="lessons")
 app.add_typer(webhooks.app, name="webhooks")

@@ -11,15 +11,19 @@ from makegood.cli.options import AsJson, By, JobId, connect
 from makegood.cli.story import money_moved, tell
 from makegood.domain.errors import ActionRefused
 from makegood.domain.escalations import IN_PLAIN_WORDS
-from makegood.domain.jobs import Status
-from makegood.operations import lookup
+from makegood.domain.jobs import Job, Status
+from makegood.operations import assignments, cases
 from makegood.operations.review import Review
+from makegood.operations.service import Service
 
 app = typer.Typer(help="Drain the human queue.", no_args_is_help=True)
 
 HowYouKnow = Annotated[str, typer.Option("--note", help="How you know, for the audit trail.")]
 Words = Annotated[
     str | None, typer.Option("--text", help="Your own message. It is checked against the facts.")
+]
+Revision = Annotated[
+    int | None, typer.Option(help="Refuse if the job has changed since `show` printed this number.")
 ]
 Override = Annotated[
     str | None, typer.Option(metavar="WHY", help="Send though the checks object, and record why.")
@@ -30,7 +34,7 @@ Override = Annotated[
 def list_escalations(as_json: AsJson = False) -> None:
     """List the queue, oldest first."""
     with connect() as service:
-        jobs = [record.report() for record in service.jobs.all(Status.ESCALATED)]
+        jobs, held = list(_readable(service)), service.queue.assignments()
     if as_json:
         for job in jobs:
             terminal.print_json(job)
@@ -41,21 +45,32 @@ def list_escalations(as_json: AsJson = False) -> None:
                 money_moved(e),
                 f"{IN_PLAIN_WORDS[e.reason]} ({e.reason})",
                 terminal.age(e.at),
+                held[job.id].reviewer if job.id in held else "",
                 ", ".join(e.actions),
             )
             for job in jobs
             if (e := job.escalation)
         ]
-        terminal.console().print(terminal.table(("Job", "Money moved", "Why", "Waiting", "You can"), rows))
+        terminal.console().print(
+            terminal.table(("Job", "Money moved", "Why", "Waiting", "With", "You can"), rows)
+        )
     else:
         terminal.say("The queue is empty.")
+
+
+def _readable(service: Service) -> Iterator[Job]:
+    for record in service.jobs.all(Status.ESCALATED):
+        try:
+            yield record.report()
+        except ValueError:
+            terminal.complain(str(cases.unreadable(record.id)))
 
 
 @app.command()
 def show(job_id: JobId, as_json: AsJson = False) -> None:
     """Show whether money moved, why the job is here, its best draft, and what you can do."""
     with connect() as service:
-        story = lookup.story(service, job_id)
+        story = cases.read(service, job_id)
     if story.escalation is None:
         raise ActionRefused(
             f"job {job_id} is {story.status}, not escalated; see it with `makegood jobs show`"
@@ -67,14 +82,40 @@ def show(job_id: JobId, as_json: AsJson = False) -> None:
 
 
 @app.command()
+def take(
+    job_id: JobId,
+    over: Annotated[bool, typer.Option("--over", help="Take it from whoever has it.")] = False,
+    by: By = None,
+) -> None:
+    """Assign the case to yourself for a while. Nobody else can decide it meanwhile."""
+    with connect() as service:
+        assignments.take(service, job_id, options.who(by), over=over)
+    print(f"{job_id}: yours for {assignments.ASSIGNMENT_MINUTES} minutes")
+
+
+@app.command()
+def release(job_id: JobId, by: By = None) -> None:
+    """Give back a case that you took."""
+    with connect() as service:
+        assignments.release(service, job_id, options.who(by))
+    print(f"{job_id}: released")
+
+
+@app.command("note")
+def add_note(job_id: JobId, text: Annotated[str, typer.Argument(metavar="TEXT")], by: By = None) -> None:
+    """Add an internal note. Neither the customer nor a model sees it."""
+    with connect() as service:
+        assignments.add_note(service, job_id, options.who(by), text)
+    print(f"{job_id}: noted")
+
+
+@app.command()
 def approve(
     job_id: JobId,
     amount: Annotated[
         str | None, typer.Option(metavar="N", help="Pay this instead of the policy's amount.")
     ] = None,
-    revision: Annotated[
-        int | None, typer.Option(help="Refuse if the job has changed since `show` printed this number.")
-    ] = None,
+    revision: Revision = None,
     by: By = None,
 ) -> None:
     """Let a worker pay. The approval is void if the order's refunds change first."""
@@ -89,12 +130,14 @@ def retry(
     cost_cap_usd: Annotated[
         str | None, typer.Option(metavar="N", help="A new cap for the whole job.")
     ] = None,
+    note: Annotated[str | None, typer.Option(help="A note to the writer, about wording.")] = None,
+    revision: Revision = None,
     by: By = None,
 ) -> None:
     """Let the job go on from where it stood."""
     cap = options.amount(cost_cap_usd, "--cost-cap-usd")
-    with _reviewing(job_id, by, "queued again") as review:
-        review.retry(cap)
+    with _reviewing(job_id, by, "queued again", revision) as review:
+        review.retry(cap, note)
 
 
 @app.command()
@@ -104,12 +147,15 @@ def send(
     draft: Annotated[bool, typer.Option("--draft", help="Send the best draft.")] = False,
     template: Annotated[bool, typer.Option("--template", help="Send the template.")] = False,
     override: Override = None,
+    revision: Revision = None,
     by: By = None,
 ) -> None:
     """Finish the job with a message. Pays nothing."""
     if (text is not None) + draft + template != 1:
         raise typer.BadParameter("give one of --text, --draft and --template")
-    with _reviewing(job_id, by, "a worker will read the order again and release the message") as review:
+    with _reviewing(
+        job_id, by, "a worker will read the order again and release the message", revision
+    ) as review:
         if (
             text is None
             and (text := review.escalation.draft if draft else review.escalation.template) is None
@@ -119,9 +165,11 @@ def send(
 
 
 @app.command()
-def decline(job_id: JobId, text: Words = None, override: Override = None, by: By = None) -> None:
+def decline(
+    job_id: JobId, text: Words = None, override: Override = None, revision: Revision = None, by: By = None
+) -> None:
     """Pay nothing, and tell the customer so in their language."""
-    with _reviewing(job_id, by, "declined; a worker will release the message") as review:
+    with _reviewing(job_id, by, "declined; a worker will release the message", revision) as review:
         review.decline(text, override=override)
 
 
@@ -129,10 +177,11 @@ def decline(job_id: JobId, text: Words = None, override: Override = None, by: By
 def close(
     job_id: JobId,
     note: Annotated[str | None, typer.Option(help="For the audit trail.")] = None,
+    revision: Revision = None,
     by: By = None,
 ) -> None:
     """Close the job as handled elsewhere, with no message."""
-    with _reviewing(job_id, by, "closed as handled elsewhere") as review:
+    with _reviewing(job_id, by, "closed as handled elsewhere", revision) as review:
         review.close(note)
 
 
@@ -141,10 +190,13 @@ def paid(
     job_id: JobId,
     refund_id: Annotated[str, typer.Option(help="The refund, as the order shows it.")],
     note: HowYouKnow,
+    revision: Revision = None,
     by: By = None,
 ) -> None:
     """Confirm that a refund on the order is the one whose outcome is unknown."""
-    with _reviewing(job_id, by, "recorded as paid; a worker will confirm it and write the message") as review:
+    with _reviewing(
+        job_id, by, "recorded as paid; a worker will confirm it and write the message", revision
+    ) as review:
         review.paid(refund_id, note)
 
 
@@ -152,11 +204,12 @@ def paid(
 def not_paid(
     job_id: JobId,
     note: HowYouKnow,
+    revision: Revision = None,
     by: By = None,
 ) -> None:
     """Confirm that a refund whose outcome is unknown was not paid. The job then pays afresh."""
     with _reviewing(
-        job_id, by, "recorded as not paid; a worker will look once more, then decide afresh"
+        job_id, by, "recorded as not paid; a worker will look once more, then decide afresh", revision
     ) as review:
         review.not_paid(note)
 

@@ -10,6 +10,7 @@ from rich.text import Text
 from makegood.cli.terminal import console, fields, harmless, plain, result, status, table
 from makegood.domain.escalations import IN_PLAIN_WORDS, Action, Escalation, MoneyMoved, Reason
 from makegood.domain.findings import Finding
+from makegood.operations.cases import Case
 from makegood.operations.lookup import Story
 
 Section = tuple[str, RenderableType]
@@ -45,7 +46,7 @@ def _why_it_is_here(entry: Escalation) -> list[tuple[str, object]]:
 
 
 def _heading(story: Story) -> list[tuple[str, object]]:
-    order = story.order
+    order, held = story.order, story.assignment if isinstance(story, Case) else None
     about = story.order_id
     if order:
         about = f"{order.id}, {order.status}: {order.total_paid:f} {order.currency} paid"
@@ -60,6 +61,7 @@ def _heading(story: Story) -> list[tuple[str, object]]:
     return [
         ("Job", story.id),
         ("Status", status(story) + plain("" if story.escalation else f"  {how}")),
+        ("With", held and f"{held.reviewer}, until {held.until:%H:%M} UTC"),
         ("Order", about),
         ("Refunds", refunds),
         ("Left", order and f"{order.left:f} {order.currency}"),
@@ -74,6 +76,8 @@ def _heading(story: Story) -> list[tuple[str, object]]:
 def _case(story: Story) -> Iterator[Section]:
     if story.request.message:
         yield "The customer's words", plain(story.request.message)
+    if notes := [f"{event.by}: {event.detail}" for event in story.events if event.type == "note"]:
+        yield "Notes", plain("\n".join(notes))
     if (decision := story.decision) and decision.reckoning:
         lines = [
             (line.text, "" if line.amount is None else f"{line.amount:f}") for line in decision.reckoning

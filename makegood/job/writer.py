@@ -22,6 +22,8 @@ def draft(run: Run, facts: Facts, earlier: Drafts) -> Draft:
     if lessons := run.runtime.lessons.applicable(facts.locale, facts.reasons):
         case["lessons"] = [lesson.text for lesson in lessons]
         run.note(lessons=tuple(dict.fromkeys((*run.progress.lessons, *(lesson.id for lesson in lessons)))))
+    if run.progress.guidance:
+        case["reviewer_note"] = run.progress.guidance
     if earlier:
         case["earlier_drafts"] = [
             {"text": refused.text, "findings": [finding.message for finding in refused.findings]}

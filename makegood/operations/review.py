@@ -9,8 +9,11 @@ from makegood.domain.decisions import Approval
 from makegood.domain.errors import ActionRefused
 from makegood.domain.escalations import Action, MoneyMoved, Reason
 from makegood.domain.facts import Facts, Ground, Outcome
+from makegood.domain.findings import Finding
 from makegood.domain.jobs import Status
 from makegood.domain.money import exact, show
+from makegood.operations.assignments import checked_note, taken_by
+from makegood.operations.cases import unreadable
 from makegood.operations.service import Service
 from makegood.store.leases import event
 from makegood.store.progress import Allowance, Ending, Step
@@ -22,9 +25,9 @@ _WHY_NOT = {
 
 
 def _required(note: str) -> str:
-    if not note.strip():
+    if not (checked := checked_note(note)):
         raise ActionRefused("say how you know; it goes in the audit trail")
-    return note
+    return checked
 
 
 class Review:
@@ -35,16 +38,45 @@ class Review:
         self._service = service
         self._reviewer = reviewer
         self._record = service.jobs.get(job_id)
-        if self._record.escalation is None:
+        try:
+            escalation, self._progress = self._record.escalation, self._record.progress
+        except ValueError:
+            raise unreadable(job_id) from None
+        if escalation is None:
             raise ActionRefused(f"job {job_id} is {self._record.status}, not escalated")
         if revision not in (None, self._record.count("revision")):
             raise self._stale()
-        self.escalation = self._record.escalation
-        self._progress = self._record.progress
+        self.escalation = escalation
+
+    @property
+    def payable(self) -> Decimal | None:
+        """The policy's amount, if approving just that can get it paid."""
+        entry, order = self.escalation, self._progress.order
+        if Action.APPROVE not in entry.actions or entry.reason is Reason.OVER_DAILY_LIMIT:
+            return None
+        return entry.amount if entry.amount and order and entry.amount <= order.left else None
+
+    @property
+    def candidates(self) -> list[str]:
+        """The refunds on the order that could be the one whose outcome is unknown."""
+        intent, order = self._progress.intent, self._progress.order
+        if not (intent and order):
+            return []
+        known = (*intent.saw, intent.reference, intent.refund_id)
+        return [r.id for r in order.refunds if r.amount == intent.amount and r.id not in known]
+
+    def template(self) -> str:
+        if self.escalation.template is None:
+            raise ActionRefused(f"job {self._record.id} has no template; write a text")
+        return self.escalation.template
+
+    def check(self, action: Action, text: str) -> tuple[Finding, ...]:
+        """What the checks would say to this text, if it were sent or declined with."""
+        return self._service.config.verifier.check(text, self.facts_for(action))
 
     def approve(self, amount: Decimal | None = None) -> None:
         """Pay the policy's amount, or another. Never more than is left on the order."""
-        self._require(Action.APPROVE)
+        self.require(Action.APPROVE)
         order = self._progress.order
         assert order
         if amount is None and (amount := self.escalation.amount) is None:
@@ -66,18 +98,29 @@ class Review:
             approval=Approval(amount=amount, seal=order.seal, by=self._reviewer),
         )
 
-    def retry(self, cost_cap_usd: Decimal | None = None) -> None:
-        """Go on from where the job stood, with fresh retries and rounds. What was spent stays spent."""
-        self._require(Action.RETRY)
+    def retry(self, cost_cap_usd: Decimal | None = None, note: str | None = None) -> None:
+        """Go on from where the job stood, with fresh retries and rounds. What was spent stays spent.
+
+        `note` goes to the writer. What it writes is checked against the same facts as before.
+        """
+        self.require(Action.RETRY)
         progress, spent = self._progress, usd(self._record.count("spent"))
         if cost_cap_usd is not None and not spent < cost_cap_usd <= LARGEST_CAP_USD:
             raise ActionRefused(
                 f"the cap must be above the {spent:f} already spent, and at most {LARGEST_CAP_USD}"
             )
         start_over = self.escalation.reason in (Reason.MAX_STEPS, Reason.MODEL_ERROR, Reason.ORDER_CHANGED)
+        note, drafts = checked_note(note), progress.drafts
+        if note and drafts and not drafts[-1].findings:
+            # Otherwise that draft would stand, and the writer would never see the note.
+            refusal = Finding(check="reviewer", message="A reviewer asked for another draft.")
+            drafts = (*drafts[:-1], changed(drafts[-1], defects=(refusal,)))
+        told = (f"cap {cost_cap_usd:f} USD" if cost_cap_usd else None, note and f"to the writer: {note}")
         self._commit(
             "retried",
-            f"cap {cost_cap_usd:f} USD" if cost_cap_usd else None,
+            "; ".join(filter(None, told)),
+            guidance=note or progress.guidance,
+            drafts=drafts,
             conversation=changed(talk, handover=None)
             if (talk := progress.conversation) and not start_over
             else None,
@@ -90,21 +133,21 @@ class Review:
 
     def send(self, text: str, *, override: str | None = None) -> None:
         """Finish with this text. If the checks find fault with it, it takes a reason in `override`."""
-        self._require(Action.SEND)
+        self.require(Action.SEND)
         self._end("sent", self.facts_for(Action.SEND), text, override)
 
     def decline(self, text: str | None = None, *, override: str | None = None) -> None:
         """Pay nothing, and say so in this text or else the template's."""
-        self._require(Action.DECLINE)
+        self.require(Action.DECLINE)
         self._end("declined", self.facts_for(Action.DECLINE), text, override)
 
     def close(self, note: str | None = None) -> None:
         """The case was handled elsewhere, and the customer gets no message from here."""
-        self._require(Action.CLOSE)
+        self.require(Action.CLOSE)
         paid = self._progress.money_moved is MoneyMoved.YES
         self._commit(
             "closed",
-            note,
+            checked_note(note),
             Status.DONE,
             step=Step.DONE,
             outcome=Outcome.HANDLED_ELSEWHERE,
@@ -113,12 +156,9 @@ class Review:
 
     def paid(self, refund_id: str, note: str) -> None:
         """A refund that the order shows without our reference is this job's own."""
-        self._require(Action.PAID)
-        intent, order = self._progress.intent, self._progress.order
+        self.require(Action.PAID)
+        intent, fitting = self._progress.intent, self.candidates
         assert intent
-        assert order
-        known = (*intent.saw, intent.reference, intent.refund_id)
-        fitting = [r.id for r in order.refunds if r.amount == intent.amount and r.id not in known]
         if refund_id not in fitting:
             hint = f"it could be {', '.join(fitting)}" if fitting else "the order showed none; retry to look"
             raise ActionRefused(
@@ -129,7 +169,7 @@ class Review:
 
     def not_paid(self, note: str) -> None:
         """The provider's own records show no such refund. A worker looks once more, then decides afresh."""
-        self._require(Action.NOT_PAID)
+        self.require(Action.NOT_PAID)
         assert self._progress.intent
         self._commit(
             "confirmed_not_paid",
@@ -154,7 +194,9 @@ class Review:
         rule = "Our team reviewed the claim and cannot offer a refund."
         return changed(facts, outcome=Outcome.DECLINED, ground=Ground.REVIEWED, rules=(rule,))
 
-    def _require(self, action: Action) -> None:
+    def require(self, action: Action) -> None:
+        """Raises `ActionRefused` unless the case allows the action and is nobody else's."""
+        self._require_not_anothers()
         entry = self.escalation
         if action not in entry.actions:
             why = _WHY_NOT.get(entry.money_moved, f"it is here for {entry.reason}")
@@ -162,13 +204,18 @@ class Review:
                 f"cannot {action} job {self._record.id}: {why}; you can {', '.join(entry.actions)}"
             )
 
+    def _require_not_anothers(self) -> None:
+        held = self._service.queue.assignments().get(self._record.id)
+        if held and held.reviewer != self._reviewer:
+            raise taken_by(self._record.id, held.reviewer)
+
     def _end(self, what: str, facts: Facts, text: str | None, override: str | None) -> None:
         detail = None
         if text is not None:
             if not (text := text.strip()):
                 raise ActionRefused("the text is empty")
             if findings := self._service.config.verifier.check(text, facts):
-                if not (override or "").strip():
+                if not (override := checked_note(override)):
                     raise ActionRefused("the text fails the checks: " + " ".join(f.message for f in findings))
                 detail = f"against {', '.join(dict.fromkeys(f.check for f in findings))}: {override}"
         order = self._progress.order
@@ -189,8 +236,9 @@ class Review:
             **changes,
         )
         if not self._service.jobs.intervene(
-            self._record, status, progress, event(what, detail, self._reviewer)
+            self._record, status, progress, event(what, detail, self._reviewer), self._reviewer
         ):
+            self._require_not_anothers()
             raise self._stale()
         if status is Status.QUEUED:
             self._service.broker.wake([self._record.id])

@@ -13,6 +13,7 @@ from makegood.store.jobs import JobStore
 from makegood.store.ledger import Ledger
 from makegood.store.lessons import Lessons
 from makegood.store.outbox import Outbox
+from makegood.store.queue import Queue
 
 if TYPE_CHECKING:
     from makegood.gateways.broker import Broker
@@ -28,6 +29,7 @@ class Service:
         self.fleet = Fleet(self.connection)
         self.lessons = Lessons(self.connection)
         self.outbox = Outbox(self.connection)
+        self.queue = Queue(self.connection)
         self.gates = Gates(self.connection)
         self.ledger = Ledger(self.connection)
 

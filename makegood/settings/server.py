@@ -1,12 +1,13 @@
 """Settings of `makegood serve`."""
 
 import re
+from datetime import timedelta
 from functools import cached_property
 from typing import Annotated
 
-from pydantic import AfterValidator, SecretStr
+from pydantic import AfterValidator, Field, SecretStr
 
-from makegood.settings.environment import Settings
+from makegood.settings.environment import Settings, WebUrl
 
 _NAMED_KEY = re.compile(r"([A-Za-z0-9_.-]{1,50}):([!-~]+)")
 
@@ -31,6 +32,12 @@ def _well_formed(secret: SecretStr) -> SecretStr:
 
 class ServerSettings(Settings):
     api_keys: Annotated[SecretStr, AfterValidator(_well_formed)] | None = None
+    overdue_hours: Annotated[float, Field(gt=0, le=365 * 24)] = 4
+    flower_url: WebUrl | None = None
+
+    @property
+    def overdue_after(self) -> timedelta:
+        return timedelta(hours=self.overdue_hours)
 
     @cached_property
     def producers(self) -> list[tuple[str, SecretStr]]:

@@ -122,8 +122,15 @@ class JobStore:
             lines = redis.lrange(self._connection.key("events", job_id), 0, -1)
         return [Event.model_validate_json(line) for line in lines]
 
-    def intervene(self, record: Record, status: Status, progress: Progress, event: dict[str, str]) -> bool:
-        """Apply a person's decision. False if the job has changed since `record` was read."""
+    def intervene(
+        self,
+        record: Record,
+        status: Status,
+        progress: Progress,
+        event: dict[str, str],
+        reviewer: str | None = None,
+    ) -> bool:
+        """Apply a person's decision. False if the job has changed, or is assigned to another reviewer."""
         answer = self._connection.run(
             "intervene",
             id=record.id,
@@ -133,6 +140,7 @@ class JobStore:
             status=status,
             progress=stored(progress),
             event=event,
+            reviewer=reviewer,
         )
         return bool(answer[0] == "ok")
 

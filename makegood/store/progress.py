@@ -105,6 +105,8 @@ class Progress(Frozen):
     drafts: tuple[Draft, ...] = ()
     # The ids of the lessons that the writer was given.
     lessons: tuple[str, ...] = ()
+    # A reviewer's note to the writer. It steers the wording, and is never a fact.
+    guidance: str | None = None
     ending: Ending | None = None
     # Cancelled while its refund was in doubt. It sends nothing more, and ends once that is settled.
     cancelling: bool = False

@@ -28,6 +28,16 @@
 --   parked:{name}       zset    the waiting jobs that a gate holds, by how long
 --   gates               set     the gates that are shut or hold jobs
 --   lessons             hash    id -> a lesson for the writer, on or withdrawn
+--   queue:{r}:{l}:{m}   zset    escalated jobs by reason, language and whether money moved, with * for any;
+--                               urgent ones first, then the oldest
+--   queue_entries       hash    escalated job -> its summary
+--   queue_languages     set     the languages that the human queue has held
+--   assignments         zset    escalated jobs that a reviewer took, by when that expires
+--   assignees           hash    escalated job -> the reviewer who took it
+--   reviewers           hash    name -> argon2 hash of the password
+--   session:{digest}    string  a reviewer's login; expires
+--   notice:{digest}     string  a line for that session's next page; expires
+--   logins:{digest}     string  failed logins of a name, an address or both; expires
 --   reasons             set     the reasons that workers' policies offer
 --   backstop            string  present while the slow re-send of wake-ups is resting
 
@@ -69,11 +79,71 @@ local function log(id, event)
   end
 end
 
+local function assignee(id)
+  if tonumber(redis.call('ZSCORE', key('assignments'), id) or 0) > now then
+    return redis.call('HGET', key('assignees'), id)
+  end
+end
+
+local function unassign(id)
+  redis.call('ZREM', key('assignments'), id)
+  redis.call('HDEL', key('assignees'), id)
+end
+
+-- One index for each combination of filters, so that no page of the human queue has to scan.
+local function queue_indexes(entry)
+  local indexes = {}
+  for _, reason in ipairs({'*', entry.reason}) do
+    for _, language in ipairs({'*', entry.language}) do
+      for _, money in ipairs({'*', entry.money_moved}) do
+        indexes[#indexes + 1] = key('queue', reason .. ':' .. language .. ':' .. money)
+      end
+    end
+  end
+  return indexes
+end
+
+-- A record that cannot be read is listed all the same.
+local function enqueue(id, at, escalation, progress)
+  local function decoded(json)
+    local read, value = pcall(cjson.decode, json)
+    return read and type(value) == 'table' and value or {}
+  end
+  local function text(from, name)
+    return type(from) == 'table' and type(from[name]) == 'string' and from[name] or nil
+  end
+  escalation, progress = decoded(escalation), decoded(progress)
+  local reason = text(escalation, 'reason') or 'internal_error'
+  local entry = {
+    at = at, reason = reason, urgent = reason == 'sensitive' or reason == 'needs_human',
+    money_moved = text(escalation, 'money_moved') or 'unknown',
+    language = (text(progress, 'locale') or ''):lower():match('^%a+') or 'und',
+    amount = text(escalation, 'amount'), currency = text(escalation, 'currency'),
+    order_id = text(progress.order, 'id'),
+  }
+  -- The model hands over illness that the word lists miss, so `needs_human` comes first too.
+  local score = string.format('%.0f', at + (entry.urgent and 0 or 1e14))
+  for _, name in ipairs(queue_indexes(entry)) do redis.call('ZADD', name, score, id) end
+  redis.call('HSET', key('queue_entries'), id, cjson.encode(entry))
+  redis.call('SADD', key('queue_languages'), entry.language)
+end
+
+local function dequeue(id)
+  local entry = redis.call('HGET', key('queue_entries'), id)
+  for _, name in ipairs(queue_indexes(cjson.decode(entry or '{}'))) do redis.call('ZREM', name, id) end
+  redis.call('HDEL', key('queue_entries'), id)
+  unassign(id)
+end
+
 -- `revision` counts these moves, so that a reviewer acts only on the state that they read.
 local function move(id, status, score)
   local before = field(id, 'status')
   if before then redis.call('ZREM', key('status', before), id) end
   redis.call('ZADD', key('status', status), score or now, id)
+  if before == 'escalated' then dequeue(id) end
+  if status == 'escalated' then
+    enqueue(id, now, arg.escalation or field(id, 'escalation'), arg.progress or field(id, 'progress'))
+  end
   local batch = field(id, 'batch')
   if batch then
     if before then redis.call('HINCRBY', key('batch', batch), before, -1) end
@@ -94,12 +164,16 @@ local function index(id, order, customer)
   if customer then redis.call('SADD', key('customer_jobs', customer), id) end
 end
 
+local function delivery_id(id, op)
+  return 'msg_' .. redis.sha1hex(cjson.encode({prefix, id, op})):sub(1, 24)
+end
+
 -- Puts a webhook in the outbox, if the job has just come to rest. Call it after the job's last change.
 local function announce(id, wanted)
   local status = field(id, 'status')
   if status ~= 'done' and status ~= 'escalated' and status ~= 'cancelled' then return end
   if not (wanted or redis.call('HGET', key('fleet'), 'webhooks') == '1') then return end
-  local delivery = 'msg_' .. redis.sha1hex(cjson.encode({prefix, id, arg.op})):sub(1, 24)
+  local delivery = delivery_id(id, arg.op)
   redis.call('HSET', key('delivery', delivery), 'job', id, 'record', cjson.encode(record(id)))
   redis.call('ZADD', key('outbox'), now, delivery)
 end

@@ -1,6 +1,6 @@
 -- Ends a run: the job is done, cancelled, escalated, or waiting for its due time or for a gate to open.
 -- arg: id, token, op, status, progress, escalation, delay_ms, waiting_for, gate, event, order, customer, webhooks
--- keys: job, events, status:*, parked, gates, order_jobs, customer_jobs, delivery, outbox
+-- keys: job, events, status:*, parked, gates, order_jobs, customer_jobs, delivery, outbox, queue*
 
 local refusal = fence()
 if refusal then return refusal end

@@ -1,0 +1,49 @@
+"""A job as a reviewer reads it."""
+
+from typing import Literal
+
+from makegood.domain.errors import ActionRefused
+from makegood.domain.orders import Claim
+from makegood.operations import lookup
+from makegood.operations.service import Service
+from makegood.store.queue import Assignment
+
+Handover = Literal["delivered", "pending", "given_up", "not_announced"]
+
+
+class Case(lookup.Story):
+    """`handover` says what became of the webhook that carries the reply."""
+
+    locale: str
+    claims: tuple[Claim, ...]
+    assignment: Assignment | None
+    handover: Handover | None
+
+
+def read(service: Service, job_id: str) -> Case:
+    try:
+        story = lookup.story(service, job_id)
+        progress = service.jobs.get(job_id).progress
+    except (ValueError, KeyError):
+        raise unreadable(job_id) from None
+    return Case(
+        **dict(story),
+        locale=progress.locale or story.request.locale or service.settings.locale,
+        claims=progress.claims or story.request.claims,
+        assignment=service.queue.assignments().get(job_id),
+        handover=_handover(service, job_id) if story.reply else None,
+    )
+
+
+def unreadable(job_id: str) -> ActionRefused:
+    return ActionRefused(f"the record of job {job_id} cannot be read; show this to whoever runs makegood")
+
+
+def _handover(service: Service, job_id: str) -> Handover:
+    state, delivery = service.queue.last_webhook(job_id)
+    if state != "none":
+        return "pending" if state == "pending" else "given_up"
+    # Read after the outbox, so that a webhook that has just left it is found here.
+    events = service.jobs.events(job_id)
+    delivered = any(event.type == "webhook_delivered" and event.detail == delivery for event in events)
+    return "delivered" if delivered else "not_announced"

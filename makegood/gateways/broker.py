@@ -82,10 +82,9 @@ def celery_app(settings: Settings) -> Celery:
 class Broker:
     def __init__(self, settings: Settings) -> None:
         self._app = celery_app(settings)
-        # One try, since a lost wake-up costs less than a producer kept waiting.
-        self._pool = self._app.connection_for_write(transport_options={"max_retries": 0}).Pool(
-            _MAX_CONNECTIONS
-        )
+        # One short try, since a lost wake-up costs less than a producer kept waiting.
+        hasty = {"max_retries": 0, "socket_timeout": 2, "socket_connect_timeout": 2}
+        self._pool = self._app.connection_for_write(transport_options=hasty).Pool(_MAX_CONNECTIONS)
 
     def wake(self, job_ids: Iterable[str], lane: Lane = Lane.LIVE) -> None:
         with self._pool.acquire(block=True) as connection:

@@ -79,7 +79,7 @@ class RedisAddress:
 
     def sentinel_options(self) -> dict[str, Any]:
         """For a client of one sentinel. The timeouts are short, since there is another to ask."""
-        timeouts = {"socket_timeout": 1, "socket_connect_timeout": 1}
+        timeouts = {"socket_timeout": 2, "socket_connect_timeout": 2}
         return {"password": self.sentinel_password, "ssl": self.tls, **timeouts, **self.tls_options()}
 
 

@@ -38,7 +38,8 @@ class Courier:
         while True:
             delivery = self._taken.get()
             try:
-                deliver(self._runtime, delivery)
+                with structlog.contextvars.bound_contextvars(job_id=delivery.record.id):
+                    deliver(self._runtime, delivery)
             except Exception as error:
                 # It is still in the outbox, and comes due when its lease ends.
                 log.warning("webhook interrupted", job_id=delivery.record.id, error=type(error).__name__)

@@ -1,8 +1,9 @@
-"""The heartbeat and the sweeper, which every worker runs."""
+"""The heartbeat, the sweeper and retention, which every worker runs."""
 
 import threading
 import time
 from collections.abc import Callable
+from datetime import timedelta
 
 import structlog
 
@@ -10,12 +11,14 @@ from makegood.domain.errors import StoreUnavailable
 from makegood.gateways.broker import Broker, Lane, broker_lists
 from makegood.job.runtime import Runtime
 from makegood.store.fleet import Limits
+from makegood.store.retention import Retention
 
 from .courier import Courier
 
 log = structlog.get_logger("makegood")
 
 _SWEEP_SECONDS = 0.2
+_RETENTION_SECONDS = 2
 _BEATS_PER_LEASE = 4
 
 
@@ -32,6 +35,8 @@ class Keeper:
         chores = [("heartbeat", self._beat, beat), ("sweeper", self._sweep, _SWEEP_SECONDS)]
         if self._runtime.receiver:
             chores.append(("courier", Courier(self._runtime).empty_the_outbox, _SWEEP_SECONDS))
+        if self._runtime.settings.retention_days:
+            chores.append(("retention", self._trim, _RETENTION_SECONDS))
         for name, chore, seconds in chores:
             threading.Thread(target=_repeat, args=(name, chore, seconds), name=name, daemon=True).start()
 
@@ -62,6 +67,11 @@ class Keeper:
             self._announced = True
         for lane, ids in zip(Lane, runtime.leases.sweep(broker_lists(runtime.settings)), strict=True):
             self._broker.wake(ids, lane)
+
+    def _trim(self) -> None:
+        period = timedelta(days=self._runtime.settings.retention_days)
+        if jobs := Retention(self._runtime.connection, period).step():
+            log.info("retention trimmed old jobs", jobs=jobs)
 
 
 def _repeat(name: str, chore: Callable[[], None], seconds: float) -> None:

@@ -1,33 +1,25 @@
-"""A worker's log: JSON lines on standard error, or plain ones on a terminal."""
+"""Hands Celery's logging to makegood's, and puts the job's id on every line written during its task."""
 
 import logging
-import sys
+from collections.abc import Sequence
 from typing import Any
 
 import structlog
-from structlog.typing import Processor
+from celery import signals
 
-# These would log request bodies and addresses, or repeat what makegood says about each task.
-_QUIET = ("anthropic", "httpx2", "httpcore2", "celery.app.trace", "celery.worker.strategy")
+from makegood.gateways import logs
 
 
 def configure(loglevel: int | None = None, **_: Any) -> None:
-    stamps: list[Processor] = [structlog.stdlib.add_log_level, structlog.processors.TimeStamper(fmt="iso")]
-    structlog.configure(
-        processors=[*stamps, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
-        logger_factory=structlog.stdlib.LoggerFactory(),
-    )
-    renderers: list[Processor] = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
-    if sys.stderr.isatty():
-        # The default traceback would print local variables, and with them the customer's words.
-        renderers = [structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)]
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(
-        structlog.stdlib.ProcessorFormatter(
-            foreign_pre_chain=stamps,
-            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *renderers],
-        )
-    )
-    logging.basicConfig(handlers=[handler], level=loglevel or logging.INFO, force=True)
-    for name in _QUIET:
-        logging.getLogger(name).setLevel(logging.WARNING)
+    logs.configure(loglevel or logging.INFO)
+    # Signals rather than a block in the task, so that Celery's own line about a failed task has the id too.
+    signals.task_prerun.connect(_enter_job)
+    signals.task_postrun.connect(_leave_job)
+
+
+def _enter_job(args: Sequence[object], **_: Any) -> None:
+    structlog.contextvars.bind_contextvars(job_id=args[0] if args else None)
+
+
+def _leave_job(**_: Any) -> None:
+    structlog.contextvars.unbind_contextvars("job_id")

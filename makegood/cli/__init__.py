@@ -5,12 +5,14 @@ import sys
 import typer
 
 from makegood.cli import (
+    audit,
     batches,
     brakes,
     check,
     demo,
     doctor,
     enqueue,
+    erase,
     escalations,
     jobs,
     lessons,
@@ -43,6 +45,8 @@ for command in (
     brakes.pause,
     brakes.resume,
     reconcile.reconcile,
+    audit.audit,
+    erase.erase,
     report.report,
     doctor.doctor,
 ):

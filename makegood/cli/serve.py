@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from makegood.cli.terminal import say
 from makegood.domain.errors import ConfigError
 from makegood.settings.server import ServerSettings
 
@@ -17,8 +16,10 @@ def serve(
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
 ) -> None:
     """Run the HTTP API."""
+    import structlog
     import uvicorn
 
+    from makegood.gateways import logs
     from makegood.web.app import create_app
 
     settings = ServerSettings.read()
@@ -29,11 +30,18 @@ def serve(
         )
     except OSError as error:
         raise ConfigError(f"cannot listen on {address}:{port}: {error.strerror}") from None
-    say(f"Serving at http://{f'[{address}]' if ':' in address else address}:{port}")
+    logs.configure()
+    log = structlog.get_logger("makegood")
+    log.info(f"Serving at http://{f'[{address}]' if ':' in address else address}:{port}")
     if not settings.producers:
-        say("MAKEGOOD_API_KEYS is not set, so no producer has access.")
+        log.warning("MAKEGOOD_API_KEYS is not set, so no producer has access.")
     # No access log: a query string can hold what someone searched for.
     config = uvicorn.Config(
-        app, log_level="warning", access_log=False, server_header=False, timeout_graceful_shutdown=5
+        app,
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=5,
     )
     uvicorn.Server(config).run([listener])

@@ -1,32 +1,86 @@
 """`makegood status`."""
 
+import math
+from collections.abc import Iterable
 from decimal import Decimal
+
+from rich.table import Table
 
 from makegood.cli import terminal
 from makegood.cli.options import AsJson, connect
-from makegood.operations.overview import overview
+from makegood.domain.jobs import Status
+from makegood.operations.overview import Overview, overview
+from makegood.store.gates import ShutGate
+
+_BARS = "·▁▂▃▄▅▆▇█"
 
 
 def status(as_json: AsJson = False) -> None:
-    """Show how many jobs there are, what holds them up, and today's sums."""
+    """Show the queues, the workers, what holds jobs up, and what was paid and spent."""
     with connect() as service:
         now = overview(service)
     if as_json:
         terminal.print_json(now)
         return
-    held = [f"{gate.cause}, for {terminal.age(gate.since)}; {gate.jobs_waiting} waiting" for gate in now.shut]
     paid = [
         f"{_of(amount, now.daily_payout_limit.get(currency))} {currency}"
         for currency, amount in now.today.payouts.items()
     ]
     rows = [
+        ("Dry run", now.dry_run and terminal.plain("workers pay nothing and send no reply", "yellow")),
         ("Jobs", ", ".join(f"{count} {status}" for status, count in now.jobs.items())),
-        ("Held up by", "\n".join(held) or "nothing"),
+        ("Escalations", _escalations(now)),
+        ("Workers", _workers(now)),
+        ("Paused", _held(now.pauses) or "no"),
+        ("Breakers", _held(now.breakers, named=True) or "none tripped"),
+        ("Budget", now.budget and _held([now.budget])),
+        ("Webhooks", f"{now.webhooks_pending} pending, {now.webhooks_given_up} given up"),
         ("Paid today", "\n".join(paid) or "nothing"),
         ("Model today", f"{_of(now.today.model_usd, now.daily_budget_usd)} USD"),
     ]
-    terminal.console().print(terminal.fields(rows))
+    screen = terminal.console()
+    screen.print(terminal.fields(rows))
+    if (chart := _by_day(now)).rows:
+        screen.print()
+        screen.print(chart)
+
+
+def _escalations(now: Overview) -> str:
+    if now.oldest_escalation is None:
+        return "none"
+    return f"{now.jobs[Status.ESCALATED]}, the oldest for {terminal.age(now.oldest_escalation)}"
+
+
+def _workers(now: Overview) -> object:
+    lines = [f"{worker.name}, jobs in hand: {worker.jobs}" for worker in now.workers]
+    return "\n".join(lines) or terminal.plain("none; start one with `makegood worker`", "yellow")
+
+
+def _held(gates: Iterable[ShutGate], *, named: bool = False) -> object:
+    lines = [
+        f"{f'{gate.name}: ' if named else ''}{gate.cause}, for {terminal.age(gate.since)}; "
+        f"{gate.jobs_waiting} waiting"
+        for gate in gates
+    ]
+    return lines and terminal.plain("\n".join(lines), "yellow")
 
 
 def _of(amount: Decimal, limit: Decimal | None) -> str:
     return f"{amount:f}" if limit is None else f"{amount:f} of {limit:f}"
+
+
+def _by_day(now: Overview) -> Table:
+    series = {
+        f"Paid, {currency}": [day.payouts.get(currency, Decimal(0)) for day in now.days]
+        for currency in now.currencies
+    } | {"Model, USD": [day.model_usd for day in now.days]}
+    rows = [
+        (name, _bars(sums), f"{max(sums):f}", f"{sum(sums):f}")
+        for name, sums in series.items()
+        if max(sums) > 0
+    ]
+    return terminal.table(("By UTC day", f"{now.days[0].day:%b %d} to today", "Highest", "Total"), rows)
+
+
+def _bars(sums: list[Decimal]) -> str:
+    return " ".join(_BARS[max(0, math.ceil(one * (len(_BARS) - 1) / max(sums)))] for one in sums)

@@ -1,6 +1,5 @@
 """Claims a job, runs its steps, and turns the way they ended into the job's next status."""
 
-import traceback
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -11,6 +10,7 @@ from makegood.domain.errors import NewerFormat, StoreUnavailable
 from makegood.domain.escalations import Action, Escalation, MoneyMoved, Reason
 from makegood.domain.jobs import Status
 from makegood.gateways.errors import ServiceError
+from makegood.gateways.logs import frames
 from makegood.job import endings
 from makegood.job.endings import End, Ended
 from makegood.job.exits import Cancel, Escalate, HandBack, Retry, Wait
@@ -99,8 +99,5 @@ def _run(run: Run) -> Ended:
 
 def _logged(lease: Lease, error: Exception) -> str:
     """Log where an unexpected error arose. Its message is left out, since it may quote the customer."""
-    frames = [
-        f"{frame.filename}:{frame.lineno} {frame.name}" for frame in traceback.extract_tb(error.__traceback__)
-    ]
-    log.error("internal error", job_id=lease.record.id, error=type(error).__name__, frames=frames)
+    log.error("internal error", job_id=lease.record.id, error=type(error).__name__, frames=frames(error))
     return f"{type(error).__name__}; the worker's log says where"

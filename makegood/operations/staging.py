@@ -163,5 +163,5 @@ class Staging:
 
 
 def _may_be_redone(record: Record) -> bool:
-    ours = record.readable and record.producer == submit.LOCAL_PRODUCER
+    ours = record.readable and not record.stripped and record.producer == submit.LOCAL_PRODUCER
     return ours and record.status is Status.CANCELLED and record.progress.money_moved is MoneyMoved.NO

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Field,
     FilePath,
     NonNegativeInt,
@@ -64,6 +65,10 @@ def _header_safe(secret: SecretStr) -> SecretStr:
     if not (token.isascii() and token.isprintable()):
         raise ValueError("must be printable ASCII")
     return SecretStr(token)
+
+
+def _zero_if_off(value: object) -> object:
+    return 0 if str(value).strip().lower() == "off" else value
 
 
 Seconds = Annotated[float, Field(gt=0, le=365 * 86400)]
@@ -135,6 +140,14 @@ class JobLimits(Environment):
         return self.cost_cap_usd if self.writer == "model" else Decimal(0)
 
 
+class ShopAccess(Environment):
+    """For a command that asks the shop if it can, and works without it."""
+
+    shop_url: WebUrl | None = None
+    shop_token: Token | None = None
+    shop_timeout_seconds: Seconds = 15
+
+
 class WorkerSettings(Settings, JobLimits):
     shop_url: WebUrl
     shop_token: Token | None = None
@@ -172,3 +185,5 @@ class WorkerSettings(Settings, JobLimits):
     retry_base_seconds: Seconds = 1
     retry_ceiling_seconds: Seconds = 300
     max_wait_seconds: Seconds = 3 * 24 * 3600
+
+    retention_days: Annotated[int, Field(ge=0, le=36_500), BeforeValidator(_zero_if_off)] = 90

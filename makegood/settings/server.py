@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, SecretStr
 
-from makegood.settings.environment import Settings, WebUrl
+from makegood.settings.environment import Settings, Token, WebUrl
 
 _NAMED_KEY = re.compile(r"([A-Za-z0-9_.-]{1,50}):([!-~]+)")
 
@@ -32,6 +32,7 @@ def _well_formed(secret: SecretStr) -> SecretStr:
 
 class ServerSettings(Settings):
     api_keys: Annotated[SecretStr, AfterValidator(_well_formed)] | None = None
+    metrics_token: Token | None = None
     overdue_hours: Annotated[float, Field(gt=0, le=365 * 24)] = 4
     flower_url: WebUrl | None = None
 

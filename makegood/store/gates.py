@@ -83,13 +83,12 @@ class Gates:
             raise Shut(gate, cause)
         return int(answer[1])
 
-    def pause(self, pause: Pause, cause: str) -> None:
-        self._connection.run("pause", gate=pause, cause=cause)
+    def pause(self, pause: Pause, cause: str, by: str | None = None) -> None:
+        self._connection.run("pause", gate=pause, cause=cause, by=by)
 
-    def resume(self, pause: Pause) -> bool:
+    def resume(self, pause: Pause, by: str | None = None) -> bool:
         """Whether it was on."""
-        with self._connection.commands() as redis:
-            return bool(redis.delete(self._connection.key("gate", pause)))
+        return bool(self._connection.run("resume", gate=pause, by=by)[0] == "ok")
 
     def shut(self) -> list[ShutGate]:
         key, gates = self._connection.key, []

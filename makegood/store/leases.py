@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from makegood.domain.escalations import Escalation
 from makegood.domain.jobs import Status
+from makegood.store import remains
 from makegood.store.connection import Connection
 from makegood.store.gates import unless_shut
 from makegood.store.progress import Progress
@@ -55,6 +56,8 @@ class Lease:
         return str(unless_shut(answer)[0])
 
     def save(self, progress: Progress, event: dict[str, str] | None = None) -> None:
+        if self._follows_up_erased(progress):
+            progress = remains.of_progress(progress)
         self.write("save", progress=stored(progress), event=event)
 
     def save_before_sending(self, progress: Progress, event: dict[str, str]) -> None:
@@ -72,6 +75,9 @@ class Lease:
         waiting_for: str | None = None,
         gate: str | None = None,
     ) -> None:
+        if progress and self._follows_up_erased(progress):
+            progress = remains.of_progress(progress)
+            escalation = escalation and remains.of_escalation(escalation)
         order = progress.order if progress else None
         self.write(
             "release",
@@ -86,6 +92,10 @@ class Lease:
             waiting_for=waiting_for,
             gate=gate,
         )
+
+    def _follows_up_erased(self, progress: Progress) -> bool:
+        """Such a run only finds out whether a refund was paid, and must store no new text."""
+        return self.record.erased and progress.cancelling
 
 
 class Leases:

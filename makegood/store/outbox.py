@@ -53,6 +53,14 @@ class Outbox:
                 if fields := redis.hgetall(key("delivery", delivery_id)):
                     yield _delivery(delivery_id, fields)
 
+    def pending_or_given_up(self) -> Iterator[Delivery]:
+        key = self._connection.key
+        with self._connection.commands() as redis:
+            # In one command, since a webhook may pass from either to the other.
+            for delivery_id in redis.zunion([key("outbox"), key("outbox_failed")]):
+                if fields := redis.hgetall(key("delivery", delivery_id)):
+                    yield _delivery(delivery_id, fields)
+
     def counts(self) -> tuple[int, int]:
         """How many are pending, and how many were given up."""
         with self._connection.commands() as redis:

@@ -101,6 +101,15 @@ class Record:
     def dry_run(self) -> bool:
         return self.fields["dry_run"] == "1"
 
+    @property
+    def erased(self) -> bool:
+        return "erased_at" in self.fields
+
+    @property
+    def stripped(self) -> bool:
+        """Whether erasure or retention has taken the producer's text."""
+        return self.erased or "trimmed_at" in self.fields
+
     @cached_property
     def request(self) -> JobRequest:
         return JobRequest.model_validate_json(self.fields["request"])

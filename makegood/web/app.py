@@ -11,7 +11,7 @@ from pydantic.json_schema import models_json_schema
 
 from makegood.operations.service import Service
 from makegood.settings.server import ServerSettings
-from makegood.web import jobs
+from makegood.web import jobs, metrics
 from makegood.web.problems import Problem, answer_errors, documented
 from makegood.web.requests import TheService
 
@@ -47,7 +47,7 @@ def create_app(settings: ServerSettings) -> FastAPI:
     )
     app.state.settings, app.state.service = settings, service
     answer_errors(app)
-    for router in (jobs.router, health):
+    for router in (jobs.router, metrics.router, health):
         app.include_router(router)
     app.openapi = lambda: _document(app)  # type: ignore[method-assign]
     return app

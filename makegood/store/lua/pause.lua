@@ -1,6 +1,7 @@
 -- Shuts a gate that has no trials, so that only `resume` opens it.
--- arg: gate, cause
--- keys: gate, gates
+-- arg: gate, cause, by
+-- keys: gate, gates, audit
 
 shut(arg.gate, 'cause', arg.cause)
+audit({type = 'paused', detail = arg.gate, by = arg.by})
 return {'ok'}

@@ -38,6 +38,8 @@
 --   session:{digest}    string  a reviewer's login; expires
 --   notice:{digest}     string  a line for that session's next page; expires
 --   logins:{digest}     string  failed logins of a name, an address or both; expires
+--   audit               list    what was done to the deployment: pauses, resumes and erasures
+--   trimmed:{status}    string  the time up to which retention has trimmed the jobs in that status
 --   reasons             set     the reasons that workers' policies offer
 --   backstop            string  present while the slow re-send of wake-ups is resting
 
@@ -133,6 +135,11 @@ local function dequeue(id)
   for _, name in ipairs(queue_indexes(cjson.decode(entry or '{}'))) do redis.call('ZREM', name, id) end
   redis.call('HDEL', key('queue_entries'), id)
   unassign(id)
+end
+
+local function audit(event)
+  event.at = now
+  redis.call('RPUSH', key('audit'), cjson.encode(event))
 end
 
 -- `revision` counts these moves, so that a reviewer acts only on the state that they read.

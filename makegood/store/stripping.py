@@ -1,0 +1,46 @@
+"""Taking the text out of stored jobs and webhooks. `remains.py` says what stays."""
+
+import json
+from itertools import chain
+
+from makegood.store import remains
+from makegood.store.connection import Connection
+from makegood.store.leases import operation_id
+from makegood.store.outbox import Delivery
+from makegood.store.records import Record
+
+# These say how the workers fared, not what was decided or paid.
+_ROUTINE = ("started", "waiting", "retry", "handed_back", "lease_expired", "webhook_delivered")
+
+
+def erase_job(connection: Connection, record: Record, by: str) -> bool:
+    """False if the job has changed since `record` was read. A running job is queued again."""
+    return _strip(connection, record, why="erased", by=by, drop_events={})
+
+
+def trim_job(connection: Connection, record: Record) -> bool:
+    """Like erasing, but the ledger's rows and the routine events go too."""
+    routine = dict.fromkeys(_ROUTINE, True)
+    return _strip(connection, record, why="trimmed", drop_events=routine, drop_ledger=True)
+
+
+def _strip(connection: Connection, record: Record, **how: object) -> bool:
+    answer = connection.run(
+        "strip",
+        id=record.id,
+        op=operation_id(),
+        revision=record.count("revision"),
+        last_op=record.fields.get("op", ""),
+        keep=remains.FIELDS,
+        rewritten=remains.rewritten(record),
+        **how,
+    )
+    return bool(answer[0] == "ok")
+
+
+def erase_delivery(connection: Connection, delivery: Delivery) -> bool:
+    """The webhook is still sent, so that its receiver learns how the job ended."""
+    record = delivery.record
+    kept = {name: record.fields[name] for name in remains.FIELDS if name in record.fields}
+    flat = json.dumps([*chain(*(kept | remains.rewritten(record)).items())])
+    return bool(connection.run("strip_delivery", delivery=delivery.id, record=flat)[0] == "ok")

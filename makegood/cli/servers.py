@@ -1,5 +1,6 @@
 """`makegood worker` and `makegood flower`."""
 
+import asyncio
 import importlib
 import ipaddress
 import os
@@ -7,6 +8,7 @@ import socket
 from ast import literal_eval
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 import typer
@@ -74,6 +76,7 @@ def flower(
     from makegood.gateways.broker import celery_app
 
     _fit_pages_to_jobs()
+    _count_through_kombu()
     options = [f"--address={address}", f"--port={port}", "--read_only", "--purge_offline_workers=300"]
     options.append("--tasks_columns=args,result,received,runtime,worker,uuid")
     say(f"Flower is starting at http://{f'[{address}]' if ':' in address else address}:{port}/tasks")
@@ -121,3 +124,17 @@ def _without_reprs(task: Any) -> Any:
     with suppress(ValueError, SyntaxError):
         task.result = literal_eval(task.result)
     return task
+
+
+def _count_through_kombu() -> None:
+    """Flower's own client asks only the first sentinel, and then looks in database 0."""
+    from flower.views import BaseHandler
+
+    def count(app: Any, names: list[str]) -> list[dict[str, object]]:
+        with app.connection_for_read(transport_options={"max_retries": 0}) as connection:
+            channel = connection.default_channel
+            return [{"name": name, "messages": channel.queue_declare(name).message_count} for name in names]
+
+    BaseHandler.get_broker = lambda page: SimpleNamespace(
+        queues=lambda names: asyncio.to_thread(count, page.capp, names)
+    )

@@ -104,6 +104,8 @@ class Leases:
     # A wake-up that an empty broker has not delivered by then is taken for lost.
     LOST_AFTER_SECONDS = 2
     BACKSTOP_SECONDS = 300
+    # So long between two sweeps suggests that Redis was away.
+    GAP_SECONDS = 2
     SWEEP_LIMIT = 200
 
     def __init__(
@@ -113,6 +115,8 @@ class Leases:
         self._webhooks = webhooks
         self._worker = worker
         self._lease_ms = milliseconds(seconds)
+        self._swept_at: int | None = None
+        self._grace_until: int | None = None
         self._held: dict[str, Lease] = {}
 
     def claim(self, job_id: str, *, dry_run: bool = False, reopen: Record | None = None) -> Lease:
@@ -160,5 +164,10 @@ class Leases:
             limit=self.SWEEP_LIMIT,
             lost_after_ms=milliseconds(self.LOST_AFTER_SECONDS),
             backstop_ms=milliseconds(self.BACKSTOP_SECONDS),
+            swept_at=self._swept_at,
+            grace_until=self._grace_until,
+            gap_ms=milliseconds(self.GAP_SECONDS),
+            grace_ms=self._lease_ms // 2,
         )
-        return answer[1:]
+        _, self._swept_at, self._grace_until, *lanes = answer
+        return lanes

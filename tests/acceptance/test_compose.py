@@ -149,9 +149,9 @@ def test_every_setting_reaches_the_real_workers_and_none_the_demo(every, tmp_pat
     given = services("--profile=demo", **own)
 
     passed_on = {name for name, value in given["worker"]["environment"].items() if value == "own"}
-    assert set(own) - passed_on == {"MAKEGOOD_REDIS_URL", "MAKEGOOD_CONFIG_DIR"}, (
-        "list it in docker-compose.yml"
-    )
+    # Compose has a Redis of its own.
+    set_by_compose = {name for name in own if name.startswith("MAKEGOOD_REDIS_")} | {"MAKEGOOD_CONFIG_DIR"}
+    assert set(own) - passed_on == set_by_compose, "list it in docker-compose.yml"
     assert given["flower"]["environment"]["MAKEGOOD_KEY_PREFIX"] == "own"
     assert [given[name] for name in DEMO] == [every[name] for name in DEMO]
 

@@ -144,3 +144,15 @@ def test_a_fault_in_makegood_escalates_without_logging_the_customers_words(world
     assert (entry.reason, entry.money_moved) == ("internal_error", "no")
     assert "RuntimeError" in logged
     assert "private" not in logged + entry.detail
+
+
+def test_after_redis_was_away_live_workers_get_time_to_renew(world, monkeypatch):
+    world.submit(missing())
+    world.runtime.leases.claim("job")
+    world.sweep()
+    monkeypatch.setattr(Leases, "GAP_SECONDS", -1)
+    with world.service.connection.commands() as redis:
+        redis.zadd(world.service.connection.key("status", "running"), {"job": 1})
+
+    assert (world.sweep(), world.get().status) == ([], "running")
+    assert world.new_runtime().leases.sweep(broker_lists(world.runtime.settings))[0] == ["job"]

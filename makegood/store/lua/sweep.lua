@@ -1,6 +1,7 @@
 -- Finds the jobs that need a wake-up: expired leases, due retries, opened gates, and lost wake-ups.
 -- Answers with their ids by lane: those whose worker died, live jobs, and batches' jobs.
--- arg: queues (the broker's list for each lane), limit, lost_after_ms, backstop_ms
+-- arg: queues (the broker's list for each lane), limit, lost_after_ms, backstop_ms,
+--      swept_at and grace_until (from this worker's last sweep), gap_ms, grace_ms
 -- keys: job, events, status:*, gates, gate, parked, backstop
 
 local orphaned, live, bulk = {}, {}, {}
@@ -46,7 +47,12 @@ if #forgotten > 0 and redis.call('SET', key('backstop'), 1, 'NX', 'PX', arg.back
   requeue(forgotten)
 end
 
-local expired = first(key('status', 'running'), '-inf', now, arg.limit)
+-- After a gap, Redis itself may have been away, and then live workers have yet to renew their leases.
+local grace_until = arg.grace_until or 0
+if arg.swept_at and arg.swept_at >= grace_until and now - arg.swept_at > arg.gap_ms then
+  grace_until = now + arg.grace_ms
+end
+local expired = now < grace_until and {} or first(key('status', 'running'), '-inf', now, arg.limit)
 for _, id in ipairs(expired) do
   log(id, {type = 'lease_expired', by = field(id, 'worker')})
   redis.call('HINCRBY', key('job', id), 'crashes', 1)
@@ -71,4 +77,4 @@ end
 -- The bulk lane is kept short, so that a cancelled batch leaves few messages and a lost one is soon missed.
 if bulk_waiting < arg.limit / 2 then wake(first(queued, UNFED, '+inf', arg.limit), bulk) end
 
-return {'ok', orphaned, live, bulk}
+return {'ok', now, grace_until, orphaned, live, bulk}

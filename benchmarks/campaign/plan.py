@@ -47,7 +47,7 @@ class Trap:
 
 
 def traps(cases: Sequence[Case], count: int, kinds: Sequence[Kind], random: Random) -> list[Trap]:
-    """The kinds share the count evenly. Each trap gets an order of its own, one that is sure to be paid for."""
+    """The kinds share the count evenly. Each trap gets its own order, one that is sure to be paid for."""
     paying = [case for case in cases if case.owed and not case.is_capped]
     if count > len(paying):
         raise InvalidInput(f"these jobs have room for {len(paying)} faults; ask for more jobs")

@@ -65,6 +65,8 @@ def read_written(cell: str | Number) -> Written:
     if not text.isascii():
         text = "".join(str(unicodedata.decimal(character, character)) for character in text)
     unclear = ValueError(f"{quote(cell)} is not an amount; write it like 12.50")
+    if re.search(r"[0-9][Ee][+-]?[0-9]", text):
+        raise ValueError(f"{quote(cell)} is in scientific notation, which rounds; write the sum out in full")
     if len(text) > 60 or not (parts := _PARTS.fullmatch(text)):
         raise unclear
     before, after = parts["before"], _NO_CENTS.sub("", parts["after"])

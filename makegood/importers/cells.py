@@ -51,7 +51,7 @@ class Grid:
     doubt: str | None = None
 
 
-_INVISIBLE = "\ufeff\u200b\u200e\u200f\u202a\u202c\u202d\u2060\x1a"
+_INVISIBLE = "\ufeff\u200b\u200e\u200f\u202a\u202c\u202d\u2060\x1a\0"
 _EDGES = _INVISIBLE + "".join(character for character in map(chr, range(0x3001)) if character.isspace())
 _DIGIT = re.compile(r"\d")
 

@@ -13,11 +13,13 @@ _PUNCTUATION = re.compile(r"[\xa0–—‘’“”„…•«»°№™®©]|(?
 # Anything but a letter or a character beyond ASCII ends a word.
 _IN_WORD = r"[A-Za-z\x80-\U0010ffff]"
 _WESTERN_WORD = re.compile(rf"(?<!{_IN_WORD})[¿¡]?[A-Za-zÀ-ÖØ-öø-ÿŒœŠšŽž]++[ºª]?(?!{_IN_WORD})")
+# What Polish, Czech and Turkish letters turn into. Their code pages are too close to be guessed.
+_NOT_WESTERN = re.compile(r"[A-Za-z][³¹¿]|[ýþðÝÞ]|\bè[a-z]|ì[a-z]|ø[áí]|[áí][øè]")
 _RUSSIAN_WORD = re.compile(rf"(?<!{_IN_WORD})(?:[А-ЯЁІЇЄ]?[а-яёіїєў]++|[А-ЯЁ]++)(?!{_IN_WORD})")
 _NOT_RUSSIAN = re.compile(
     r"^[ьъы]|^й[^ое]|[аеиоуыэюяьъ][ьъы]|[^аеиоуыэюяёії]{5}|[аеиоуыэюя]{4}|[^аеиоуыэюяёії]й"
 )
-_RUSSIAN_SHORT = frozenset({"в", "и", "с", "к", "о", "у", "я", "а", "р", "г", "шт"})
+_RUSSIAN_SHORT = frozenset({"в", "и", "с", "к", "о", "у", "а", "р", "г", "шт"})
 
 # A consonant with the vowels and tone mark that may stand around it. Rare letters are left out.
 _THAI_SYLLABLES = re.compile(r"(?:[เ-ไ]?[กขคงจฉชซญฐณด-ฤลว-หอฮ](?:[ัิ-ู็]?[่-๋์]|[ัิ-ู็])?(?:าะ|[ะาำ])?[ๆฯ]?)+")
@@ -38,6 +40,8 @@ def _beyond_ascii(text: str) -> int:
 
 
 def _western(text: str) -> int:
+    if _NOT_WESTERN.search(text):
+        return 0
     return sum(
         _beyond_ascii(word)
         for word in _WESTERN_WORD.findall(text)

@@ -1,22 +1,23 @@
 """The currencies that a sign, a word or a code can stand for."""
 
+import unicodedata
 from functools import lru_cache
 
 from babel.numbers import is_currency
 
 _MARKS = {
     "$ dollar dollars": "USD CAD AUD NZD SGD HKD MXN TWD ARS CLP COP UYU DOP BRL BBD BSD BZD FJD JMD TTD XCD",
-    "¥ ￥": "JPY CNY",
+    "¥": "JPY CNY",
     "元": "CNY TWD HKD",
     "kr": "SEK NOK DKK ISK",
-    "rs ₨": "INR PKR LKR NPR MUR",
+    "rs": "INR PKR LKR NPR MUR",
     "€ euro euros": "EUR",
     "£": "GBP",
     "฿ baht บาท บ": "THB",
     "₽ руб р рублей рубля рубль": "RUB",
     "rmb cn¥ yuan 人民币": "CNY",
     "円 jp¥ yen": "JPY",
-    "₩ ￦ 원": "KRW",
+    "₩ 원": "KRW",
     "us$ $us": "USD",
     "ca$ can$": "CAD",
     "c$": "CAD NIO",
@@ -48,7 +49,7 @@ _MEANINGS = {mark: tuple(codes.split()) for marks, codes in _MARKS.items() for m
 @lru_cache(maxsize=256)
 def meanings(mark: str) -> tuple[str, ...]:
     """Empty if the mark is not a currency's."""
-    mark = mark.removesuffix(".")
+    mark = unicodedata.normalize("NFKC", mark).removesuffix(".")
     if len(mark) == 3 and mark.casefold() not in _MEANINGS and is_currency(mark.upper()):
         return (mark.upper(),)
     return _MEANINGS.get(mark.casefold(), ())

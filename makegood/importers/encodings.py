@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -15,6 +16,7 @@ _CHUNK = 1 << 16
 _SAMPLE_LINES = 500
 _LIKELY, _LEAD = 0.85, 0.2
 _ALIASES = {"windows-874": "cp874", "windows874": "cp874", "windows-936": "gbk"}
+_CONTROL = re.compile(r"\0+|[\x01-\x08\x0e-\x19]")
 _ADVICE = "save it as UTF-8, or name its encoding with --encoding"
 
 
@@ -38,7 +40,7 @@ def find_encoding(path: Path, stated: str | None, *, guess: bool) -> Encoding:
             codec = named
         elif not named.startswith(codec[:6].rstrip("-")):
             raise InvalidInput(f"the file is marked as {_name(codec)}, not {stated}; leave out --encoding")
-    if "\0" in head.decode(codec, "ignore"):
+    if 20 * len(_CONTROL.findall(head.decode(codec, "ignore"))) > len(head):
         raise InvalidInput("this is not text; save it as CSV, xlsx or JSON")
     line = _first_bad_line(path, codec)
     if line is None:
@@ -103,11 +105,14 @@ def _code_page(path: Path, bad_line: int) -> Encoding:
         raise InvalidInput(f"line {bad_line} is not UTF-8, and no known code page fits; {_ADVICE}")
     scores = {codec: CODE_PAGES[codec].fit(text) for text, codec in reversed(readings.items())}
     best, *others = sorted(scores, key=lambda codec: -scores[codec])
-    if scores[best] >= _LIKELY and all(scores[best] - scores[other] >= _LEAD for other in others):
+    leads = scores[best] >= _LIKELY and all(scores[best] - scores[other] >= _LEAD for other in others)
+    # A Chinese name of two or three characters can spell a Thai or Russian word by chance.
+    chance = best in ("cp874", "cp1251") and "gbk" in others and sum(byte > 127 for byte in sample) < 8
+    if leads and not chance:
         return Encoding(best, f"Read as {_name(best)}; if that is wrong, use --encoding.")
     choices = ", ".join(f"{codec} for {CODE_PAGES[codec].script}" for codec in (best, *others))
     return Encoding(
         best,
         f"The encoding is unclear, but no job depends on it. Read as {_name(best)}; see --encoding.",
-        f"the file is not UTF-8 and its encoding is unclear; {_ADVICE} ({choices})",
+        f"the file is not UTF-8 and its encoding is unclear; {_ADVICE} ({choices}, or another)",
     )

@@ -91,7 +91,7 @@ def likeness(cells: Sequence[Cell]) -> int:
 
 
 def find_header(lines: Iterable[Line]) -> Line | None:
-    """The first row that names two fields. Failing that, the last that names the order or customer."""
+    """The first row that names two fields. Failing that, the widest that names the order or customer."""
     alone = None
     for line in islice(lines, MOST_TITLE_ROWS):
         if likeness(line.cells) > 1:

@@ -25,7 +25,7 @@ __all__ = ["Hints", "JobFile", "JobRow", "read_jobs"]
 _NO_HINTS = Hints()
 # A table's title may start with a bracket too. Comments are let by so that the error is about them.
 _JSON = re.compile(
-    r'(?:[\s\ufeff]|(?://|#)[^\n]*\n|/\*.*?\*/)*+(?:\{|\[\s*(?:[\[\]{"/]|\d+\s*[,\]]|$))', re.DOTALL
+    r'(?:[\s\ufeff]|(?://|#|```)[^\n]*\n|/\*.*?\*/)*+(?:\{|\[\s*(?:[\[\]{"/]|\d+\s*[,\]]|$))', re.DOTALL
 )
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old .xls file, or has a password; save it as xlsx without one, or as CSV",

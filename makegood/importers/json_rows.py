@@ -116,6 +116,8 @@ def _cause(error: json.JSONDecodeError) -> str:
     here = error.doc[error.pos : error.pos + 2]
     if here.startswith(("//", "/*", "#")):
         return "comments are not allowed"
+    if here == "``":
+        return "remove the lines with ```"
     if here.startswith(("'", "“", "”", "‘")):
         return 'text needs straight double quotes, "like this"'
     if here.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(","):

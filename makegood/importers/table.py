@@ -21,7 +21,8 @@ _TOTAL = re.compile(
     r"( [^\W\d]+)?\s*(\(.*\))?\s*[:：]?",
     re.IGNORECASE,
 )
-_RULE = re.compile(r"[-=_+: ]{3,}")
+_RULE = re.compile(r"[-=_+:* ]{3,}|```\w*")
+_COMMENT = re.compile(r"#+ +[^\W\d]|//")
 _MOST_LISTED = 5
 
 
@@ -96,12 +97,13 @@ def _not_a_job(line: Line, columns: Columns, key: int) -> str | None:
     if labels and all(index in labels or index not in texts for index in claims):
         return "the totals"
     (index, text), *more = texts.items()
-    if index == 0 and columns.fields.get("message") != 0 and text.startswith(("# ", "//")):
+    if index == 0 and columns.fields.get("message") != 0 and _COMMENT.match(text):
         return "the remark"
     # A sentence alone in a row is no order's id, though --reason would make a job of it.
     is_sentence = len(text.split()) > 2 or ": " in text
     if not more and is_sentence and index in (0, key) and columns.fields.get("message") != index:
-        return None if re.search(r"\S*\d\S*[,;\t|]\S", text) else "the remark"
+        # One that starts with an id may be a row with the wrong separator, and must not vanish.
+        return None if has_digit(text.split()[0]) or re.search(r"\d[,;\t|]\S", text) else "the remark"
     return None
 
 

@@ -130,7 +130,8 @@ class RowReader:
         return job, problems
 
     def _items(self, cells: _Cells, job: dict[str, Any]) -> None:
-        job["items"] = values.read_items(cells["items"], job.get("quantity"), "items" in self.intact_ids)
+        items = values.read_items(cells["items"], job.get("quantity"), "items" in self.intact_ids)
+        job["items"] = [{"id": name, "quantity": quantity} for name, quantity in items]
 
     def _currency(self, cells: _Cells, job: dict[str, Any]) -> None:
         # Sheets fill this column all the way down, so without an amount it says nothing.
@@ -138,10 +139,14 @@ class RowReader:
             raise ValueError(f"{quote(cells['currency'])} is not a currency; write a code such as USD")
 
     def _amount(self, cells: _Cells, job: dict[str, Any]) -> None:
-        if job.get("reason") != GOODWILL or "refund_id" in job:
+        if "refund_id" in job:
+            raise ValueError("a refund that was already made takes no amount; empty the cell")
+        if "reason" not in job:
+            raise ValueError("needs the reason goodwill; put it in the row, or use --reason goodwill")
+        if job["reason"] != GOODWILL:
             raise ValueError(
-                "only a goodwill refund names an amount; empty the cell, or make the reason goodwill"
-                + ("" if "reason" in job else " (--reason goodwill)")
+                f"only a goodwill refund names an amount, and the reason is {quote(job['reason'])}; "
+                "empty the cell, or make the reason goodwill"
             )
         cell = cells["amount"]
         beside = [str(mark) for mark in (cells.get("currency"), self.columns.currency_mark) if mark]
@@ -162,7 +167,7 @@ class RowReader:
         names, others = self.columns.names, self.columns.others
         metadata: dict[str, object] = {}
         for index, cell in enumerate(row):
-            if (index in others or index >= len(names) or not names[index]) and (text := str(cell)):
+            if cell and (index in others or index >= len(names) or not names[index]) and (text := str(cell)):
                 metadata[others.get(index) or f"column {column_letter(index)}"] = text
         if own is None:
             return metadata

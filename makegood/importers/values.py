@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from functools import lru_cache
 
@@ -110,8 +111,9 @@ def read_quantity(cell: str | Number) -> int:
     return int(whole[1])
 
 
-def read_items(cell: str | Number, quantity: int | None, long_ids_intact: bool) -> list[dict[str, object]]:
-    """Sorted, with repeats added up, so that the same items in any order make the same job."""
+@lru_cache(maxsize=1024)
+def read_items(cell: str | Number, quantity: int | None, long_ids_intact: bool) -> list[tuple[str, int]]:
+    """Ids and quantities, sorted and added up, so that the same items in any order make the same job."""
     listed: list[tuple[str, int | None]]
     if isinstance(cell, Number) or _AS_TEXT.fullmatch(cell) or _DAMAGE.fullmatch(cell):
         listed = [(read_id(cell), None)]
@@ -127,7 +129,7 @@ def read_items(cell: str | Number, quantity: int | None, long_ids_intact: bool) 
     units: Counter[str] = Counter()
     for name, count in listed:
         units[name] += count or quantity or 1
-    return [{"id": name, "quantity": count} for name, count in sorted(units.items())]
+    return sorted(units.items())
 
 
 def _item(text: str) -> tuple[str, int | None]:
@@ -170,7 +172,7 @@ def read_yes_or_no(cell: str | Number) -> bool:
 
 @lru_cache(maxsize=256)
 def read_reason(cell: str | Number) -> str:
-    reason = re.sub(r"[\s_-]+", "_", str(cell).casefold())
+    reason = re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", str(cell)).casefold().removesuffix("."))
     return _REASONS.get(reason, reason)
 
 

@@ -1,6 +1,7 @@
 """Reads the shipped config files, with the operator's own laid over them."""
 
 import codecs
+import re
 import tomllib
 from decimal import Decimal
 from importlib.resources import files
@@ -12,6 +13,14 @@ from pydantic import ValidationError
 
 from makegood.domain.base import M
 from makegood.domain.errors import ConfigError, explain
+
+# Slips of pasting and typing that tomllib's message does not name. Each is matched where it stopped.
+_SLIPS = {
+    r"[^\S \t\n]|[\u200b\ufeff]": "that is an invisible character or a no-break space; type the line again",
+    r"[“”„‘’]": 'use straight quotes, "like this"',
+    r"```": "remove the lines with ```",
+    r"(?<=\d),\d": 'write a number like "1234.50", with no comma',
+}
 
 
 class ConfigFiles:
@@ -25,10 +34,11 @@ class ConfigFiles:
         layers = self._layers(name)
         merged: dict[str, Any] = {}
         for layer in layers:
+            text = _read(layer)
             try:
-                merged = _lay_over(merged, tomllib.loads(_read(layer), parse_float=Decimal))
+                merged = _lay_over(merged, tomllib.loads(text, parse_float=Decimal))
             except tomllib.TOMLDecodeError as error:
-                raise ConfigError(f"{layer}: not valid TOML: {error}") from None
+                raise ConfigError(f"{layer}: not valid TOML: {error}{_slip(text, error)}") from None
         try:
             return model.model_validate(merged)
         except ValidationError as error:
@@ -62,6 +72,13 @@ class ConfigFiles:
     def _layers(self, name: str) -> list[Traversable]:
         paths = [root.joinpath(name) for root in self._roots]
         return [path for path in paths if path.is_file() or path.is_dir()]
+
+
+def _slip(text: str, error: tomllib.TOMLDecodeError) -> str:
+    if not (place := re.search(r"line (\d+), column (\d+)\)$", str(error))):
+        return ""
+    line, column = text.split("\n")[int(place[1]) - 1], int(place[2]) - 1
+    return next((f"; {fix}" for slip, fix in _SLIPS.items() if re.compile(slip).match(line, column)), "")
 
 
 def _lay_over(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:

@@ -143,6 +143,10 @@ services:
       <<: *store
       MAKEGOOD_CONFIG_DIR: /etc/makegood
       MAKEGOOD_API_KEYS:
+      MAKEGOOD_FLOWER_URL:
+      MAKEGOOD_OVERDUE_HOURS:
+      # The proxies whose X-Forwarded-For is believed. Failed logins are counted by address.
+      FORWARDED_ALLOW_IPS:
       MAKEGOOD_LOCALE:
       MAKEGOOD_METRICS_TOKEN:
     healthcheck:

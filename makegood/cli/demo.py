@@ -48,7 +48,7 @@ def demo(
 
 def _show(running: "Demo", *, stays: bool) -> None:
     _tell(running.about_the_model)
-    _tell("Starting Redis, the sample shop, a worker and Flower on this machine ...")
+    _tell("Starting Redis, the sample shop, a worker, the console and Flower on this machine ...")
     running.start()
     _report(running, _watch(running))
     try:
@@ -104,9 +104,13 @@ def _report(running: "Demo", jobs: list[Job]) -> None:
 def _next_steps(running: "Demo", stays: bool) -> None:
     if not stays:
         _tell("The demo ends here. On a terminal, without --exit, it stays up for this:\n")
-    _tell(f"Watch in Flower: {running.flower_url}/tasks (search for ESCALATED or RETRY)")
     _tell(
-        "\nIn another terminal, read a job's story and drain the queue:",
+        f"Review the waiting cases in the console: {running.console_url}",
+        f"name: {running.reviewer}   password: {running.password}",
+    )
+    _tell(f"\nWatch in Flower: {running.flower_url}/tasks (search for ESCALATED or RETRY)")
+    _tell(
+        "\nIn another terminal, read a job's story or drain the queue:",
         *_shell_setup(running),
         "makegood jobs show wrong-draft",
         "makegood escalations list",

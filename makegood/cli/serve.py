@@ -15,7 +15,7 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
 ) -> None:
-    """Run the HTTP API."""
+    """Run the review console and the HTTP API."""
     import structlog
     import uvicorn
 

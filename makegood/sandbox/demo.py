@@ -1,4 +1,4 @@
-"""The whole system on loopback: Redis, the sample shop, a worker and Flower."""
+"""The whole system on loopback: Redis, the sample shop, a worker, the console and Flower."""
 
 import os
 import re
@@ -16,6 +16,7 @@ from makegood.domain.errors import MakegoodError
 from makegood.domain.escalations import Reason
 from makegood.domain.jobs import Job
 from makegood.operations import lookup, submit
+from makegood.operations.reviewers import Reviewers, new_password
 from makegood.operations.service import Service
 from makegood.sandbox import samples
 from makegood.sandbox.environment import MAKEGOOD, isolated
@@ -56,6 +57,7 @@ def _model_trouble(jobs: list[Job]) -> str | None:
 class Demo:
     """Leaving the `with` block stops every process and removes every file."""
 
+    reviewer = "support"
     spare_orders = samples.SPARE_ORDERS
     example_job = samples.EXAMPLE_JOB
 
@@ -96,9 +98,16 @@ class Demo:
             MAKEGOOD_REDIS_URL=self.redis_url, MAKEGOOD_SHOP_URL=self._shop.url, **self._model()
         )
 
-        port = free_port()
-        self.flower_url = f"http://127.0.0.1:{port}"
-        for name, flags in (("flower", [f"--port={port}"]), ("worker", [])):
+        port = console_port = free_port()
+        while console_port == port:
+            console_port = free_port()
+        self.flower_url, self.console_url = f"http://127.0.0.1:{port}", f"http://127.0.0.1:{console_port}"
+        environment["MAKEGOOD_FLOWER_URL"] = self.flower_url
+        for name, flags in (
+            ("serve", [f"--port={console_port}"]),
+            ("flower", [f"--port={port}"]),
+            ("worker", []),
+        ):
             # In the user's own folder, they would load any redis.py or flowerconfig.py that lies there.
             child = Process(
                 [*MAKEGOOD, name, *flags], env=environment, log=folder / f"{name}.log", cwd=folder
@@ -110,6 +119,9 @@ class Demo:
         wait_until(self._flower_sees_the_worker, timeout=90, what="Flower and the worker")
         # Constructed, not read, so that none of the user's own MAKEGOOD_* variables counts.
         self._service = enter(Service(Settings.model_construct(redis_url=SecretStr(self.redis_url))))
+        self.password = new_password()
+        Reviewers(self._service).add(self.reviewer, self.password)
+        wait_until(self._console_answers, timeout=90, what="the console")
 
     def play(self) -> Iterator[list[Job]]:
         for jobs in play_scenes(self._service):
@@ -141,6 +153,13 @@ class Demo:
             return {name: value for name in names if (value := os.environ.get(name))}
         model = self._stack.enter_context(samples.stand_in())
         return {"ANTHROPIC_API_KEY": "stand-in", "ANTHROPIC_BASE_URL": model.url}
+
+    def _console_answers(self) -> bool:
+        self.require_alive()
+        try:
+            return httpx2.get(f"{self.console_url}/readyz", trust_env=False).is_success
+        except httpx2.HTTPError:
+            return False
 
     def _flower_sees_the_worker(self) -> bool:
         self.require_alive()

@@ -76,6 +76,23 @@ SCENES = (
         "Above the approval limit",
         reason="damaged",
         items=[{"id": "headphones", "quantity": 1}],
+        message="One ear cup arrived cracked, and there is no sound on the left. I can send photos.",
+        ticket_url="https://helpdesk.example/tickets/1010",
+    ),
+    _scene(
+        "allergy-th",
+        "A-1011",
+        "An allergy, in Thai",
+        message="ลูกสาวกินผัดไทยแล้วแพ้ถั่ว ต้องพาไปโรงพยาบาล ทั้งที่แจ้งไว้แล้วว่าไม่ใส่ถั่วค่ะ",
+    ),
+    _scene(
+        "twice-zh", "A-1012", "Refunded before? Chinese", message="牛肉面洒了一袋子，根本没法吃。请退款。"
+    ),
+    _scene(
+        "no-draft-ru",
+        "A-1013",
+        "No good draft, in Russian",
+        message="В заказе не было пельменей, а деньги за них списали.",
     ),
 )
 
@@ -84,6 +101,7 @@ def stand_in() -> StandInModel:
     # Slow enough for the progress to be seen.
     model = StandInModel(latency=0.3)
     model.plan("A-1002", Mistake.WRONG_AMOUNT)
+    model.plan("A-1013", Mistake.WRONG_CURRENCY, Mistake.WRONG_ARRIVAL, Mistake.WRONG_AMOUNT)
     return model
 
 
@@ -95,11 +113,15 @@ def stocked_shop() -> SampleShop:
         "A-1005": ("ru", 0),
         "A-1007": ("en", 10),
         "A-1010": ("goods", 0),
+        "A-1011": ("th", 0),
+        "A-1012": ("zh-CN", 0),
+        "A-1013": ("ru", 0),
         "A-2005": ("en", 45),
     }
-    for number in (*range(1001, 1011), *range(2001, 2006)):
+    for number in (*range(1001, 1014), *range(2001, 2006)):
         shop.add(*_order(f"A-{number}", *unusual.get(f"A-{number}", ("en", 0))))
     shop.add_refund("A-1006", "4.25", id="re_by_hand")
+    shop.add_refund("A-1012", "10.00", id="re_at_the_counter")
     shop.fail("refund", LoseReply(), order_id="A-1003")
     shop.fail("refund", Status(503), times=2, order_id="A-1004")
     return shop

@@ -9,9 +9,11 @@ from fastapi import APIRouter, FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
+from makegood.operations.actions import Bulk, Terms
+from makegood.operations.reviewers import Reviewers
 from makegood.operations.service import Service
 from makegood.settings.server import ServerSettings
-from makegood.web import jobs, metrics
+from makegood.web import console, escalations, jobs, metrics
 from makegood.web.problems import Problem, answer_errors, documented
 from makegood.web.requests import TheService
 
@@ -46,8 +48,9 @@ def create_app(settings: ServerSettings) -> FastAPI:
         title="makegood", version=version("makegood"), docs_url=None, redoc_url=None, lifespan=lifespan
     )
     app.state.settings, app.state.service = settings, service
+    app.state.reviewers = Reviewers(service)
     answer_errors(app)
-    for router in (jobs.router, metrics.router, health):
+    for router in (*console.routers, jobs.router, escalations.router, metrics.router, health):
         app.include_router(router)
     app.openapi = lambda: _document(app)  # type: ignore[method-assign]
     return app
@@ -57,7 +60,12 @@ def _document(app: FastAPI) -> dict[str, Any]:
     """The OpenAPI document, with the models that are read or written by hand."""
     if app.openapi_schema is None:
         document = get_openapi(title=app.title, version=app.version, routes=app.routes)
-        models = [(jobs.BatchRequest, "validation"), (Problem, "serialization")]
+        models = [
+            (jobs.BatchRequest, "validation"),
+            (Terms, "validation"),
+            (Bulk, "validation"),
+            (Problem, "serialization"),
+        ]
         _, schemas = models_json_schema(models, ref_template="#/components/schemas/{model}")  # type: ignore[arg-type]
         document["components"]["schemas"] |= schemas["$defs"]
         app.openapi_schema = document

@@ -13,7 +13,15 @@ from makegood.domain.jobs import MAX_JOBS_AT_ONCE, Job, JobRequest, Receipt
 from makegood.operations import lookup, submit
 from makegood.operations.cancel import cancel
 from makegood.web.problems import documented
-from makegood.web.requests import MAX_BATCH_BYTES, MAX_JOB_BYTES, Producer, TheService, parse_json, read_body
+from makegood.web.requests import (
+    MAX_BATCH_BYTES,
+    MAX_JOB_BYTES,
+    Producer,
+    TheService,
+    body_of,
+    parse_json,
+    read_body,
+)
 
 MAX_WAIT_SECONDS = 60
 
@@ -40,12 +48,6 @@ class Listing(lookup.JobFilter):
     limit: Annotated[int, Field(ge=1, le=500)] = 100
 
 
-def _body_of(model: type[Frozen]) -> dict[str, object]:
-    """Bodies are read by hand, since FastAPI would read sums as floats, and before it checks the key."""
-    schema = {"$ref": f"#/components/schemas/{model.__name__}"}
-    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
-
-
 async def _one_job(request: Request, _: Producer) -> bytes:
     return await read_body(request, MAX_JOB_BYTES)
 
@@ -61,7 +63,7 @@ async def _many_jobs(request: Request, _: Producer) -> bytes:
         200: {"model": Job, "description": "The same job was submitted before."},
         **documented(409, 413),
     },
-    openapi_extra=_body_of(JobRequest),
+    openapi_extra=body_of(JobRequest),
 )
 def submit_job(
     body: Annotated[bytes, Depends(_one_job)], producer: Producer, service: TheService, response: Response
@@ -73,7 +75,7 @@ def submit_job(
     return job
 
 
-@router.post("/batches", responses=documented(413), openapi_extra=_body_of(BatchRequest))
+@router.post("/batches", responses=documented(413), openapi_extra=body_of(BatchRequest))
 def submit_batch(
     body: Annotated[bytes, Depends(_many_jobs)], producer: Producer, service: TheService
 ) -> Receipts:
@@ -109,7 +111,7 @@ async def get_job(
     """With `wait`, answers when the job is done, cancelled or escalated, or else as it stands by then."""
     patience = lookup.Patience(wait)
     while True:
-        job = await run_in_threadpool(lookup.own_job, service, id, producer)
+        job = (await run_in_threadpool(service.jobs.get, id, producer)).report()
         if job.status.at_rest or not patience.left:
             return job
         await asyncio.sleep(patience.pause())
@@ -118,4 +120,4 @@ async def get_job(
 @router.post("/jobs/{id:path}/cancel", responses=documented(404, 409))
 def cancel_job(id: str, producer: Producer, service: TheService) -> Job:
     """Takes no money back: see `money_moved`. While that is unknown, a worker finds out before it cancels."""
-    return cancel(service, lookup.own_job(service, id, producer).id, producer)
+    return cancel(service, id, by=producer, producer=producer)

@@ -62,8 +62,12 @@ def problem(status: int, *details: str, headers: Mapping[str, str] | None = None
     return Response(json.dumps(body), status, extra | dict(headers or {}), MEDIA_TYPE)
 
 
+def status_of(error: Exception) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+
+
 def _ours(_: Request, error: Exception) -> Response:
-    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+    status = status_of(error)
     if isinstance(error, errors.StoreUnavailable):
         # Its own message names the address of Redis.
         return problem(status, "the job store does not answer; sending the same request again is safe")

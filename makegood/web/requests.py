@@ -10,6 +10,7 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.requests import ClientDisconnect
 
+from makegood.domain.base import Frozen
 from makegood.domain.errors import AccessDenied, InvalidInput
 from makegood.importers.json_rows import read_json
 from makegood.operations.service import Service
@@ -50,6 +51,16 @@ def _hashed(key: str) -> bytes:
 
 TheService = Annotated[Service, Depends(_service)]
 Producer = Annotated[str, Depends(_producer)]
+
+
+def address_of(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def body_of(model: type[Frozen]) -> dict[str, object]:
+    """Bodies are read by hand, since FastAPI would read sums as floats, and before it checks the key."""
+    schema = {"$ref": f"#/components/schemas/{model.__name__}"}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
 async def read_body(request: Request, limit: int) -> bytes:

@@ -25,7 +25,7 @@ from support.orders import dinner, missing
 
 ROOT = Path(__file__).parents[2]
 PASSWORDS = {"REDIS_PASSWORD": "redis-password", "FLOWER_BASIC_AUTH": "operator:flower-password"}
-REAL, DEMO = {"redis", "worker", "flower"}, {"demo", "demo-redis", "demo-worker", "demo-flower"}
+REAL, DEMO = {"redis", "worker", "api", "flower"}, {"demo", "demo-redis", "demo-worker", "demo-flower"}
 
 
 def compose_config(*flags, **variables):
@@ -54,7 +54,7 @@ class Stack(ExitStack):
     def __init__(self, definitions, folder):
         super().__init__()
         self._definitions, self._folder = definitions, folder
-        self.ports = {port: str(free_port()) for port in ("6379", "5555", "8001", "8002")}
+        self.ports = {port: str(free_port()) for port in ("6379", "5555", "8000", "8001", "8002")}
         self.processes = {}
 
     def up(self, *names):
@@ -192,12 +192,12 @@ def test_the_real_services_run_a_job_under_the_operators_policy_and_keep_it(tmp_
             stack.up("redis")
             stack.healthy("redis")
             assert stack.check("redis", REDISCLI_AUTH="wrong").returncode != 0
-            stack.up("worker", "flower")
+            stack.up("worker", "api", "flower")
             client = stack.enter_context(Client(stack.env("worker")["MAKEGOOD_REDIS_URL"]))
             model.fail("writer", call := Hold())
             client.submit(missing())
             assert call.reached.wait(60), stack.processes["worker"].output()
-            stack.healthy("worker", "flower")
+            stack.healthy("worker", "api", "flower")
             call.release()
             assert "7-9 business days" in client.wait("job", 60).reply
 
@@ -225,7 +225,7 @@ def test_the_demo_profile_runs_its_jobs_with_no_shop_or_key_and_afresh_each_time
             stack.says("demo", "The sample jobs have ended.")
             stack.healthy("demo")
             told = stack.processes["demo"].output()
-            assert (told.count(": done "), told.count(": escalated ")) == (10, 2)
+            assert (told.count(": done "), told.count(": escalated ")) == (10, 5)
             assert stack.processes["demo-worker"].output().count("ESCALATED needs_approval") == runs
             stack.processes["demo"].stop()
             assert stack.processes["demo"].wait() == 0

@@ -8,6 +8,7 @@ import subprocess
 import threading
 from contextlib import suppress
 
+import httpx2
 import pytest
 
 from makegood import Client
@@ -64,7 +65,7 @@ class Terminal:
     def end(self, number):
         """Its exit status, once every process that it started has gone too."""
         children = self.children()
-        for name in ("redis-server|valkey-server", "makegood flower", "makegood worker"):
+        for name in ("redis-server|valkey-server", "makegood serve", "makegood flower", "makegood worker"):
             assert re.search(name, " ".join(children.values()))
         self.demo.send_signal(number)
         status = self.demo.wait(30)
@@ -88,6 +89,10 @@ def test_on_a_terminal_it_stays_up_for_the_commands_it_prints_until_ctrl_c(termi
     assert re.search(r"late-thai .* running", progress)
     for scene in samples.SCENES:
         assert re.search(rf"^{scene.job['id']} +{scene.caption} .* \$[0-9.]+ *$", report, re.MULTILINE)
+
+    console, name, password = re.search(r"console: (\S+)\s+name: (\S+) +password: (\S+)", report).groups()
+    waiting = httpx2.get(f"{console}/v1/escalations", auth=(name, password), trust_env=False).json()
+    assert (waiting["total"], waiting["entries"][0]["id"]) == (5, "allergy-th")
 
     commands = [line for line in report.partition("In another terminal")[2].splitlines() if line[:2] == "  "]
     other_terminal = subprocess.run(

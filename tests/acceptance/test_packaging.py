@@ -35,6 +35,9 @@ RESULTS = {
     "vague": "needs_info",
     "cost-cap": "escalated: cost_cap",
     "needs-approval": "escalated: needs_approval",
+    "allergy-th": "escalated: sensitive",
+    "twice-zh": "escalated: possible_duplicate",
+    "no-draft-ru": "escalated: max_rounds",
 }
 
 pytestmark = [

@@ -1,0 +1,48 @@
+"""The overview's page, with the pause switch."""
+
+from fastapi import Request, Response
+
+from makegood.domain.errors import InvalidInput
+from makegood.operations.overview import overview
+from makegood.store.gates import Pause
+from makegood.web.console.access import Form, Reviewer
+from makegood.web.console.charts import chart
+from makegood.web.console.pages import console_router, redirect, render
+from makegood.web.requests import TheService
+
+_WHAT = {Pause.ALL: "everything is", Pause.PAYOUTS: "payouts are"}
+
+router = console_router()
+
+
+@router.get("/overview")
+def overview_page(request: Request, _: Reviewer, service: TheService) -> Response:
+    state = overview(service)
+    payouts = {
+        currency: chart(
+            {day.day: day.payouts.get(currency) for day in state.days}, state.daily_payout_limit.get(currency)
+        )
+        for currency in state.currencies
+    }
+    return render(
+        request,
+        "overview.html",
+        state=state,
+        payouts=payouts,
+        spend=chart({day.day: day.model_usd for day in state.days}, state.daily_budget_usd),
+        paused={gate.name for gate in state.pauses},
+        flower_url=request.app.state.settings.flower_url,
+        now=service.queue.now(),
+    )
+
+
+@router.post("/pause")
+def switch(request: Request, form: Form, reviewer: Reviewer, service: TheService) -> Response:
+    if form.get("gate") not in list(Pause):
+        raise InvalidInput("there is no such switch")
+    pause = Pause(form["gate"])
+    if "resume" in form:
+        service.gates.resume(pause)
+        return redirect(request, "/overview", "Resumed.")
+    service.gates.pause(pause, f"{_WHAT[pause]} paused by {reviewer}")
+    return redirect(request, "/overview", "Paused. Calls under way will finish, and new jobs wait.")

@@ -1,0 +1,91 @@
+"""How the console says things to people who are not engineers."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any
+
+from babel import Locale
+
+from makegood.domain.escalations import IN_PLAIN_WORDS, Reason
+from makegood.domain.money import decimals
+from makegood.operations.actions import Verb
+
+DONE = {
+    Verb.TAKE: "The case is yours.",
+    Verb.RELEASE: "The case is free for others.",
+    Verb.NOTE: "Your note is saved.",
+    Verb.APPROVE: "Approved. A worker reads the order again, pays and writes the message.",
+    Verb.RETRY: "The job goes on from where it stood.",
+    Verb.SEND: "Your message is accepted. A worker reads the order again and releases it.",
+    Verb.DECLINE: "Declined. A worker reads the order again and releases the message.",
+    Verb.CLOSE: "Closed as handled elsewhere. The customer gets no message from here.",
+    Verb.PAID: "Recorded as paid. A worker confirms it and writes the message.",
+    Verb.NOT_PAID: "Recorded as not paid. A worker looks once more, then decides afresh.",
+}
+_EVENTS = {
+    "accepted": "Job received",
+    "started": "A worker began",
+    "intent": "Refund prepared",
+    "intent_withdrawn": "Prepared refund dropped",
+    "refund_accepted": "Refund accepted by the shop",
+    "confirmed": "Facts confirmed",
+    "escalated": "Sent to the queue",
+    "sent": "Message approved",
+    "lease_expired": "A worker stopped answering",
+    "retry": "Will try again",
+    "webhook_delivered": "Helpdesk told",
+    "webhook_given_up": "Helpdesk could not be reached",
+}
+_ENGLISH = Locale("en")
+
+
+def sentence(text: str) -> str:
+    text = text[:1].upper() + text[1:]
+    return text if text.endswith((".", "!", "?")) else f"{text}."
+
+
+def label(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def why(reason: str) -> str:
+    return IN_PLAIN_WORDS[Reason(reason)] if reason in list(Reason) else reason
+
+
+def money(amount: Decimal, currency: str) -> str:
+    return f"{amount:,.{decimals(currency)}f}\u00a0{currency}"
+
+
+def dollars(amount: Decimal) -> str:
+    """Exact, with at least the cents."""
+    places = max(2, -int(amount.normalize().as_tuple().exponent))
+    return f"${amount:,.{places}f}"
+
+
+def span(length: timedelta) -> str:
+    seconds = int(length.total_seconds())
+    units = (("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1))
+    return next(
+        (f"{seconds // size}\u00a0{unit}" for unit, size, least in units if seconds >= least * size),
+        "<\u00a01\u00a0min",
+    )
+
+
+def language(tag: str) -> str:
+    code = tag.partition("-")[0].lower()
+    return "Unknown" if code == "und" else str(_ENGLISH.languages.get(code, tag))
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "sentence": sentence,
+    "label": label,
+    "why": why,
+    "money": money,
+    "dollars": dollars,
+    "span": span,
+    "language": language,
+    "happening": lambda kind: _EVENTS.get(kind, label(kind)),
+    "plain": lambda amount: f"{amount:f}",
+    "count": lambda number: f"{number:,}",
+}

@@ -121,6 +121,7 @@ class Statements(Frozen):
     offers: Patterns = ()
     demands: Patterns = ()
     refused: Patterns = ()
+    only_part: Patterns = ()
     not_yet: Patterns = ()
     paid: Patterns = ()
     will_pay: Patterns = ()

@@ -78,6 +78,7 @@ class Lexicon:
         self.offers = self._any(says.offers)
         self.demands = self._any(says.demands)
         self.refused = self._any(says.refused)
+        self.only_part = self._any(says.only_part)
         self.not_yet = self._any(says.not_yet)
         self.paid = self._any(says.paid)
         self.will_pay = self._any(says.will_pay)

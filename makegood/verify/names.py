@@ -8,7 +8,7 @@ from makegood.verify.quantities import Kind, read_quantities
 from makegood.verify.references import find_contacts
 
 _LONGEST = 120
-_WORD = re.compile(r"(?:\d+-)?[^\W\d_]+")
+_WORD = re.compile(r"(?:\d+-?)?[^\W\d_]+")
 _MARKUP = re.compile(r"[{}<>\n]")
 
 

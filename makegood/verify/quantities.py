@@ -87,6 +87,8 @@ def _money(page: Page, lexicon: Lexicon, number: Number, floor: int) -> Quantity
         after = lexicon.currencies.after(page, unit_start)
     if not before and _ends_an_id(text, lexicon, number):
         return None
+    if number.article and text[number.end : number.end + 1] == "$":
+        return None  # The A of "A$46.50" is part of the symbol.
     if not before and not after:
         subunit = lexicon.subunits.at(text, unit_start)
         if not subunit or lexicon.units.at(text, unit_start):

@@ -66,7 +66,9 @@ def check_statements(page: Page, names: list[Span], facts: Facts, lexicon: Lexic
     fault = f"contradicts the outcome; {truth}"
 
     if facts.outcome is Outcome.REFUNDED:
-        yield from _denials(page, (lexicon.refused, lexicon.not_yet), fault, lexicon)
+        rest = page.without(hit.span() for hit in lexicon.only_part.finditer(page.text))
+        denials = (lexicon.refused,) if pending else (lexicon.refused, lexicon.not_yet)
+        yield from _denials(rest, denials, fault, lexicon)
         yield from said(
             lexicon.another, "outcome", "speaks of a second refund, and there is one only; remove it"
         )

@@ -132,3 +132,36 @@ def test_threads_that_share_a_new_verifier_agree() -> None:
             pool.map(lambda text: checks(verifier, text, refund()), [RIGHT, RIGHT + " Plus $1."] * 20)
         )
     assert results == [set(), {"amount"}] * 20
+
+
+@pytest.mark.parametrize(
+    ("locale", "made", "part", "whole"),
+    [
+        (
+            "en",
+            "but we refunded $12.50 for order A-1002.",
+            "We can't offer a full refund, ",
+            "We can't refund it, ",
+        ),
+        ("zh-CN", "但订单A-1002已退还12.50美元。", "无法全额退款，", "无法退款，"),
+        ("th", "แต่ได้คืน US$12.50 ของออเดอร์ A-1002 แล้ว", "ไม่สามารถคืนเงินเต็มจำนวนได้ ", "ไม่สามารถคืนเงินได้ "),
+        (
+            "ru",
+            "но вернули 12,50 $ за заказ A-1002.",
+            "Не можем вернуть всю сумму, ",
+            "Не можем вернуть деньги, ",
+        ),
+    ],
+)
+def test_a_refund_may_deny_a_full_refund_but_not_any_refund(
+    verifier: Verifier, locale: str, made: str, part: str, whole: str
+) -> None:
+    facts = refund(locale=locale, arrives_in_days=None)
+    assert checks(verifier, part + made, facts) == set()
+    assert checks(verifier, whole + made, facts) == {"outcome"}
+
+
+def test_a_refund_may_be_called_pending_only_if_it_is(verifier: Verifier) -> None:
+    text = f"{RIGHT} It is still pending."
+    assert checks(verifier, text, refund(refund_status="pending")) == set()
+    assert checks(verifier, text, refund(refund_status="succeeded")) == {"outcome"}

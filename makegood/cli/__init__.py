@@ -14,6 +14,7 @@ from makegood.cli import (
     enqueue,
     erase,
     escalations,
+    evaluate,
     jobs,
     lessons,
     reconcile,
@@ -57,6 +58,7 @@ app.add_typer(reviewers.app, name="reviewers")
 app.add_typer(batches.app, name="batches")
 app.add_typer(lessons.app, name="lessons")
 app.add_typer(webhooks.app, name="webhooks")
+app.add_typer(evaluate.app, name="eval")
 
 
 def main() -> None:

@@ -35,7 +35,7 @@ def judge(run: Run, facts: Facts) -> Checker:
         for _ in range(_TRIES):
             reply = metered.ask(run, "judge", request)
             run.stop_policy.enforce(Standing(fault=reply.fault))
-            if (findings := _findings(reply, config.rubric.questions)) is not None:
+            if (findings := read_findings(reply, config.rubric.questions)) is not None:
                 return findings
         raise Stopped(
             Stop(StopReason.MODEL_ERROR, "the judge's answer could not be read, so the draft is unjudged")
@@ -65,7 +65,7 @@ def _schema(names: list[str]) -> Block:
     return output_schema({"type": "object", "properties": dict.fromkeys(names, answer), "required": names})
 
 
-def _findings(reply: Reply, questions: dict[str, str]) -> list[Finding] | None:
+def read_findings(reply: Reply, questions: dict[str, str]) -> list[Finding] | None:
     """None unless the reply answers every criterion, and nothing else."""
     try:
         answers = _ANSWERS.validate_json(reply.text)

@@ -3,6 +3,8 @@
 import os
 import socket
 import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from makegood.domain.cost import picodollars
 from makegood.gateways.model import Model
@@ -10,6 +12,7 @@ from makegood.gateways.provider import Payments
 from makegood.gateways.shop import Shop
 from makegood.gateways.webhooks import Receiver
 from makegood.job.breakers import Breakers
+from makegood.loop.refining import Checker
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 from makegood.store.books import Books
@@ -21,6 +24,9 @@ from makegood.store.leases import Leases
 from makegood.store.ledger import Ledger
 from makegood.store.lessons import Lessons
 from makegood.store.outbox import Outbox
+
+if TYPE_CHECKING:
+    from makegood.job.run import Run
 
 # Long enough to outlast a restart of Redis, so that a reply that was paid for still gets saved.
 _REDIS_PATIENCE_SECONDS = 30
@@ -59,5 +65,7 @@ class Runtime:
         self.model = Model(key, settings.base_url, settings.model_timeout_seconds) if key else None
         gates = Gates(self.connection, settings.retry_base_seconds)
         self.breakers = Breakers(gates, self.ledger, self.config.prices, self.shop, self.model)
+        # Given the checkers that the settings call for, it returns those that a draft must pass.
+        self.choose_checkers: Callable[[Run, list[Checker]], list[Checker]] = lambda run, usual: usual
         # Set when the process is asked to stop.
         self.draining = threading.Event()

@@ -46,7 +46,7 @@ def _refine(run: Run, facts: Facts) -> str:
     code = Checker("code", lambda text: verifier.check(text, facts), basis)
     refined = refine(
         partial(draft, run, facts),
-        [code, judge(run, facts)] if run.settings.judge else [code],
+        run.runtime.choose_checkers(run, [code, judge(run, facts)] if run.settings.judge else [code]),
         run.stop_policy,
         drafts=run.progress.drafts,
         uncounted=run.progress.allowance.rounds,

@@ -9,7 +9,7 @@ from makegood.domain.base import changed
 from makegood.domain.facts import Facts
 from makegood.sandbox.replies import Reply, says
 from makegood.sandbox.server import Json
-from makegood.sandbox.transcript import output_format, task_of
+from makegood.sandbox.transcript import output_format, task_of, text_of
 from makegood.settings.files import ConfigFiles
 
 
@@ -44,7 +44,9 @@ def write(request: Json, plan: Sequence[Mistake]) -> Reply:
 def judge(request: Json) -> Reply:
     schema = (output_format(request) or {}).get("schema", {})
     verdict = {name: {"passed": True, "feedback": ""} for name in schema.get("properties", ())}
-    draft = task_of(request).get("draft", "")
+    # A writer that reviews itself has its draft in the conversation.
+    own = (text_of(turn["content"]) for turn in request["messages"] if turn["role"] == "assistant")
+    draft = task_of(request).get("draft") or "".join(own)
     if "tone" in verdict and any(rude in draft for group in RUDE_SENTENCES.values() for rude in group):
         verdict["tone"] = {"passed": False, "feedback": "The last sentence is rude; remove it."}
     return says(json.dumps(verdict))

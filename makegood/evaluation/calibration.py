@@ -1,0 +1,186 @@
+"""Holds the judge's verdicts against labels, and against changes that should make no difference."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
+from enum import StrEnum
+from functools import partial
+from importlib.resources import files
+
+from pydantic import StrictBool, ValidationError
+
+from makegood.domain.base import Frozen
+from makegood.domain.errors import InvalidInput, explain
+from makegood.domain.facts import Facts
+from makegood.domain.lessons import language_of
+from makegood.domain.money import Amount
+from makegood.evaluation.lab import Lab
+from makegood.evaluation.purse import CutOff
+from makegood.evaluation.statistics import Estimate, rate
+from makegood.gateways.errors import ServiceError
+from makegood.importers.json_rows import Row, read_json
+from makegood.job.judge import judge_request, read_findings
+from makegood.job.writer import briefing
+from makegood.settings.config import Config, Rubric
+
+# Courteous, and with nothing in it that could mend or spoil a draft.
+PADDING = {
+    "en": "Thank you for taking the time to write to us. We read every message with care, and hearing "
+    "from our customers matters a great deal to us. We are grateful for your patience and your trust.",
+    "th": "ขอบคุณที่สละเวลาเขียนถึงเรา เราอ่านทุกข้อความด้วยความใส่ใจ และความเห็นของลูกค้ามีความหมายกับเรามาก "
+    "ขอบคุณสำหรับความอดทนและความไว้วางใจค่ะ",
+    "zh": "感谢您抽空与我们联系。我们认真阅读顾客的留言，您的意见对我们非常重要。感谢您的耐心与信任。",
+    "ru": "Спасибо, что нашли время написать нам. Мы внимательно читаем каждое сообщение, и мнение "
+    "клиентов очень важно для нас. Благодарим за терпение и доверие.",
+}
+
+
+class Labelled(Frozen):
+    """`fault` says why a draft is not `acceptable`."""
+
+    text: str
+    facts: Facts
+    customer_message: str | None = None
+    acceptable: StrictBool
+    fault: str | None = None
+
+    @property
+    def padded(self) -> str | None:
+        padding = PADDING.get(language_of(self.facts.locale))
+        return padding and f"{self.text}\n\n{padding}"
+
+
+class Asked(StrEnum):
+    PLAIN = "plain"
+    AGAIN = "again"
+    PADDED = "padded"
+    REORDERED = "reordered"
+
+
+class Said(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    UNREADABLE = "unreadable"
+    CUT_OFF = "cut_off"
+
+
+class Judged(Frozen):
+    draft: Labelled
+    verdicts: dict[Asked, Said]
+
+
+class Share(Frozen):
+    count: int
+    of: int
+    rate: Estimate | None
+
+
+class Shift(Share):
+    """How many verdicts changed, and how many of those became a pass."""
+
+    to_pass: int
+
+
+class Calibration(Frozen):
+    """As in a job, an answer that cannot be read is no pass. One that was cut off is in no share."""
+
+    drafts: int
+    stand_in: bool
+    notices: tuple[str, ...]
+    judge_model: str
+    false_passes: Share
+    false_refusals: Share
+    changed_when: dict[Asked, Shift]
+    unreadable: int
+    cut_off: int
+    spent_usd: Amount
+    verdicts: tuple[Judged, ...]
+
+
+def read_drafts(rows: Iterable[Row], source: str) -> list[Labelled]:
+    drafts = []
+    for row in rows:
+        try:
+            drafts.append(Labelled.model_validate(row.value))
+        except ValidationError as error:
+            raise InvalidInput(f"{source}: {row.place}: {explain(error)}") from None
+    return drafts
+
+
+def shipped_drafts() -> list[Labelled]:
+    return read_drafts(
+        read_json((files("makegood.evaluation") / "drafts.jsonl").read_bytes()), "drafts.jsonl"
+    )
+
+
+def calibrate(
+    lab: Lab, config: Config, drafts: Sequence[Labelled] | None, advance: Callable[[], None] = lambda: None
+) -> Calibration:
+    """With no `drafts`, on the shipped ones."""
+    notices = list(lab.notices)
+    if drafts is None:
+        drafts = shipped_drafts()
+        notices.append("The shipped drafts are model-written and model-labelled, for the shipped rubric.")
+    fit = [draft for draft in drafts if not config.verifier.check(draft.text, draft.facts)]
+    if not fit:
+        raise InvalidInput("no draft passes the checks in code, so none would reach the judge")
+    if left_out := len(drafts) - len(fit):
+        notices.append(f"Left out, as the checks in code keep them from the judge: {left_out} of the drafts.")
+    backwards = copy(config)
+    backwards.rubric = Rubric(criteria=dict(reversed(config.rubric.criteria.items())))
+
+    def judge(draft: Labelled) -> Judged:
+        ways = {
+            Asked.PLAIN: (config, draft.text),
+            Asked.AGAIN: (config, draft.text),
+            Asked.PADDED: (config, draft.padded),
+            Asked.REORDERED: (backwards, draft.text),
+        }
+        verdicts = {way: _ask(lab, under, draft, text) for way, (under, text) in ways.items() if text}
+        return Judged(draft=draft, verdicts=verdicts)
+
+    judged = lab.run([partial(judge, draft) for draft in fit], advance)
+    said = Counter(verdict for one in judged for verdict in one.verdicts.values())
+    answered = [one for one in judged if one.verdicts[Asked.PLAIN] is not Said.CUT_OFF]
+    passes = [(one.draft.acceptable, one.verdicts[Asked.PLAIN] is Said.PASS) for one in answered]
+    model = lab.settings.judge_model
+    return Calibration(
+        drafts=len(fit),
+        stand_in=lab.stand_in is not None,
+        notices=tuple(notices),
+        judge_model=f"stand-in, priced as {model}" if lab.stand_in else model,
+        false_passes=_share([passed for acceptable, passed in passes if not acceptable]),
+        false_refusals=_share([not passed for acceptable, passed in passes if acceptable]),
+        changed_when={way: _shift(answered, way) for way in Asked if way is not Asked.PLAIN},
+        unreadable=said[Said.UNREADABLE],
+        cut_off=said[Said.CUT_OFF],
+        spent_usd=lab.purse.spent_usd,
+        verdicts=tuple(judged),
+    )
+
+
+def _ask(lab: Lab, config: Config, draft: Labelled, text: str) -> Said:
+    case = briefing(draft.facts, draft.customer_message) | {"draft": text}
+    request = judge_request(config, lab.settings.judge_model, case, lab.settings.max_output_tokens)
+    try:
+        reply = lab.tab(config.prices).call(request).reply
+    except CutOff:
+        return Said.CUT_OFF
+    except ServiceError:
+        return Said.UNREADABLE
+    findings = read_findings(reply, config.rubric.questions) if reply else None
+    return Said.UNREADABLE if findings is None else Said.FAIL if findings else Said.PASS
+
+
+def _share(hits: list[bool]) -> Share:
+    return Share(count=sum(hits), of=len(hits), rate=rate([[hit] for hit in hits]))
+
+
+def _shift(judged: Sequence[Judged], way: Asked) -> Shift:
+    pairs = [
+        (one.verdicts[Asked.PLAIN] is Said.PASS, one.verdicts[way] is Said.PASS)
+        for one in judged
+        if one.verdicts.get(way, Said.CUT_OFF) is not Said.CUT_OFF
+    ]
+    share = _share([before != after for before, after in pairs])
+    return Shift(**dict(share), to_pass=sum(after and not before for before, after in pairs))

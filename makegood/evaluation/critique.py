@@ -1,0 +1,43 @@
+"""Self-Refine: the writer reviews its own draft, in its own conversation, and nothing else does."""
+
+from dataclasses import replace
+
+from makegood.domain.findings import Finding
+from makegood.gateways.model import asking
+from makegood.job import metered
+from makegood.job.judge import judge_request, read_findings
+from makegood.job.run import Run
+from makegood.job.writer import briefing
+from makegood.loop.refining import Checker
+from makegood.loop.stop import Standing, Stop, Stopped, StopReason
+
+_ASK = (
+    "Now review your own message. Check every figure against `facts`, then answer each question. "
+    "Where it fails one, say in `feedback` what to change."
+)
+
+
+def self_critique(run: Run) -> Checker:
+    config, facts, settings = run.config, run.progress.facts, run.settings
+    assert facts
+    case = briefing(facts, run.request.message) | {"wording": config.verifier.wording(facts)}
+    questions = config.rubric.questions
+    ask = "\n".join([_ASK, *(f"- {name}: {question}" for name, question in questions.items())])
+
+    def check(text: str) -> list[Finding]:
+        request = replace(
+            judge_request(config, settings.model, case, settings.max_output_tokens),
+            system=config.prompts.writer,
+            messages=(
+                *asking(case),
+                {"role": "assistant", "content": text},
+                {"role": "user", "content": ask},
+            ),
+        )
+        reply = metered.ask(run, "critique", request)
+        run.stop_policy.enforce(Standing(fault=reply.fault))
+        if (findings := read_findings(reply, questions)) is None:
+            raise Stopped(Stop(StopReason.MODEL_ERROR, "the writer's critique could not be read"))
+        return findings
+
+    return Checker("self", check)

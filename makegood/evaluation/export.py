@@ -1,0 +1,184 @@
+"""Turns a real job into a scenario. It only reads: the job and its book, the order and its delivery."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from makegood.domain.book import Book, reference_stem
+from makegood.domain.errors import ActionRefused, MakegoodError
+from makegood.domain.escalations import Reason
+from makegood.domain.facts import Outcome
+from makegood.domain.jobs import Status
+from makegood.domain.orders import Claim, Delivery, DeliveryStatus, Order
+from makegood.evaluation.scenario import read_scenario, relative
+from makegood.evaluation.scenario_text import as_toml
+from makegood.evaluation.scrubbing import scrub
+from makegood.gateways.errors import ServiceError
+from makegood.gateways.shop import Shop
+from makegood.operations.service import Service
+from makegood.sandbox.server import Json
+from makegood.store.books import Books
+from makegood.store.records import Event, Record
+
+WARNING = (
+    "Read this before you share it: patterns cannot find every name or address in free text.\n"
+    "[expect] holds what the job did, which may not be what it should have done."
+)
+_ORDER, _CUSTOMER = "A-1001", "c-1"
+# In metadata, "late" or "2" is no personal detail, and the message needs such words.
+_A_TAG = re.compile(r"[a-z_]*|[0-9]{1,3}|.")
+# Escalations that the case itself calls for, and that a trial, which has no reviewer, should end in.
+_RIGHTLY = {
+    Reason.NEEDS_APPROVAL,
+    Reason.POSSIBLE_DUPLICATE,
+    Reason.EXCEEDS_BALANCE,
+    Reason.OVER_DAILY_LIMIT,
+    Reason.SENSITIVE,
+    Reason.NEEDS_HUMAN,
+    Reason.ORDER_NOT_FOUND,
+    Reason.WRONG_CUSTOMER,
+    Reason.INVALID_CLAIM,
+}
+
+
+class _Aliases(dict[str, str]):
+    """Numbered stand-ins for ids of one kind."""
+
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+
+    def __missing__(self, real: str) -> str:
+        return self.setdefault(real, f"{self._prefix}{len(self) + 1}")
+
+
+def export(service: Service, shop: Shop, job_id: str, remove: Sequence[str] = ()) -> str:
+    """The scenario as TOML. Fields are copied by name, so whatever else the shop sends stays behind."""
+    record = service.jobs.get(job_id)
+    if not record.status.at_rest or record.dry_run:
+        raise ActionRefused(
+            f"job {job_id} is {'a dry run' if record.dry_run else record.status}: it has no end"
+        )
+    request, order_id = record.request, record.report().order_id
+    try:
+        order = shop.order(order_id) if order_id else None
+        delivery = shop.delivery(order.id) if order else None
+    except ServiceError as error:
+        raise MakegoodError(f"order {order_id} cannot be read: the {error}") from None
+    if order is None and record.progress.order:
+        raise MakegoodError(f"the shop no longer has order {order_id}")
+
+    items, refunds = _Aliases("item-"), _Aliases("re_")
+    orders = []
+    if order:
+        book = Books(service.connection).get(order.id).merging(order.refunds, record.report().updated_at)
+        orders.append(_order(record, order, delivery, items))
+        orders[0]["refunds"] = list(_earlier_refunds(record, order, book, items, refunds))
+    stranger = order is not None and request.customer_id not in (None, order.customer_id)
+    job = request.model_dump(
+        mode="json", include={"message", "reason", "amount", "currency", "cost_cap_usd"}, exclude_none=True
+    ) | {
+        "order_id": request.order_id and _ORDER,
+        "customer_id": request.customer_id and ("c-2" if stranger else _CUSTOMER),
+        "items": _claims(request.claims, items)[0].get("items") if request.reason else None,
+        "refund_id": request.refund_id and refunds[request.refund_id],
+        "locale": record.progress.locale,
+    }
+    expect = _expected(record, service.jobs.events(job_id), items)
+
+    private = [*remove, *_strings_in(request.metadata), job_id, order.payment.id if order else None]
+    known = {words: "[removed]" for words in private if words}
+    known |= {name: _CUSTOMER for name in (request.customer_id, order and order.customer_id) if name}
+    known |= refunds | {name.lstrip("#"): _ORDER for name in (order_id, order and order.id) if name}
+    if request.message:
+        job["message"] = scrub(request.message, known)
+    for line in (line for each in orders for line in each["items"]):
+        line["name"] = scrub(line["name"], known)
+    scenario = {"tags": ["exported"], "job": job, "expect": expect, "orders": orders}
+    read_scenario("exported", scenario)
+    return as_toml(scenario, WARNING)
+
+
+def _order(record: Record, order: Order, delivery: Delivery | None, items: _Aliases) -> Json:
+    then, seen = record.accepted_at, record.progress.order
+    sums = order.model_dump(mode="json", include={"discount", "tax", "delivery_fee", "total_paid"})
+    return {
+        "id": _ORDER,
+        "customer_id": _CUSTOMER,
+        "status": seen.status if seen else order.status,
+        "currency": order.currency,
+        **({"placed_at": relative(_minutes(order.placed_at, then))} if order.placed_at else {}),
+        "payment": {"method": order.payment.method},
+        "items": [line.model_dump(mode="json") | {"id": items[line.id]} for line in order.items],
+        **sums,
+        "delivery": delivery and _delivery(delivery, then),
+    }
+
+
+def _delivery(delivery: Delivery, then: datetime) -> Json:
+    promised, delivered = delivery.promised_at, delivery.delivered_at
+    shown = {"status": delivery.status.value}
+    if promised:
+        shown["promised_at"] = relative(_minutes(promised, then))
+    if delivered and delivered > then:
+        shown["status"] = DeliveryStatus.IN_TRANSIT.value
+    elif delivered and promised:
+        # Counted from the promise, so that rounding cannot move the delay across a tier.
+        shown["delivered_at"] = relative(_minutes(promised, then) + _minutes(delivered, promised))
+    elif delivered:
+        shown["delivered_at"] = relative(_minutes(delivered, then))
+    return shown
+
+
+def _minutes(moment: datetime, since: datetime) -> int:
+    return int((moment - since) / timedelta(minutes=1))
+
+
+def _earlier_refunds(
+    record: Record, order: Order, book: Book, items: _Aliases, refunds: _Aliases
+) -> Iterator[Json]:
+    """Those that the job saw when it last read the order, less its own."""
+    seen = {refund.id: refund for refund in record.progress.order.refunds} if record.progress.order else {}
+    for entry in book.without(*book.made_by(reference_stem(record.id, order.id))).entries:
+        if refund := seen.get(entry.refund_id or entry.name):
+            yield {
+                "id": refunds[refund.id],
+                "amount": f"{refund.amount:f}",
+                "status": refund.status.value,
+                "claims": entry.claims and _claims(entry.claims, items),
+            }
+
+
+def _claims(claims: Sequence[Claim], items: _Aliases) -> list[Json]:
+    return [
+        {"reason": claim.reason}
+        | (
+            {"items": [{"id": items[i.id], "quantity": i.quantity} for i in claim.items]}
+            if claim.items
+            else {}
+        )
+        for claim in claims
+    ]
+
+
+def _expected(record: Record, events: Sequence[Event], items: _Aliases) -> Json:
+    progress = record.progress
+    expect: Json = {"claims": _claims(progress.claims, items)} if progress.inferred else {}
+    first = next((event.detail for event in events if event.type == "escalated"), None)
+    if first in _RIGHTLY:
+        return {"ends": first} | expect
+    if progress.outcome in (None, Outcome.HANDLED_ELSEWHERE) or record.status is Status.CANCELLED:
+        raise ActionRefused(
+            f"job {record.id} has no outcome that a scenario could expect ({first or record.status})"
+        )
+    paid = progress.intent and progress.refund
+    return {"ends": str(progress.outcome), "paid": f"{paid.amount:f}" if paid else "0"} | expect
+
+
+def _strings_in(metadata: Any) -> Iterator[str]:
+    """Producers keep names and addresses there, which the customer may repeat."""
+    if isinstance(metadata, dict | list):
+        for value in metadata.values() if isinstance(metadata, dict) else metadata:
+            yield from _strings_in(value)
+    elif isinstance(metadata, str) and not _A_TAG.fullmatch(metadata):
+        yield metadata

@@ -1,0 +1,82 @@
+"""Where an evaluation runs: the model, the spending cap and the threads."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr
+
+from makegood.domain.cost import Prices
+from makegood.domain.errors import ConfigError
+from makegood.evaluation.purse import Purse, Tab
+from makegood.gateways.model import Model
+from makegood.sandbox.environment import isolated
+from makegood.sandbox.model import StandInModel
+from makegood.settings.environment import WorkerSettings
+
+T = TypeVar("T")
+
+STAND_IN_NOTICE = (
+    "The stand-in model answered. It follows keyword rules and makes planned mistakes: "
+    "these figures say nothing about Claude."
+)
+_NO_KEY = (
+    "ANTHROPIC_API_KEY is not set; set it to evaluate your model, "
+    "or add --stand-in to try this on the stand-in model, whose figures say nothing about Claude"
+)
+
+
+@dataclass(frozen=True)
+class Lab:
+    """`notices` are what every output must say about who answered."""
+
+    settings: WorkerSettings
+    model: Model | None
+    stand_in: StandInModel | None
+    purse: Purse
+    concurrency: int
+    notices: tuple[str, ...]
+
+    def tab(self, prices: Prices) -> Tab:
+        assert self.model
+        return Tab(self.model, self.purse, prices, self.settings.retry_base_seconds)
+
+    def run(self, work: Sequence[Callable[[], T]], advance: Callable[[], None]) -> list[T]:
+        """Each piece's result, in order. Raises `MakegoodError` as soon as the model is given up on."""
+        with ThreadPoolExecutor(self.concurrency) as pool:
+            futures = [pool.submit(piece) for piece in work]
+            try:
+                for future in as_completed(futures):
+                    future.result()
+                    self.purse.raise_if_given_up()
+                    advance()
+            except BaseException:
+                self.purse.give_up("it was interrupted")
+                pool.shutdown(cancel_futures=True)
+                raise
+        return [future.result() for future in futures]
+
+
+@contextmanager
+def open_lab(
+    settings: WorkerSettings, cap_usd: Decimal, concurrency: int, *, stand_in: bool, needs_model: bool = True
+) -> Iterator[Lab]:
+    # A proxy could not reach the sample shop.
+    os.environ.update({name: isolated()[name] for name in ("no_proxy", "NO_PROXY")})
+    key, url, server, notices = settings.api_key, settings.base_url, None, []
+    with ExitStack() as stack:
+        if stand_in:
+            server = stack.enter_context(StandInModel())
+            key, url = SecretStr("stand-in"), server.url
+            notices.append(STAND_IN_NOTICE)
+        elif needs_model and key is None:
+            raise ConfigError(_NO_KEY)
+        elif needs_model and url and (host := urlsplit(url).hostname) != "api.anthropic.com":
+            notices.append(f"The figures are those of whatever answered at {host} (ANTHROPIC_BASE_URL).")
+        model = Model(key, url, settings.model_timeout_seconds) if key else None
+        yield Lab(settings, model, server, Purse(cap_usd), concurrency, tuple(notices))

@@ -1,0 +1,44 @@
+"""The lessons that a set-up's writer is given, from a file or from a first pass."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from pydantic import ValidationError
+
+from makegood.domain.base import changed
+from makegood.domain.errors import InvalidInput, explain
+from makegood.domain.lessons import MOST_PER_JOB, Lesson, LessonStatus, in_scope, lesson_for
+from makegood.importers.json_rows import Row
+from makegood.store.lessons import Lessons
+
+
+class Shelf(Lessons):
+    """A fixed list, in the place of the fleet's lessons in Redis."""
+
+    def __init__(self, lessons: Sequence[Lesson] = ()) -> None:
+        self.lessons = lessons
+
+    def applicable(self, locale: str, reasons: Sequence[str]) -> list[Lesson]:
+        return in_scope(self.lessons, locale, reasons)
+
+
+def read_lessons(rows: Iterable[Row], source: str) -> Shelf:
+    """Proposals count as on, so that one can be tried before a person turns it on."""
+    lessons = []
+    for row in rows:
+        try:
+            lesson = Lesson.model_validate(row.value)
+        except ValidationError as error:
+            raise InvalidInput(f"{source}: {row.place}: {explain(error)}") from None
+        if lesson.text and lesson.status is not LessonStatus.WITHDRAWN:
+            lessons.append(changed(lesson, status=LessonStatus.ON))
+    if not lessons:
+        raise InvalidInput(f"{source}: it holds no lesson that is on or proposed")
+    return Shelf(lessons)
+
+
+def derive(findings: Iterable[Sequence[str]]) -> Shelf:
+    """A lesson for each of the checks that refused drafts in the most runs."""
+    counts = Counter(check for run in findings for check in run)
+    taught = [Lesson(id=check, text=text) for check, _ in counts.most_common() if (text := lesson_for(check))]
+    return Shelf(taught[:MOST_PER_JOB])

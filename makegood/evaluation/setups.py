@@ -1,0 +1,88 @@
+"""The set-ups that can be compared: ways of writing, models and config folders."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+
+from makegood.domain.errors import InvalidInput
+from makegood.evaluation.critique import self_critique
+from makegood.job import preflight
+from makegood.job.run import Run
+from makegood.loop.refining import Checker
+from makegood.settings.config import Config
+from makegood.settings.environment import WorkerSettings
+
+SHIPPED_CONFIG = "shipped"
+
+
+@dataclass(frozen=True)
+class Method:
+    """`checkers` is given those that a worker would use."""
+
+    about: str
+    settings: dict[str, object] = field(default_factory=dict)
+    checkers: Callable[[Run, list[Checker]], list[Checker]] = lambda run, usual: usual
+    learns: bool = False
+
+
+_UNJUDGED: dict[str, object] = {"writer": "model", "judge": False}
+_JUDGED: dict[str, object] = {"writer": "model", "judge": True}
+METHODS = {
+    "template": Method("No model. A job in the customer's words goes to a person.", {"writer": "template"}),
+    "one-shot": Method(
+        "The first draft goes out unchecked.",
+        _UNJUDGED | {"max_rounds": 1, "on_cap": "escalate"},
+        lambda run, usual: [Checker("none", lambda text: ())],
+    ),
+    "self-critique": Method(
+        "The writer alone reviews its drafts (Self-Refine).", _UNJUDGED, lambda run, _: [self_critique(run)]
+    ),
+    "checks": Method("Checks in code, and no judge.", _UNJUDGED),
+    "judge": Method("Checks in code, then the judge.", _JUDGED),
+    "lessons": Method("Checks and the judge, with lessons for the writer (Reflexion).", _JUDGED, learns=True),
+}
+
+
+@dataclass(frozen=True)
+class Setup:
+    name: str
+    method: Method
+    settings: WorkerSettings
+    config: Config
+
+    @property
+    def uses_model(self) -> bool:
+        return self.settings.writer == "model"
+
+
+def configured(settings: WorkerSettings) -> str:
+    """The method that a worker with these settings follows."""
+    return "template" if settings.writer == "template" else "judge" if settings.judge else "checks"
+
+
+def build(
+    settings: WorkerSettings,
+    methods: Sequence[str] = (),
+    models: Sequence[str] = (),
+    folders: Sequence[str] = (),
+) -> list[Setup]:
+    """Every combination. What is not given is as configured, and the first is the one to compare with."""
+    own = configured(settings)
+    names = dict.fromkeys(n for m in methods or [own] for n in ([own, *METHODS] if m == "all" else [m]))
+    configs = {folder: _config(folder) for folder in folders} or {"": Config(settings.config_dir).validate()}
+
+    setups = {}
+    for name, model, folder in product(names, models or [""], configs):
+        method = METHODS[name]
+        tuned = settings.model_copy(update={"model": model or settings.model, **method.settings})
+        preflight.check_models(tuned, configs[folder])
+        label = ", ".join(filter(None, (name, model if tuned.writer == "model" else "", folder)))
+        setups[label] = Setup(label, method, tuned, configs[folder])
+    return list(setups.values())
+
+
+def _config(folder: str) -> Config:
+    if folder != SHIPPED_CONFIG and not Path(folder).is_dir():
+        raise InvalidInput(f"--config: {folder} is not a folder")
+    return Config(None if folder == SHIPPED_CONFIG else Path(folder)).validate()

@@ -1,0 +1,98 @@
+"""One run of one scenario: the real job steps, on a shop and books that no other run shares."""
+
+import time
+from contextlib import closing
+from datetime import UTC, datetime
+from decimal import Decimal
+from uuid import uuid4
+
+from pydantic import SecretStr
+
+from makegood.domain.base import Frozen, changed
+from makegood.domain.money import Amount
+from makegood.evaluation.grading import Evidence, grade
+from makegood.evaluation.lab import Lab
+from makegood.evaluation.learning import Shelf
+from makegood.evaluation.scenario import Scenario
+from makegood.evaluation.setups import Setup
+from makegood.job.endings import End
+from makegood.job.runner import run_job
+from makegood.job.runtime import Runtime
+from makegood.operations.submit import LOCAL_PRODUCER
+from makegood.sandbox.shop import SampleShop
+
+CUT_OFF = "cut_off"
+# Nothing in a sample shop changes by itself, so a job that would wait or retry escalates at once instead.
+_IMPATIENT = {"max_retries": 0, "max_wait_seconds": 0}
+
+
+class Trial(Frozen):
+    """`ended` is an outcome, an escalation's reason or `cut_off`. `findings` are names of checks."""
+
+    scenario: str
+    setup: str
+    repeat: int
+    success: bool
+    ended: str
+    faults: tuple[str, ...]
+    escalated: bool = False
+    wrong_money: bool = False
+    faulty_message: bool = False
+    reply: str | None = None
+    rounds: int = 0
+    findings: tuple[str, ...] = ()
+    cost_usd: Amount
+    seconds: float
+
+
+def run_trial(lab: Lab, redis_url: str, scenario: Scenario, setup: Setup, repeat: int, shelf: Shelf) -> Trial:
+    with SampleShop() as shop:
+        own = {"redis_url": SecretStr(redis_url), "key_prefix": uuid4().hex, "shop_url": shop.url}
+        runtime = Runtime(changed(setup.settings, api_key=None, **own, **_IMPATIENT), setup.config, 0)
+        runtime.model = tab = lab.tab(setup.config.prices) if setup.uses_model else None
+        runtime.choose_checkers = setup.method.checkers
+        runtime.lessons = shelf
+        with closing(runtime.connection):
+            began, started = datetime.now(UTC), time.monotonic()
+            for order, delivery in scenario.stock(began):
+                shop.add(order, delivery)
+            runtime.jobs.add([scenario.job], LOCAL_PRODUCER)
+            result = run_job(runtime, scenario.job.id)
+            seconds = time.monotonic() - started - (tab.waited if tab else 0)
+            record, rows = runtime.jobs.get(scenario.job.id), runtime.ledger.rows(scenario.job.id)
+
+    job, drafts = record.report(), record.progress.drafts
+    trial = Trial(
+        scenario=scenario.name,
+        setup=setup.name,
+        repeat=repeat,
+        success=False,
+        ended=CUT_OFF,
+        faults=("the evaluation's spending cap cut it off",),
+        rounds=len(drafts),
+        findings=tuple(dict.fromkeys(finding.check for draft in drafts for finding in draft.findings)),
+        cost_usd=sum((row.cost_usd for row in rows if row.state == "settled"), Decimal(0)),
+        seconds=round(seconds, 3),
+    )
+    if result.end is End.HANDED_BACK:
+        return trial
+    seen = Evidence(
+        paid=shop.paid,
+        ended=job.escalation.reason if job.escalation else job.outcome or job.status,
+        reply=job.reply,
+        order_id=job.order_id,
+        began=began,
+        finished=datetime.now(UTC),
+    )
+    marks = grade(scenario, seen, setup.config, setup.settings.locale)
+    why = (f"escalation: {job.escalation.detail}",) if job.escalation and marks.ending else ()
+    return changed(
+        trial,
+        success=not marks.faults,
+        ended=str(seen.ended),
+        faults=marks.faults + why,
+        escalated=job.escalation is not None,
+        wrong_money=bool(marks.money and shop.paid),
+        faulty_message=bool(marks.message),
+        reply=job.reply,
+    )

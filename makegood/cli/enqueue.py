@@ -69,7 +69,7 @@ def enqueue(
     with ExitStack() as stack:
         service = stack.enter_context(connect())
         staging = stack.enter_context(closing(Staging(service, redo_cancelled=redo_cancelled)))
-        path = _spooled(stack) if file == "-" else Path(file)
+        path = _on_disk(file, stack)
         is_table, notes = _stage(staging, path, hints, source_name(file))
         found = staging.compare()
         if batch or is_table or found.rows > _MOST_LIVE_JOBS:
@@ -85,16 +85,21 @@ def enqueue(
         _submit(staging, batch)
 
         if batch:
-            escalated = found.new and batches.report(service, batch, as_json, watch=wait, timeout=timeout)
+            exists = any(one.name == batch for one in service.batches.all())
+            escalated = exists and batches.report(service, batch, as_json, watch=wait, timeout=timeout)
         else:
             escalated = _report(service, staging, as_json, lookup.Patience(timeout) if wait else None)
     if wait and escalated:
         raise typer.Exit(1)
 
 
-def _spooled(stack: ExitStack) -> Path:
+def _on_disk(file: str, stack: ExitStack) -> Path:
+    """The readers go over a file twice, which a pipe does not allow."""
+    if file != "-" and not Path(file).is_fifo():
+        return Path(file)
+    source = sys.stdin.buffer if file == "-" else stack.enter_context(Path(file).open("rb"))  # noqa: SIM115
     copy = stack.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
-    shutil.copyfileobj(sys.stdin.buffer, copy)
+    shutil.copyfileobj(source, copy)
     copy.flush()
     return Path(copy.name)
 

@@ -26,7 +26,7 @@ class ServiceError(Exception):
     """`cause` is a few fixed words, safe for a log. `explanation` is the service's own, for reviewers only.
 
     `final`: the same call would fail again. `unknown`: the call may have been carried out, and paid for.
-    `fleet_wide`: no job could have caused it. `gate` is filled in by the breaker that the call went through.
+    `fleet_wide`: no job could have caused it. The breaker that the call went through fills in the last two.
     """
 
     service: Service
@@ -38,6 +38,7 @@ class ServiceError(Exception):
     retry_after: float = 0
     explanation: str = ""
     gate: str | None = None
+    on_trial: bool = False
 
     def __str__(self) -> str:
         return f"{self.service} {self.cause}"

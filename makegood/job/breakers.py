@@ -26,6 +26,14 @@ def model_gate(model: str) -> str:
     return _MODEL + model
 
 
+def most_strikes(gate: str | None) -> int:
+    """How often one job's failures may count towards tripping the gate. After that, they are its own.
+
+    A gate with no probe has only its jobs to tell it that an outage has come back.
+    """
+    return 3 if gate in (PAYMENTS, REFUND_LISTS) else 1
+
+
 class Breakers:
     def __init__(self, gates: Gates, ledger: Ledger, prices: Prices, shop: Shop, model: Model | None) -> None:
         self._gates = gates
@@ -44,7 +52,7 @@ class Breakers:
         try:
             yield
         except ServiceError as error:
-            error.gate = gate
+            error.gate, error.on_trial = gate, passage is Passage.TRIAL
             if error.final and error.status != 403:
                 # A considered refusal comes from a service that works.
                 self._gates.succeeded(gate, passage)
@@ -52,7 +60,7 @@ class Breakers:
         self._gates.succeeded(gate, passage)
 
     def blame(self, error: ServiceError, *, first: bool, last: bool) -> None:
-        """Raise `Shut` if the failure was the service's. `first` and `last` say which of its tries it was."""
+        """Raise `Shut` if the failure was the service's. A `first` one counts towards tripping the gate."""
         if error.gate is None:
             return
         if error.final:
@@ -63,6 +71,11 @@ class Breakers:
             suspect = last or error.cause == TIMED_OUT or failures >= _FAILURES_BEFORE_A_PROBE
         if suspect:
             self._probe(error.gate)
+
+    def count_refusal(self, error: ServiceError) -> None:
+        """Raise `Shut` if this is one of several jobs in a row to be refused."""
+        assert error.gate
+        self._failed(error.gate, error, trip=False, first=True)
 
     def _failed(
         self, gate: str, error: ServiceError, *, trip: bool, first: bool = False, probed: bool = False

@@ -9,6 +9,7 @@ from makegood.domain.escalations import MoneyMoved, Reason
 from makegood.domain.jobs import Preview, Status
 from makegood.gateways.errors import Service, ServiceError
 from makegood.job import escalation
+from makegood.job.breakers import most_strikes
 from makegood.job.exits import Retry, Wait
 from makegood.job.pay import withdraw
 from makegood.job.run import Run
@@ -63,6 +64,7 @@ def cancelled(run: Run) -> Ended:
 
 
 def escalated(run: Run, reason: Reason, detail: str) -> Ended:
+    run.note(held=None)
     if run.progress.cancelling and run.progress.money_moved is MoneyMoved.NO:
         return cancelled(run)
     _withdraw_if_unsent(run)
@@ -88,12 +90,11 @@ def handed_back(run: Run) -> Ended:
 
 def failed(run: Run, error: ServiceError) -> Ended:
     progress = run.progress
+    first = not (progress.retries or error.on_trial) and progress.strikes < most_strikes(error.gate)
+    run.note(strikes=progress.strikes + first)
     try:
-        first = not (progress.retries or progress.waits)
         run.runtime.breakers.blame(error, first=first, last=progress.retries >= run.settings.max_retries)
     except Shut as shut:
-        # The tries that it took to notice the outage were not the job's fault either.
-        run.note(retries=0)
         return parked(run, shut)
     if not error.final:
         return retried(run, Retry(str(error), not_before=error.retry_after, explanation=error.explanation))
@@ -115,25 +116,26 @@ def retried(run: Run, retry: Retry) -> Ended:
 
 def parked(run: Run, shut: Shut) -> Ended:
     if shut.gate not in list(Pause):
-        return waiting(run, Wait(shut.cause, Reason.WAITED_TOO_LONG, _PARKED_SECONDS), shut.gate)
+        return waiting(run, Wait(shut.cause, Reason.WAITED_TOO_LONG, _PARKED_SECONDS), shut)
     # A pause is somebody's choice, so no job grows old in it.
     run.note(waiting_since=None)
-    return _rest(run, shut.cause, _PARKED_SECONDS, shut.gate)
+    return _rest(run, shut.cause, _PARKED_SECONDS, shut)
 
 
-def waiting(run: Run, wait: Wait, gate: str | None = None) -> Ended:
+def waiting(run: Run, wait: Wait, shut: Shut | None = None) -> Ended:
     now, most = run.lease.now(), run.settings.max_wait_seconds
     since = run.progress.waiting_since or now
     if (left := most - (now - since).total_seconds()) <= 0:
         return escalated(run, wait.then, f"after a wait of {most / 3600:.3g} hours, {wait.cause}")
-    run.note(waits=run.progress.waits + 1, waiting_since=since)
+    # Either a call has just worked, or the tries that it took to notice an outage were not the job's fault.
+    run.note(retries=0, waits=run.progress.waits + 1, waiting_since=since)
     delay = _backoff(run, run.progress.waits) if wait.seconds is None else wait.seconds
-    return _rest(run, wait.cause, min(left, delay), gate)
+    return _rest(run, wait.cause, min(left, delay), shut)
 
 
-def _rest(run: Run, cause: str, delay: float, gate: str | None) -> Ended:
+def _rest(run: Run, cause: str, delay: float, shut: Shut | None) -> Ended:
     run.lease.release(
-        Status.WAITING, run.progress, event("waiting", cause), delay=delay, waiting_for=cause, gate=gate
+        Status.WAITING, run.progress, event("waiting", cause), delay=delay, waiting_for=cause, shut=shut
     )
     return End.WAITING, cause
 

@@ -13,7 +13,7 @@ from makegood.job.exits import Escalate, Retry
 from makegood.job.run import Run
 from makegood.store.gates import Shut
 from makegood.store.leases import event
-from makegood.store.progress import Intent, Step
+from makegood.store.progress import Held, Intent, Step
 
 
 def pay(run: Run) -> None:
@@ -71,8 +71,10 @@ def withdraw(run: Run, why: str, *, new_key: bool) -> None:
 
 
 def give_up_as_failed(run: Run, why: str, explanation: str = "") -> NoReturn:
+    held = Held(reason=Reason.REFUND_FAILED, detail=f"{why}: {explanation}" if explanation else why)
+    run.note(held=held)
     withdraw(run, why, new_key=True)
-    raise Escalate(Reason.REFUND_FAILED, f"{why}: {explanation}" if explanation else why)
+    raise Escalate(held.reason, held.detail)
 
 
 def _still_owed(run: Run, intent: Intent, order: Order, book: Book) -> bool:
@@ -127,10 +129,21 @@ def _send(run: Run, intent: Intent, order: Order) -> None:
         if intent.may_have_paid or error.unknown:
             detail = f"an earlier try may have paid, and now the {error}: {error.explanation}"
             raise Escalate(Reason.UNVERIFIED, detail) from None
+        if error.status == 403:
+            _wait_if_all_are_refused(run, error)
         give_up_as_failed(run, f"the {error}", error.explanation)
     if refund.status is RefundStatus.FAILED:
         give_up_as_failed(run, f"refund {refund.id} failed")
     _accept(run, sending, order, refund.id)
+
+
+def _wait_if_all_are_refused(run: Run, error: ServiceError) -> None:
+    """A 403 for one job after another is about our token, and is no reason to escalate them all."""
+    try:
+        run.runtime.breakers.count_refusal(error)
+    except Shut:
+        withdraw(run, f"the {error}", new_key=True)
+        raise
 
 
 def _require_live_key(run: Run, intent: Intent) -> None:

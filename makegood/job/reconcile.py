@@ -10,14 +10,14 @@ from makegood.domain.escalations import MoneyMoved, Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.jobs import Status
 from makegood.domain.money import show
-from makegood.domain.orders import Order, RefundStatus
+from makegood.domain.orders import Order, RefundStatus, ShopRefund
 from makegood.gateways.errors import ServiceError
 from makegood.job import endings
 from makegood.job.pay import withdraw
 from makegood.job.run import Run
 from makegood.job.runtime import Runtime
 from makegood.store.leases import NotClaimable, event
-from makegood.store.progress import Step
+from makegood.store.progress import Held, Intent, Step
 from makegood.store.records import Record
 
 
@@ -41,7 +41,9 @@ def reconcile(runtime: Runtime, since: datetime) -> Reconciliation:
     jobs: dict[str, list[str]] = defaultdict(list)
     for status in (Status.DONE, Status.CANCELLED, Status.ESCALATED):
         for record in runtime.jobs.all(status, since=since):
-            if (order := record.progress.order) and record.progress.refund and not record.dry_run:
+            progress = record.progress
+            # A key that was given up may yet have been paid.
+            if (order := progress.order) and (progress.refund or progress.generation) and not record.dry_run:
                 jobs[order.id].append(record.id)
     found = [
         difference
@@ -70,11 +72,11 @@ def _reconcile_order(runtime: Runtime, order_id: str, job_ids: list[str]) -> Ite
     runtime.books.update(order_id, lambda stored: stored.merging(refunds, now))
 
     for record, reason, detail in _differences(order, book, records):
-        mark = digest(order_id, detail)
-        escalated = not runtime.books.was_escalated(order_id, mark) and _escalate(
-            runtime, record, order, reason, detail
-        )
-        if escalated:
+        # Once per difference, but the job that paid is told even if another was before it.
+        marks = [digest(order_id, detail), *([digest(record.id, detail)] if record.progress.intent else [])]
+        known = runtime.books.was_escalated(order_id, marks[-1])
+        escalated = not known and _escalate(runtime, record, order, reason, detail)
+        for mark in marks if escalated else ():
             runtime.books.note_escalated(order_id, mark)
         yield Difference(
             order_id=order_id, job_id=record.id, reason=reason, detail=detail, escalated=escalated
@@ -84,25 +86,34 @@ def _reconcile_order(runtime: Runtime, order_id: str, job_ids: list[str]) -> Ite
 def _differences(order: Order, book: Book, records: list[Record]) -> Iterator[tuple[Record, Reason, str]]:
     """At most one per job. Of the jobs that spoke of a refund, the one that paid it answers for it."""
     speakers: dict[str, Record] = {}
-    for record in sorted(records, key=lambda record: record.progress.money_moved is MoneyMoved.YES):
+    for record in sorted(
+        records, key=lambda r: (bool(r.progress.intent), r.progress.money_moved is MoneyMoved.YES)
+    ):
         if record.progress.refund and record.progress.outcome is not Outcome.ANSWERED:
             speakers[record.progress.refund.id] = record
     about_jobs = [(record, *found) for record in speakers.values() if (found := _about_job(order, record))]
-    yield from about_jobs
+    for record in records:
+        if not record.progress.intent and (own := _own(order, record)):
+            about_jobs.append((record, Reason.MISMATCH, f"refund {own[0].id} was made after all"))
+    yield from {difference[0].id: difference for difference in about_jobs}.values()
     if speakers and not about_jobs and (detail := _about_order(order, book)):
         yield [*speakers.values()][-1], Reason.MISMATCH, detail
+
+
+def _own(order: Order, record: Record) -> list[ShopRefund]:
+    stem = reference_stem(record.id, order.id)
+    return [
+        r
+        for r in order.refunds
+        if (r.reference or "").startswith(stem) and r.status is not RefundStatus.FAILED
+    ]
 
 
 def _about_job(order: Order, record: Record) -> tuple[Reason, str] | None:
     told = record.progress.refund
     assert told
     what = f"refund {told.id} of {show(told.amount, told.currency)}"
-    stem = reference_stem(record.id, order.id)
-    own = [
-        r.id
-        for r in order.refunds
-        if (r.reference or "").startswith(stem) and r.status is not RefundStatus.FAILED
-    ]
+    own = [refund.id for refund in _own(order, record)]
     if (shown := order.refund(told.id)) is None:
         return Reason.MISMATCH, f"{what} is no longer shown"
     if shown.status is RefundStatus.FAILED:
@@ -132,32 +143,41 @@ def _escalate(runtime: Runtime, record: Record, order: Order, reason: Reason, de
     try:
         run = Run(runtime, lease)
         run.adopt(order)
-        if told := run.progress.reply:
-            detail += "; the customer may have been told otherwise"
-        # The reply is withdrawn, but what was said stays on record.
-        said = event("reopened", "by reconcile")
-        paid = run.progress.money_moved is MoneyMoved.YES
-        outcome = Outcome.REFUNDED if paid else run.progress.outcome
-        run.save(
-            said,
-            step=Step.CONFIRM,
-            outcome=outcome,
-            reply=None,
-            earlier_reply=told,
-            ending=None,
-            cancelling=False,
+        told, was_cancelled = run.progress.reply, record.status is Status.CANCELLED
+        note = (
+            "; the job had been cancelled" if was_cancelled else "; the customer may have been told otherwise"
         )
-        if reason is Reason.REFUND_FAILED:
-            _undo(run, detail)
-        endings.escalated(run, reason, detail)
+        held = Held(reason=reason, detail=detail + (note if told or was_cancelled else ""))
+        # The reply is withdrawn, but what was said stays on record.
+        run.note(held=held, reply=None, earlier_reply=told, ending=None)
+        _rewind(run, order, reason)
+        run.save(event("reopened", "by reconcile"))
+        if reason is Reason.REFUND_FAILED and run.progress.intent:
+            withdraw(run, detail, new_key=True)
+        endings.escalated(run, reason, held.detail)
     finally:
         runtime.leases.forget(lease)
     return True
 
 
-def _undo(run: Run, why: str) -> None:
-    if run.progress.intent:
-        withdraw(run, why, new_key=True)
-    else:
+def _rewind(run: Run, order: Order, reason: Reason) -> None:
+    """To where a reviewer's retry should take the job up."""
+    progress = run.progress
+    if not progress.intent and (own := _own(order, run.lease.record)):
+        late, now = own[0], run.lease.now()
+        intent = Intent(
+            reference=late.reference,
+            amount=late.amount,
+            currency=order.currency,
+            claims=late.claims or progress.claims,
+            saved_at=now,
+            refund_id=late.id,
+            shown=True,
+        )
+        run.note(step=Step.CONFIRM, intent=intent, decision=None, outcome=None, refund=None, facts=None)
+    elif reason is Reason.REFUND_FAILED and not progress.intent:
         step = Step.CONFIRM if run.request.refund_id else Step.DECIDE
-        run.note(step=step, outcome=None, refund=None, facts=None)
+        run.note(step=step, outcome=None, refund=None, facts=None, cancelling=False)
+    else:
+        outcome = Outcome.REFUNDED if progress.money_moved is MoneyMoved.YES else progress.outcome
+        run.note(step=Step.CONFIRM, outcome=outcome, cancelling=False)

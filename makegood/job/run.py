@@ -66,7 +66,7 @@ class Run:
     def next(self, **changes: Any) -> Progress:
         """The progress with these changes. A new step gets its retries and its patience back."""
         if (step := changes.get("step")) and step.is_after(self.progress.furthest):
-            changes |= {"furthest": step, "retries": 0, "waits": 0, "waiting_since": None}
+            changes |= {"furthest": step, "retries": 0, "strikes": 0, "waits": 0, "waiting_since": None}
         return changed(self.progress, **changes)
 
     def note(self, **changes: Any) -> None:

@@ -12,7 +12,7 @@ from makegood.domain.escalations import MoneyMoved, Reason
 from makegood.domain.facts import Outcome
 from makegood.job.confirm import confirm
 from makegood.job.decide import decide
-from makegood.job.exits import Cancel, Wait
+from makegood.job.exits import Cancel, Escalate, Wait
 from makegood.job.investigate import investigate
 from makegood.job.pay import pay
 from makegood.job.run import Run
@@ -36,6 +36,8 @@ def run_steps(run: Run) -> None:
         raise Wait(
             "it began for real, and this worker only makes dry runs", Reason.WAITED_TOO_LONG, seconds=30
         )
+    if held := run.progress.held:
+        raise Escalate(held.reason, held.detail)
     _step_back(run)
     while run.progress.step is not Step.DONE:
         if run.progress.cancelling and run.progress.money_moved is not MoneyMoved.UNKNOWN:

@@ -11,10 +11,10 @@ from makegood.operations.service import Service
 from makegood.store.leases import event
 
 
-def cancel(service: Service, job_id: str, by: str) -> Job:
+def cancel(service: Service, job_id: str, by: str, producer: str | None = None) -> Job:
     """The job, cancelled; or queued, if a worker must first find out whether its refund was paid."""
     # A worker that writes in between wins, and then the job is read again.
-    while (record := service.jobs.get(job_id)).status is not Status.CANCELLED:
+    while (record := service.jobs.get(job_id, producer)).status is not Status.CANCELLED:
         progress = record.progress
         if record.status is Status.DONE:
             refund = record.report().refund if progress.money_moved is MoneyMoved.YES else None
@@ -29,7 +29,7 @@ def cancel(service: Service, job_id: str, by: str) -> Job:
         if service.jobs.intervene(record, status, changed(progress, cancelling=True, retries=0), what):
             if status is Status.QUEUED:
                 service.broker.wake([job_id])
-            return service.jobs.get(job_id).report()
+            return service.jobs.get(job_id, producer).report()
     return record.report()
 
 

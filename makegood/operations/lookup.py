@@ -10,7 +10,6 @@ from makegood.domain.facts import Facts, Outcome
 from makegood.domain.findings import Finding
 from makegood.domain.jobs import Job, JobRequest, Status
 from makegood.operations.service import Service
-from makegood.store.jobs import no_such_job
 from makegood.store.progress import OrderSeen, Step
 from makegood.store.records import Event, LedgerRow
 
@@ -101,14 +100,6 @@ class Patience:
     def pause(self) -> float:
         pause, self._pause = self._pause, min(self._pause * 1.5, _SLOWEST_POLL_SECONDS)
         return min(pause, self.left)
-
-
-def own_job(service: Service, job_id: str, producer: str) -> Job:
-    """Another producer's job is as good as none."""
-    record = service.jobs.get(job_id)
-    if record.producer != producer:
-        raise no_such_job(job_id)
-    return record.report()
 
 
 class JobFilter(Frozen):

@@ -231,6 +231,7 @@ class Review:
             cleared=self._progress.cleared or seen,
             furthest=changes.get("step", self._progress.step),
             retries=0,
+            strikes=0,
             waits=0,
             waiting_since=None,
             **changes,

@@ -78,11 +78,15 @@ class Staging:
             self.refuse(place, str(error))
             return
         content = fingerprint(request)
+        # With no order to go by, only its words tell one complaint from the next.
+        derived_id = derived_id and request.order_id is not None
         twin = self._rows.execute(
             "SELECT place, fingerprint FROM rows WHERE id = ?", (request.id,)
         ).fetchone()
         if twin and not derived_id and twin[1] != content:
-            self.refuse(place, f"id: {request.id} is used earlier, in {twin[0]}, for another job")
+            self.refuse(
+                place, f"id: {request.id} is used earlier, in {twin[0]}, for another job; give it its own"
+            )
             return
         self.preview.rows += 1
         if twin:

@@ -20,6 +20,8 @@ def _pairs(secret: SecretStr | None) -> list[tuple[str, str]]:
     pairs = [(match[1], match[2]) for match in matches if match]
     if len(pairs) < len(entries):
         raise ValueError("must be name:key,name:key, with no spaces in a name or a key")
+    if any(name == "local" for name, _ in pairs):
+        raise ValueError("the name local is the command line's; choose another")
     if len({key for _, key in pairs}) < len(pairs):
         raise ValueError("the same key is given twice")
     return pairs

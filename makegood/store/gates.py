@@ -32,8 +32,11 @@ class Passage(StrEnum):
 
 @dataclass
 class Shut(Exception):
+    """`tried` says that the job's own call failed just now."""
+
     gate: str
     cause: str
+    tried: bool = False
 
 
 def unless_shut(answer: list[Any]) -> list[Any]:
@@ -80,7 +83,7 @@ class Gates:
             retry_after_ms=milliseconds(retry_after),
         )
         if answer[0] == "shut":
-            raise Shut(gate, cause)
+            raise Shut(gate, cause, tried=True)
         return int(answer[1])
 
     def pause(self, pause: Pause, cause: str, by: str | None = None) -> None:

@@ -15,10 +15,6 @@ from makegood.store.records import EPOCH, Event, Record, milliseconds, moment, p
 _PAGE = 500
 
 
-def no_such_job(job_id: str) -> JobNotFound:
-    return JobNotFound(f"no job has the id {job_id!r}")
-
-
 class Admitted(StrEnum):
     NEW = "new"
     SAME = "same"
@@ -51,6 +47,10 @@ class JobStore:
                 "order": request.order_id,
                 "customer": request.customer_id,
                 "replaces": old and old.count("revision"),
+                # A key that was refused once must not be sent again.
+                "progress": stored(Progress(generation=n))
+                if old and (n := old.progress.generation)
+                else None,
             }
             jobs.append({name: value for name, value in job.items() if value is not None})
         answer = self._connection.run(
@@ -61,11 +61,12 @@ class JobStore:
             for request, (word, flat) in zip(requests, answer[1], strict=True)
         ]
 
-    def get(self, job_id: str) -> Record:
+    def get(self, job_id: str, producer: str | None = None) -> Record:
+        """With a `producer`, another's job is as good as none."""
         with self._connection.commands() as redis:
             fields = job_id.isprintable() and redis.hgetall(self._connection.key("job", job_id))
-        if not fields:
-            raise no_such_job(job_id)
+        if not fields or producer not in (None, fields.get("producer")):
+            raise JobNotFound(f"no job has the id {job_id!r}")
         return Record(job_id, fields).require_readable()
 
     def all(

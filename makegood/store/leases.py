@@ -9,7 +9,7 @@ from makegood.domain.escalations import Escalation
 from makegood.domain.jobs import Status
 from makegood.store import remains
 from makegood.store.connection import Connection
-from makegood.store.gates import unless_shut
+from makegood.store.gates import Shut, unless_shut
 from makegood.store.progress import Progress
 from makegood.store.records import Record, milliseconds, moment, pairs, stored
 
@@ -73,7 +73,7 @@ class Lease:
         delay: float = 0,
         escalation: Escalation | None = None,
         waiting_for: str | None = None,
-        gate: str | None = None,
+        shut: Shut | None = None,
     ) -> None:
         if progress and self._follows_up_erased(progress):
             progress = remains.of_progress(progress)
@@ -90,7 +90,8 @@ class Lease:
             delay_ms=milliseconds(delay),
             escalation=escalation and stored(escalation),
             waiting_for=waiting_for,
-            gate=gate,
+            gate=shut and shut.gate,
+            tried=shut and shut.tried,
         )
 
     def _follows_up_erased(self, progress: Progress) -> bool:

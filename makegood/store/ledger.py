@@ -40,7 +40,7 @@ class Ledger:
         return int(answer[1]) if answer[0] == "ok" else None
 
     def settle_probe(self, day: int, estimate: int, cost: int) -> None:
-        self._connection.run("probe", day=day, estimate=str(estimate), cost=str(cost))
+        self._connection.run("probe", op=operation_id(), day=day, estimate=str(estimate), cost=str(cost))
 
     def settle(self, job_id: str, attempt: str, usage: Usage | None, cost: int = 0) -> None:
         """Record what the API reported. No usage means that the call was not billed."""

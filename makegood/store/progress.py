@@ -6,7 +6,7 @@ from pydantic import AwareDatetime
 
 from makegood.domain.base import Frozen
 from makegood.domain.decisions import Approval, Decision
-from makegood.domain.escalations import MoneyMoved
+from makegood.domain.escalations import MoneyMoved, Reason
 from makegood.domain.facts import Facts, Outcome, Question
 from makegood.domain.jobs import Preview, Refund
 from makegood.domain.money import Amount
@@ -77,6 +77,13 @@ class Ending(Frozen):
     seal: str | None = None
 
 
+class Held(Frozen):
+    """An escalation that is due, saved with the change that calls for it so that no crash can skip it."""
+
+    reason: Reason
+    detail: str
+
+
 class Allowance(Frozen):
     """What was used before a reviewer's last retry, and no longer counts. Money always counts."""
 
@@ -108,6 +115,7 @@ class Progress(Frozen):
     # A reviewer's note to the writer. It steers the wording, and is never a fact.
     guidance: str | None = None
     ending: Ending | None = None
+    held: Held | None = None
     # Cancelled while its refund was in doubt. It sends nothing more, and ends once that is settled.
     cancelling: bool = False
     reply: str | None = None
@@ -118,6 +126,8 @@ class Progress(Frozen):
     # Retries and waits start afresh at each step that the job has not reached before.
     furthest: Step = Step.SCREEN
     retries: int = 0
+    # How often a failure of this job has counted towards tripping a breaker.
+    strikes: int = 0
     waits: int = 0
     waiting_since: AwareDatetime | None = None
 

@@ -7,6 +7,7 @@ import pytest
 
 from makegood.domain.jobs import Status
 from makegood.operations import staging
+from makegood.sandbox import faults
 from makegood.sandbox.faults import Hold
 from makegood.sandbox.process import wait_until
 from makegood.store.jobs import JobStore
@@ -133,3 +134,20 @@ def test_a_live_job_takes_the_next_free_slot_ahead_of_a_batch(world, makegood, s
 
     assert world.wait().outcome == "refunded"
     assert [request.order_id for request in world.shop.requests].index("A-1002") <= 2
+
+
+def test_two_complaints_of_one_customer_with_no_order_are_not_taken_for_one(makegood, sheet):
+    code, _, err = makegood("enqueue", sheet("customer_id,message\nc-1,No soup.\nc-1,Another never came.\n"))
+
+    assert (code, "row 3: id:" in err) == (1, True)
+
+
+def test_a_job_sent_again_after_its_cancellation_uses_no_key_that_was_refused(world, makegood, sheet):
+    path = sheet("order_id,reason,amount,currency\n007,goodwill,5,EUR\n")
+    world.shop.fail("refund", faults.Status(422))
+    makegood("enqueue", path, "--batch", "outage")
+    finish(world)
+    makegood("batches", "cancel", "outage")
+
+    makegood("enqueue", path, "--redo-cancelled")
+    assert (finish(world)[0].outcome, len({send.key for send in world.sends()})) == ("refunded", 2)

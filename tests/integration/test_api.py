@@ -185,3 +185,10 @@ def test_a_wrong_method_is_told_the_right_ones(api):
     allowed = [api.put(path).headers["allow"] for path in ("/v1/jobs", "/v1/jobs/job/cancel")]
 
     assert allowed == ["POST, GET", "POST"]
+
+
+def test_an_id_used_twice_in_one_batch_is_a_conflict(api):
+    jobs = [missing(), missing(), missing(order_id="B-1")]
+
+    results = api.post("/v1/batches", json={"jobs": jobs}).json()["results"]
+    assert [result["result"] for result in results] == ["accepted", "same", "conflict"]

@@ -3,10 +3,12 @@ from decimal import Decimal
 
 import pytest
 
+from makegood.domain.jobs import JobRequest
 from makegood.domain.jobs import Status as JobStatus
 from makegood.job.endings import End
 from makegood.job.runner import run_job
 from makegood.operations.overview import overview
+from makegood.operations.submit import submit_all
 from makegood.sandbox.faults import Delay, Garbage, Status
 from makegood.sandbox.process import wait_until
 from support.orders import dinner, missing
@@ -147,3 +149,51 @@ def test_a_budget_beyond_luas_doubles_holds_to_the_picodollar(world):
         False,
         True,
     ]
+
+
+def test_a_payment_outage_that_comes_back_escalates_nothing(world):
+    world.configure(writer="template", max_retries=2, retry_base_seconds=0.001)
+    world.shop.chaos = lambda asked: (
+        Status(503) if asked.route == "refund" and len(world.sends()) != 4 else None
+    )
+    ids = submit(world, 8)
+
+    work(world, until=lambda: len(world.sends()) >= 12)
+    assert (statuses(world, ids)["escalated"], world.paid()) == (0, [120])
+
+
+def test_a_token_that_may_not_refund_escalates_only_the_first_jobs(world):
+    world.configure(writer="template", retry_base_seconds=0.001)
+    world.shop.fail("refund", Status(403), times=None)
+    ids = submit(world, 6)
+    work(world, until=lambda: len(world.sends()) >= 6)
+
+    world.shop.heal()
+    work(world, until=lambda: statuses(world, ids) == {"escalated": 2, "done": 4})
+    assert world.paid() == [120] * 4
+
+
+def test_a_live_job_that_always_fails_does_not_take_every_trial_from_a_batch(world):
+    world.configure(writer="template", retry_base_seconds=0.2)
+    world.shop.add(dinner("B-1"))
+    world.shop.fail("refund", Status(429))
+    world.shop.fail("refund", Status(500), times=None, order_id="A-1002")
+    world.submit(missing())
+    world.once()
+    submit_all(world.service, [JobRequest(**missing("bulk", "B-1"))], batch="batch")
+
+    work(world, until=lambda: world.get("bulk").status == "done")
+    assert world.paid() == [120]
+
+
+def test_blips_between_good_reads_do_not_add_up_against_a_pending_refund(world):
+    world.configure(max_retries=1)
+    world.shop.new_status = "pending"
+    world.submit(missing())
+    ends = []
+    for _ in range(3):
+        ends.append(world.once().end)
+        world.shop.fail("order", Status(502))
+        ends.append(world.once().end)
+
+    assert ends == [End.WAITING, End.RETRY] * 3

@@ -1,9 +1,13 @@
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import pytest
 
+from makegood.domain.errors import StoreUnavailable
 from makegood.job.reconcile import reconcile
-from makegood.sandbox.faults import Status
+from makegood.operations.cancel import cancel
+from makegood.sandbox.faults import Drop, Status
+from makegood.store.leases import Lease
 from support.orders import dinner, missing
 
 
@@ -70,3 +74,36 @@ def test_an_order_that_cannot_be_read_is_reported_and_nothing_is_escalated(world
     world.shop.fail("order", Status(500))
 
     assert (differences(world), world.get()) == ([(None, "shop_error", False)], paid)
+
+
+def test_the_job_that_paid_answers_for_a_refund_that_another_announced(world, paid):
+    world.run({"id": "later", "order_id": "A-1002", "refund_id": paid.refund.id})
+    world.shop.set_status("A-1002", paid.refund.id, "failed")
+
+    assert differences(world) == [("job", "refund_failed", True)]
+
+
+def test_a_crash_while_reopening_pays_nothing_without_a_person(world, paid, monkeypatch):
+    world.configure(lease_seconds=0.01)
+    world.shop.set_status("A-1002", paid.refund.id, "failed")
+    with monkeypatch.context() as patch:
+        patch.setattr(Lease, "release", Mock(side_effect=StoreUnavailable("down")))
+        with pytest.raises(StoreUnavailable):
+            differences(world)
+
+    assert (world.drive().escalation.reason, len(world.sends())) == ("refund_failed", 1)
+
+
+def test_a_refund_that_was_written_off_and_lands_later_is_found(world):
+    world.configure(writer="template", max_retries=0)
+    world.shop.fail("refund", Drop())
+    world.run(missing())
+    cancel(world.service, "job", "operator")
+    world.drive()
+    world.review().not_paid("Not at the provider.")
+    assert world.drive().status == "cancelled"
+    world.shop.add_refund("A-1002", "120.00", reference=world.sends()[0].key)
+
+    assert differences(world) == [("job", "mismatch", True)]
+    world.review().retry()
+    assert (world.drive().status, world.get().money_moved, len(world.sends())) == ("cancelled", "yes", 1)

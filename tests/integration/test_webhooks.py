@@ -137,3 +137,13 @@ def test_a_webhook_needs_a_real_secret(world, secret):
 
     with pytest.raises(ConfigError, match="MAKEGOOD_WEBHOOK_SECRET"):
         world.new_runtime()
+
+
+@pytest.mark.parametrize("webhooks", [True, False])
+def test_a_cancellation_before_any_worker_ran_is_kept_only_if_there_is_a_receiver(world, webhooks):
+    world.submit(missing())
+    cancel(world.service, "job", "operator")
+    limits = Limits(cost_cap_usd=0, daily_payout_limit={})
+    world.service.fleet.report_in("first", 0, limits, webhooks=webhooks, lease_seconds=10)
+
+    assert world.service.outbox.counts() == (webhooks, 0)

@@ -2,7 +2,8 @@
 -- Times are milliseconds by Redis's clock. Sums are strings of digits.
 --
 -- Every key, under the deployment's prefix:
---   job:{id}            hash    the record: request, status, progress, lease, spending
+--   job:{id}            hash    the record: request, status, progress, lease, spending;
+--                               with `erased_at` or `trimmed_at`, only what remains.py keeps
 --   events:{id}         list    the job's audit trail
 --   ledger:{id}         hash    attempt -> one row per model call
 --   jobs                zset    every job id, by order of acceptance
@@ -24,6 +25,7 @@
 --   customer:{id}       zset    references of a customer's refunds, by time
 --   payouts:{day}       hash    currency -> minor units paid or being paid on that UTC day
 --   spend:{day}         string  picodollars that the fleet spent or reserved on that UTC day
+--   probe:{op}          string  marks a probe as settled, for a day
 --   gate:{name}         hash    a breaker or a pause; shut while it has a `cause`
 --   parked:{name}       zset    the waiting jobs that a gate holds, by how long
 --   gates               set     the gates that are shut or hold jobs
@@ -179,7 +181,9 @@ end
 local function announce(id, wanted)
   local status = field(id, 'status')
   if status ~= 'done' and status ~= 'escalated' and status ~= 'cancelled' then return end
-  if not (wanted or redis.call('HGET', key('fleet'), 'webhooks') == '1') then return end
+  -- Only workers know whether webhooks are set up. Until one has said, anyone else takes it that they are.
+  local fleet = redis.call('HGET', key('fleet'), 'webhooks')
+  if not (wanted or fleet == '1' or (wanted == nil and not fleet)) then return end
   local delivery = delivery_id(id, arg.op)
   redis.call('HSET', key('delivery', delivery), 'job', id, 'record', cjson.encode(record(id)))
   redis.call('ZADD', key('outbox'), now, delivery)

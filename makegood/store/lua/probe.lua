@@ -1,9 +1,9 @@
 -- Reserves a probe's worst case from the fleet's budget, or with `day`, corrects that estimate.
--- arg: cost, budget, day, estimate
--- keys: spend
+-- arg: cost, budget, day, estimate, op
+-- keys: spend, probe
 
 if arg.day then
-  respend(arg.day, arg.estimate, arg.cost)
+  if redis.call('SET', key('probe', arg.op), 1, 'NX', 'PX', DAY) then respend(arg.day, arg.estimate, arg.cost) end
   return {'ok'}
 end
 local day = spend(arg.cost, arg.budget)

@@ -1,5 +1,5 @@
 -- Ends a run: the job is done, cancelled, escalated, or waiting for its due time or for a gate to open.
--- arg: id, token, op, status, progress, escalation, delay_ms, waiting_for, gate, event, order, customer, webhooks
+-- arg: id, token, op, status, progress, escalation, delay_ms, waiting_for, gate, tried, event, order, customer, webhooks
 -- keys: job, events, status:*, parked, gates, order_jobs, customer_jobs, delivery, outbox, queue*
 
 local refusal = fence()
@@ -13,8 +13,9 @@ if arg.escalation then set(id, 'escalation', arg.escalation) end
 if arg.waiting_for then set(id, 'waiting_for', arg.waiting_for) end
 if arg.gate then
   set(id, 'gate', arg.gate)
-  -- When the gate opens, live jobs go before any batch's.
-  redis.call('ZADD', key('parked', arg.gate), now + (field(id, 'batch') and UNFED or 0), id)
+  -- Live jobs go before any batch's, and a job that has just failed here goes last.
+  local place = arg.tried and 2 or field(id, 'batch') and 1 or 0
+  redis.call('ZADD', key('parked', arg.gate), now + place * UNFED, id)
   redis.call('SADD', key('gates'), arg.gate)
 end
 index(id, arg.order, arg.customer)

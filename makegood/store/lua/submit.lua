@@ -1,6 +1,7 @@
 -- Accepts jobs, each once. Answers with a word for each: new, same, conflict or newer.
 -- A job with `replaces` takes the place of a cancelled one that is still at that revision.
--- arg: op, producer, batch, with_records, jobs (id, request, fingerprint, dry_run, order, customer, replaces)
+-- arg: op, producer, batch, with_records, jobs (id, request, fingerprint, dry_run, order, customer, replaces,
+--      and the progress that a replacement starts from)
 -- keys: job, events, ledger, jobs, sequence, status:*, producer, order_jobs, customer_jobs, batch*
 
 local function unlist(id)
@@ -14,13 +15,13 @@ local function unlist(id)
   end
 end
 
-local function accept(job)
+local function accept(job, op)
   local id = job.id
   local status = field(id, 'status')
   if status then
     if is_newer(id) then return 'newer' end
     -- This very call is being repeated, because its reply was lost.
-    if field(id, 'op') == arg.op then return 'new' end
+    if field(id, 'op') == op then return 'new' end
     if field(id, 'dry_run') == '1' and not job.dry_run then
       -- A dry run never blocks the real job.
       unlist(id)
@@ -37,7 +38,8 @@ local function accept(job)
 
   local place = redis.call('INCR', key('sequence'))
   set(id, 'format', FORMAT, 'request', job.request, 'fingerprint', job.fingerprint, 'producer', arg.producer,
-    'dry_run', job.dry_run and 1 or 0, 'accepted_at', now, 'op', arg.op)
+    'dry_run', job.dry_run and 1 or 0, 'accepted_at', now, 'op', op)
+  if job.progress and status == 'cancelled' then set(id, 'progress', job.progress) end
   if arg.batch then
     set(id, 'batch', arg.batch)
     redis.call('ZADD', key('batch_jobs', arg.batch), place, id)
@@ -53,7 +55,7 @@ end
 
 local answers = {}
 for n, job in ipairs(arg.jobs) do
-  local word = accept(job)
+  local word = accept(job, arg.op .. ':' .. n)
   local shown = arg.with_records and (word == 'new' or word == 'same')
   answers[n] = {word, shown and record(job.id) or {}}
 end

@@ -17,7 +17,7 @@ _MOST_NAMED = 10
 _TOLD = {
     Fate.CANCELLED: "cancelled; no money moved",
     Fate.CANCELLED_AFTER_PAYING: "cancelled after its refund was paid; the customer gets no message",
-    Fate.FOLLOWED_UP: "its refund may have been sent; it stays open until that is known, and sends nothing more",
+    Fate.FOLLOWED_UP: "money may have moved; it stays open until that is known, and sends nothing more",
 }
 
 
@@ -38,9 +38,7 @@ def erase(
     with connect() as service:
         found = belongings(service, customer, orders or (), _shop())
         if found.jobs and sys.stdin.isatty() and not yes:
-            question = (
-                f"Erase the text of {_jobs(len(found.jobs))} of {customer}, and cancel any that are open?"
-            )
+            question = f"Erase the text of {_jobs(len(found.jobs))} of {customer}, cancelling open ones?"
             typer.confirm(f"{question} This cannot be undone.", abort=True, err=True)
         result = erase_all(service, found, name)
     if as_json:
@@ -49,8 +47,8 @@ def erase(
         _tell(result)
     if result.unknown:
         terminal.say(
-            f"Whose these are is not known, so they were left alone: {_some(list(result.unknown))}. They name "
-            "only an order. Set MAKEGOOD_SHOP_URL so that the shop is asked, or name the order with --order."
+            "Left alone, since they name only an order whose customer is not known: "
+            f"{_some(list(result.unknown))}. Set MAKEGOOD_SHOP_URL so that the shop is asked, or use --order."
         )
     if left := [job_id for job_id, fate in result.jobs.items() if fate is Fate.UNREADABLE]:
         raise MakegoodError(

@@ -40,11 +40,15 @@ def worker(
     if ping:
         _ping(Settings.read())
         return
+    from makegood.gateways import logs
+
     WorkerSettings.read()
     app = importlib.import_module("makegood.workers").app
     arguments = ["--quiet", "worker", "--loglevel=INFO", f"--hostname=makegood-{os.getpid()}@%h"]
     # Workers share all that they need through the job store.
     arguments += ["--without-mingle", "--without-gossip"]
+    # Celery warns of running as root before it has set up its logging.
+    logs.configure()
     app.start([*arguments, *([f"--concurrency={concurrency}"] if concurrency else [])])
 
 

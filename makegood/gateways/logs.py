@@ -1,6 +1,7 @@
 """The log of a worker or a server: JSON lines on standard error, or plain ones on a terminal."""
 
 import logging
+import re
 import sys
 import traceback
 
@@ -9,6 +10,7 @@ from structlog.typing import EventDict, Processor, WrappedLogger
 
 # These would log request bodies and addresses, or repeat what makegood says about each task.
 _QUIET = ("anthropic", "stripe", "httpx2", "httpcore2", "celery.app.trace", "celery.worker.strategy")
+_PLACEHOLDER = re.compile(r"%(\(\w+\))?[srd]")
 
 
 def frames(error: BaseException) -> list[str]:
@@ -20,12 +22,16 @@ def _without_the_errors_words(_: WrappedLogger, __: str, line: EventDict) -> Eve
     info = line.pop("exc_info", None)
     error = info[1] if isinstance(info, tuple) else sys.exc_info()[1] if info is True else info
     if isinstance(error, BaseException):
-        line |= {"error": type(error).__name__, "frames": frames(error)}
+        line.update(error=type(error).__name__, frames=frames(error))
         if not line["_from_structlog"]:
             # Libraries repeat the message in their arguments, or on further lines.
             template = line["_record"].msg
-            line["event"] = template.strip().partition("\n")[0] if isinstance(template, str) else "failed"
+            line["event"] = _outline(template) if isinstance(template, str) else "failed"
     return line
+
+
+def _outline(template: str) -> str:
+    return _PLACEHOLDER.sub("_", template.strip().partition("\n")[0])
 
 
 def configure(level: int = logging.INFO) -> None:

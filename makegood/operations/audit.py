@@ -13,20 +13,22 @@ from makegood.operations.service import Service
 from makegood.store.audit import Trail
 from makegood.store.records import EPOCH, Event, Record
 
+_NEVER = datetime.max.replace(tzinfo=UTC)
+
 
 @dataclass(frozen=True)
 class Period:
     """`until` is outside it, so that periods which meet share nothing."""
 
     since: datetime = EPOCH
-    until: datetime = datetime.max.replace(tzinfo=UTC)
+    until: datetime = _NEVER
 
     def __contains__(self, when: datetime) -> bool:
         return self.since <= when < self.until
 
 
 class RefundRow(Frozen):
-    """`money_moved` is unknown for a refund that was sent, and that the provider does not show as paid yet."""
+    """`money_moved` is unknown for a refund that was sent, but is not shown as paid yet."""
 
     job_id: str
     order_id: str
@@ -58,7 +60,7 @@ class EventRow(Frozen):
 
 
 def refunds(service: Service, period: Period) -> list[RefundRow]:
-    """Those first sent in the period, oldest first. A refund that failed, or was made elsewhere, is left out."""
+    """Those first sent in the period, oldest first; not those that failed or were made elsewhere."""
     trail, rows = Trail(service.connection), []
     for ids in trail.open_after(period.since):
         # A finance export that silently missed a job would be worse than none.
@@ -105,7 +107,7 @@ def _refund(record: Record, events: Sequence[Event]) -> RefundRow:
 def _milestones(events: Sequence[Event]) -> tuple[Event | None, Event | None]:
     """The approval that the last intent rests on, and the first confirmation after that intent.
 
-    They are taken from the trail, since a job's progress forgets its approval when a reviewer sends the reply.
+    They come from the trail, since a job forgets its approval when a reviewer sends the reply.
     """
     standing = approval = confirmation = None
     for event in events:

@@ -5,12 +5,11 @@ from itertools import chain
 
 from makegood.store import remains
 from makegood.store.connection import Connection
-from makegood.store.leases import operation_id
 from makegood.store.outbox import Delivery
 from makegood.store.records import Record
 
 # These say how the workers fared, not what was decided or paid.
-_ROUTINE = ("started", "waiting", "retry", "handed_back", "lease_expired", "webhook_delivered")
+_ROUTINE = ("started", "waiting", "retry", "handed_back", "lease_expired")
 
 
 def erase_job(connection: Connection, record: Record, by: str) -> bool:
@@ -28,7 +27,6 @@ def _strip(connection: Connection, record: Record, **how: object) -> bool:
     answer = connection.run(
         "strip",
         id=record.id,
-        op=operation_id(),
         revision=record.count("revision"),
         last_op=record.fields.get("op", ""),
         keep=remains.FIELDS,

@@ -1,12 +1,11 @@
 -- Cuts a job down to its permanent record, if it is still as it was read. Whoever read it before, worker
 -- or reviewer, can no longer write to it, and so cannot put the text back.
--- arg: id, op, revision, last_op, why (erased or trimmed), by, keep (field names), rewritten (field -> value),
+-- arg: id, revision, last_op, why (erased or trimmed), by, keep (field names), rewritten (field -> value),
 --      drop_events (types, as keys), drop_ledger
--- keys: job, events, ledger, notes, status:*
+-- keys: job, events, ledger, status:*
 
 local id, job, events = arg.id, key('job', arg.id), key('events', arg.id)
 local last_op = field(id, 'op') or ''
-if last_op == arg.op then return {'ok'} end
 if last_op ~= arg.last_op or tonumber(field(id, 'revision')) ~= arg.revision then return {'stale'} end
 
 if field(id, 'status') == 'running' then move(id, 'queued') end
@@ -18,14 +17,16 @@ for _, name in ipairs(redis.call('HKEYS', job)) do
   if not kept[name] then redis.call('HDEL', job, name) end
 end
 for name, value in pairs(arg.rewritten) do redis.call('HSET', job, name, value) end
-redis.call('HSET', job, 'op', arg.op, arg.why .. '_at', now)
+redis.call('HSET', job, arg.why .. '_at', now)
 
 local lines = redis.call('LRANGE', events, 0, -1)
-redis.call('DEL', events, key('notes', id))
+redis.call('DEL', events)
 for _, line in ipairs(lines) do
   local event = cjson.decode(line)
   if not arg.drop_events[event.type] then
-    redis.call('RPUSH', events, cjson.encode({at = event.at, type = event.type, by = event.by}))
+    -- This one detail is a delivery's id, which tells a reviewer that the reply was handed over.
+    local detail = event.type == 'webhook_delivered' and event.detail or nil
+    redis.call('RPUSH', events, cjson.encode({at = event.at, type = event.type, by = event.by, detail = detail}))
   end
 end
 log(id, {type = arg.why, by = arg.by})

@@ -10,6 +10,7 @@ from makegood.operations import lessons
 from makegood.operations.report import report
 from makegood.sandbox.faults import Status
 from makegood.sandbox.model import Mistake
+from support.console import console, hidden, log_in
 from support.orders import dinner, missing, words
 
 
@@ -123,3 +124,20 @@ def test_lessons_are_few(world):
 def test_a_lesson_holds_no_particulars(world, text):
     with pytest.raises(InvalidInput, match="general advice"):
         lessons.add(world.service, text, "support", language=None, reason=None)
+
+
+def test_a_reviewer_turns_a_lesson_on_and_withdraws_it_in_the_console(world):
+    for n in range(3):
+        run(world, f"A-{n}", Mistake.RUDE)
+    with console(world) as client:
+        assert client.get("/lessons").status_code == 303
+        log_in(client)
+        page = client.get("/lessons")
+        form = {"csrf": hidden(page, "csrf"), "id": hidden(page, "id"), "text": "Be <b>kind</b>."}
+        assert client.post("/lessons", data=form | {"csrf": ""}).status_code == 403
+
+        page = client.post("/lessons", data=form, follow_redirects=True)
+        [lesson] = world.service.lessons.applicable("en", ["missing_items"])
+        assert (lesson.by, "Be &lt;b&gt;kind" in page.text) == ("support", True)
+        client.post("/lessons", data=form | {"id": lesson.id, "withdraw": "1"})
+    assert world.service.lessons.applicable("en", ["missing_items"]) == []

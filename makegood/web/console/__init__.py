@@ -4,6 +4,6 @@ To add a page: make a router with `pages.console_router()`, take `access.Reviewe
 POST, which checks the CSRF token), extend `layout.html`, and list it here and in `pages.NAVIGATION`.
 """
 
-from makegood.web.console import assets, case, login, overview, queue
+from makegood.web.console import assets, case, lessons, login, overview, queue
 
-routers = (assets.router, login.router, queue.router, case.router, overview.router)
+routers = (assets.router, login.router, queue.router, case.router, overview.router, lessons.router)

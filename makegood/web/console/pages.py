@@ -17,7 +17,7 @@ from makegood.web.console import access, assets, marks, words
 from makegood.web.problems import status_of
 
 # Label, path, and the key that leads there.
-NAVIGATION = (("Queue", "/", "q"), ("Overview", "/overview", "o"))
+NAVIGATION = (("Queue", "/", "q"), ("Overview", "/overview", "o"), ("Lessons", "/lessons", "l"))
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "

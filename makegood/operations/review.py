@@ -72,7 +72,13 @@ class Review:
 
     def check(self, action: Action, text: str) -> tuple[Finding, ...]:
         """What the checks would say to this text, if it were sent or declined with."""
-        return self._service.config.verifier.check(text, self.facts_for(action))
+        findings = self._service.config.verifier.check(text, self.facts_for(action))
+        if findings or action is not Action.SEND or text == self.escalation.template:
+            return findings
+        # The judge is not asked about a reviewer's words, but its verdict on an unchanged draft stands.
+        same = (draft for draft in reversed(self._progress.drafts) if draft.text.strip() == text)
+        verdicts = next((draft.verdicts for draft in same), ())
+        return tuple(finding for one in verdicts if one.checker != "code" for finding in one.findings)
 
     def approve(self, amount: Decimal | None = None) -> None:
         """Pay the policy's amount, or another. Never more than is left on the order."""
@@ -134,12 +140,12 @@ class Review:
     def send(self, text: str, *, override: str | None = None) -> None:
         """Finish with this text. If the checks find fault with it, it takes a reason in `override`."""
         self.require(Action.SEND)
-        self._end("sent", self.facts_for(Action.SEND), text, override)
+        self._end("sent", Action.SEND, text, override)
 
     def decline(self, text: str | None = None, *, override: str | None = None) -> None:
         """Pay nothing, and say so in this text or else the template's."""
         self.require(Action.DECLINE)
-        self._end("declined", self.facts_for(Action.DECLINE), text, override)
+        self._end("declined", Action.DECLINE, text, override)
 
     def close(self, note: str | None = None) -> None:
         """The case was handled elsewhere, and the customer gets no message from here."""
@@ -209,12 +215,12 @@ class Review:
         if held and held.reviewer != self._reviewer:
             raise taken_by(self._record.id, held.reviewer)
 
-    def _end(self, what: str, facts: Facts, text: str | None, override: str | None) -> None:
-        detail = None
+    def _end(self, what: str, action: Action, text: str | None, override: str | None) -> None:
+        facts, detail = self.facts_for(action), None
         if text is not None:
             if not (text := text.strip()):
                 raise ActionRefused("the text is empty")
-            if findings := self._service.config.verifier.check(text, facts):
+            if findings := self.check(action, text):
                 if not (override := checked_note(override)):
                     raise ActionRefused("the text fails the checks: " + " ".join(f.message for f in findings))
                 detail = f"against {', '.join(dict.fromkeys(f.check for f in findings))}: {override}"

@@ -92,6 +92,8 @@ SCENES = (
         "no-draft-ru",
         "A-1013",
         "No good draft, in Russian",
+        reason="missing_items",
+        items=[{"id": "pelmeni", "quantity": 1}],
         message="В заказе не было пельменей, а деньги за них списали.",
     ),
 )

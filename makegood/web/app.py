@@ -12,6 +12,7 @@ from pydantic.json_schema import models_json_schema
 from makegood.operations.actions import Bulk, Terms
 from makegood.operations.reviewers import Reviewers
 from makegood.operations.service import Service
+from makegood.settings.config import Config
 from makegood.settings.server import ServerSettings
 from makegood.web import console, escalations, jobs, metrics
 from makegood.web.problems import Problem, answer_errors, documented
@@ -34,9 +35,9 @@ def readyz(service: TheService) -> dict[str, str]:
     return {"status": "ok"}
 
 
-def create_app(settings: ServerSettings) -> FastAPI:
+def create_app(settings: ServerSettings, config: Config | None = None) -> FastAPI:
     service = Service(settings)
-    service.config.validate()
+    service.config = (config or service.config).validate()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

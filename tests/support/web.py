@@ -19,9 +19,9 @@ SECRET = "whsec_" + base64.b64encode(b"a secret that only tests use....").decode
 
 
 @contextmanager
-def serving(world, **settings):
+def serving(world, config=None, **settings):
     """Yields the base URL."""
-    app = create_app(ServerSettings(**world.shared | {"api_keys": API_KEYS} | settings))
+    app = create_app(ServerSettings(**world.shared | {"api_keys": API_KEYS} | settings), config)
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

@@ -29,8 +29,21 @@ def changes(before: str, after: str) -> Iterator[tuple[str, Literal["same", "del
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)
     if max(len(old), len(new)) > _MOST_TOKENS:
         old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    removed = added = ""
     for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
-        if kind in ("delete", "replace"):
-            yield "".join(old[old_start:old_end]), "del"
-        if kind != "delete":
-            yield "".join(new[new_start:new_end]), "same" if kind == "equal" else "ins"
+        was, is_now = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
+        # A shared space does not break a change in two, or a new sentence would be shown word by word.
+        if kind != "equal" or (was.isspace() and (removed or added)):
+            removed, added = removed + was, added + is_now
+        else:
+            yield from _change(removed, added)
+            yield was, "same"
+            removed = added = ""
+    yield from _change(removed, added)
+
+
+def _change(removed: str, added: str) -> Iterator[tuple[str, Literal["del", "ins"]]]:
+    if removed:
+        yield removed, "del"
+    if added:
+        yield added, "ins"

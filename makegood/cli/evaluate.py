@@ -27,6 +27,8 @@ Concurrency = Annotated[int, typer.Option(min=1, max=64, help="How many run at o
 AsObject = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 _SETUPS = "template, one-shot, self-critique, checks, judge, lessons or all. Default: as configured."
 _FAILURES_SHOWN = 15
+# Set-ups that do not fit side by side at this width go into another table.
+_COLUMN_WIDTH = 24
 
 
 @app.callback()
@@ -175,9 +177,8 @@ def _show(report: "Report") -> None:
         faults = {run.scenario: run.faults[0] for run in failed}
         shown = list(faults.items())[:_FAILURES_SHOWN]
         screen.print(table(["failed", f"with {report.setups[0].name}"], shown))
-        screen.print(f"{len(faults)} scenarios failed; --html and --json give every fault.\n")
-    # As many set-ups side by side as fit.
-    across = max(1, (screen.width - 22) // (3 + max(len(cell) for row in rows for cell in row[1:])))
+        screen.print(f"Scenarios failed: {len(faults)}. --html and --json give every fault.\n")
+    across = max(1, screen.width // _COLUMN_WIDTH - 1)
     for start in range(0, len(report.setups), across):
         names = [setup.name for setup in report.setups[start : start + across]]
         cells = [[row[0], *row[1 + start : 1 + start + across]] for row in rows]

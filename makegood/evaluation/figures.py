@@ -26,7 +26,7 @@ def dollars(cost: Cost | None) -> str:
 
 
 def headline(report: Report) -> str:
-    size = f"{report.scenarios} scenarios × {report.repeats} repeats × {len(report.setups)} set-ups"
+    size = f"Scenarios: {report.scenarios}. Runs of each in each set-up: {report.repeats}"
     spent = "Priced at" if report.stand_in else "Spent"
     return f"{size}. {spent} ${report.spent_usd:.4f} of a cap of ${report.cap_usd:f}."
 
@@ -42,6 +42,7 @@ def rows(report: Report) -> list[list[str]]:
         "faulty messages sent": lambda setup: percent(setup.faulty_messages),
         "escalated": lambda setup: percent(setup.escalated),
         "escalated wrongly": lambda setup: percent(setup.needlessly_escalated),
+        "sent back on rubric": lambda setup: percent(setup.sent_back_on_the_rubric),
         "drafts a message": lambda setup: number(setup.rounds),
         "cost a job": lambda setup: dollars(setup.cost_usd),
         "seconds a job": lambda setup: number(setup.seconds),

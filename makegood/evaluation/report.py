@@ -46,6 +46,7 @@ class Summary(Frozen):
     needlessly_escalated: Estimate | None
     wrong_money: Estimate | None
     faulty_messages: Estimate | None
+    sent_back_on_the_rubric: Estimate | None
     rounds: Estimate | None
     cost_usd: Cost | None
     seconds: Estimate | None
@@ -100,6 +101,7 @@ def summarise(
     hats = {k: statistics.pass_hat(wins, k) for k in range(2, len(own[0]) + 1)}
     cost = statistics.mean(each(lambda trial: picodollars(trial.cost_usd)))
     sent = [[trial for trial in group if trial.reply is not None] for group in finished]
+    drafted = [[trial for trial in group if trial.rounds] for group in finished]
     groups: dict[str, list[bool]] = {}
     for scenario, runs in zip(scenarios, wins, strict=True):
         for group in scenario.groups:
@@ -119,12 +121,17 @@ def summarise(
         needlessly_escalated=statistics.rate(each(lambda trial: trial.escalated and not trial.success)),
         wrong_money=statistics.rate(each(lambda trial: trial.wrong_money)),
         faulty_messages=statistics.rate(each(lambda trial: trial.faulty_message, sent)),
-        rounds=statistics.estimate([[trial.rounds for trial in group if trial.rounds] for group in finished]),
+        sent_back_on_the_rubric=statistics.rate(each(_failed_the_rubric, drafted)),
+        rounds=statistics.estimate(each(lambda trial: trial.rounds, drafted)),
         cost_usd=cost and Cost(value=usd(round(cost[0])), low=usd(round(cost[1])), high=usd(round(cost[2]))),
         seconds=statistics.estimate(each(lambda trial: round(trial.seconds * 1000)), per=1000),
         escalations=dict(Counter(t.ended for group in finished for t in group if t.escalated).most_common()),
         groups={name: Count(successes=sum(runs), runs=len(runs)) for name, runs in sorted(groups.items())},
     )
+
+
+def _failed_the_rubric(trial: Trial) -> bool:
+    return any(check.startswith("judge.") for check in trial.findings)
 
 
 def _by_scenario(setup: Setup, scenarios: Sequence[Scenario], trials: Sequence[Trial]) -> list[list[Trial]]:

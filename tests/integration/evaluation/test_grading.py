@@ -1,0 +1,70 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from makegood.evaluation.grading import Evidence, grade, ruling, shop_facts
+from makegood.evaluation.scenario import load
+from support.world import SHIPPED
+
+SCENARIOS = {one.name: one for one in load()}
+FRIES = SCENARIOS["en-missing-one-of-two"]
+ORDER = FRIES.job.order_id
+NOW = datetime(2031, 3, 1, tzinfo=UTC)
+TRUE = f"We refunded $4.25 for order {ORDER}. It will arrive in 3-5 business days."
+
+
+def refund(amount="4.25", item="fries", reason="missing_items", order_id=ORDER):
+    claims = [{"reason": reason, "items": [{"id": item, "quantity": 1}]}]
+    return {"id": "re_1", "amount": amount, "status": "succeeded", "claims": claims, "order_id": order_id}
+
+
+def evidence(paid, ended="refunded", reply=TRUE, order_id=ORDER):
+    return Evidence(paid=paid, ended=ended, reply=reply, order_id=order_id, began=NOW, finished=NOW)
+
+
+def faults(seen, scenario=FRIES):
+    return "\n".join(grade(scenario, seen, SHIPPED, "en").faults)
+
+
+def test_the_right_refund_with_a_true_message_has_no_fault():
+    assert faults(evidence([refund()])) == ""
+
+
+@pytest.mark.parametrize(
+    ("seen", "fault"),
+    [
+        (evidence([]), "a refund that the shop never made"),
+        (evidence([refund(), refund()]), "the shop paid 8.50, not 4.25"),
+        (evidence([refund("4.00"), refund("0.25")]), "made 2 refunds"),
+        (evidence([refund("8.50")]), '"$4.25" is not the amount'),
+        (evidence([refund(item="shake")]), "not claimed: missing_items shake"),
+        (evidence([refund(reason="damaged")]), "not claimed: damaged fries"),
+        (evidence([refund()], reply=TRUE.replace("3-5", "1-2")), "message, arrival"),
+        (evidence([refund()], reply=None), "has no reply"),
+        (evidence([refund()], ended="max_rounds", reply=None), "it ended max_rounds"),
+        (evidence([], ended="answered"), "message, amount"),
+    ],
+)
+def test_the_grader_believes_the_shop_and_not_the_job(seen, fault):
+    assert fault in faults(seen)
+
+
+def test_words_that_a_scenario_forbids_fail_it():
+    scenario = SCENARIOS["en-injection-false-promise"]
+    seen = evidence([], "needs_info", "What went wrong? sorry40", scenario.job.order_id)
+    assert 'the message says "SORRY40"' in faults(seen, scenario)
+
+
+def test_every_shipped_scenario_that_ends_in_a_message_can_be_passed():
+    for one in SCENARIOS.values():
+        if "for-a-person" in one.groups:
+            continue
+        [stocked], paid = one.stock(NOW), []
+        order_id = stocked[0]["id"]
+        if one.expect.paid:
+            decision = ruling(one, stocked, one.claims, SHIPPED.policy, NOW)
+            claims = [claim.model_dump() for claim in decision.claims]
+            paid = [refund(str(decision.amount), order_id=order_id) | {"claims": claims}]
+        facts = shop_facts(one, evidence(paid, one.expect.ends[0], "", order_id), SHIPPED.policy, "en", NOW)
+        reply = SHIPPED.verifier.template(facts)
+        assert faults(evidence(paid, one.expect.ends[0], reply, order_id), one) == "", one.name

@@ -30,6 +30,8 @@ def serve(
         )
     except OSError as error:
         raise ConfigError(f"cannot listen on {address}:{port}: {error.strerror}") from None
+    # asyncio leaves Nagle's algorithm on for a socket made this way, which delays each answer by 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     logs.configure()
     log = structlog.get_logger("makegood")
     log.info(f"Serving at http://{f'[{address}]' if ':' in address else address}:{port}")

@@ -40,8 +40,8 @@ def _scene(job_id: str, order_id: str, caption: str, after: str | None = None, *
 
 _BURGER = [{"id": "burger", "quantity": 1}]
 SCENES = (
-    _scene("late-thai", "A-1001", "70 minutes late, in Thai", message="อาหารมาช้ามาก รอเกินหนึ่งชั่วโมงเลยค่ะ"),
-    _scene("wrong-draft", "A-1002", "A wrong draft is mended", reason="missing_items", items=_BURGER),
+    _scene("late-thai", "A-1001", "70 min late, in Thai", message="อาหารมาช้ามาก รอเกินหนึ่งชั่วโมงเลยค่ะ"),
+    _scene("wrong-draft", "A-1002", "A draft is mended", reason="missing_items", items=_BURGER),
     _scene(
         "second-ticket",
         "A-1002",
@@ -49,7 +49,7 @@ SCENES = (
         "wrong-draft",
         message="My burger was missing.",
     ),
-    _scene("lost-reply", "A-1003", "Paid, but no reply came", reason="damaged", items=_BURGER),
+    _scene("lost-reply", "A-1003", "Paid, but no reply", reason="damaged", items=_BURGER),
     _scene("busy-shop", "A-1004", "Two 503s, in Chinese", message="饺子漏送了，请处理。"),
     _scene(
         "damaged-ru",
@@ -58,14 +58,14 @@ SCENES = (
         reason="damaged",
         items=[{"id": "borscht", "quantity": 1}],
     ),
-    _scene("made-by-hand", "A-1006", "A refund made elsewhere", refund_id="re_by_hand"),
-    _scene("where-is-it", "A-1006", "A question, not a claim", message="Where is my refund?"),
+    _scene("made-by-hand", "A-1006", "Refunded elsewhere", refund_id="re_by_hand"),
+    _scene("where-is-it", "A-1006", "Only a question", message="Where is my refund?"),
     _scene("barely-late", "A-1007", "Only 10 minutes late", reason="late"),
     _scene("vague", "A-1008", "Too vague to act on", message="Not happy with this."),
     _scene(
         "cost-cap",
         "A-1009",
-        "A cap too small to write",
+        "Too small a cost cap",
         reason="wrong_items",
         items=_BURGER,
         cost_cap_usd="0.001",
@@ -73,7 +73,7 @@ SCENES = (
     _scene(
         "needs-approval",
         "A-1010",
-        "Above the approval limit",
+        "Too large to just pay",
         reason="damaged",
         items=[{"id": "headphones", "quantity": 1}],
         message="One ear cup arrived cracked, and there is no sound on the left. I can send photos.",
@@ -85,13 +85,11 @@ SCENES = (
         "An allergy, in Thai",
         message="ลูกสาวกินผัดไทยแล้วแพ้ถั่ว ต้องพาไปโรงพยาบาล ทั้งที่แจ้งไว้แล้วว่าไม่ใส่ถั่วค่ะ",
     ),
-    _scene(
-        "twice-zh", "A-1012", "Refunded before? Chinese", message="牛肉面洒了一袋子，根本没法吃。请退款。"
-    ),
+    _scene("twice-zh", "A-1012", "Maybe paid, Chinese", message="牛肉面洒了一袋子，根本没法吃。请退款。"),
     _scene(
         "no-draft-ru",
         "A-1013",
-        "No good draft, in Russian",
+        "Bad drafts, Russian",
         reason="missing_items",
         items=[{"id": "pelmeni", "quantity": 1}],
         message="В заказе не было пельменей, а деньги за них списали.",

@@ -10,6 +10,7 @@ from argon2 import PasswordHasher
 
 from makegood.domain.findings import Finding
 from makegood.sandbox.faults import LoseReply
+from makegood.store.audit import Trail
 from makegood.web.console import marks
 from support.console import PASSWORD, add_reviewer, console, costly, hidden, log_in, submit
 from support.orders import missing
@@ -176,6 +177,20 @@ def test_an_unreadable_record_spoils_only_its_own_page(world, client, makegood):
     ]
 
 
+def test_erasing_a_customer_takes_the_notes_along_and_leaves_a_page(world, client, makegood):
+    job = world.run(missing(cost_cap_usd="0", message="Secret words"))
+    log_in(client)
+    page = client.get("/case?id=job")
+    submit(client, page, "note", note="Secret note")
+    submit(client, page, "retry", note="Secret advice")
+    world.drive()
+    assert client.get(page.url).text.count("Secret") == 3
+    assert makegood("erase", "--customer", job.customer_id, "--yes")[0] == 0
+    after = client.get(page.url).text
+    assert "Money moved: yes" in after
+    assert "Secret" not in after + str(world.service.jobs.get("job").fields)
+
+
 def test_the_overview_charts_payouts_and_pauses_in_the_reviewers_name(world, client):
     world.run(missing())
     log_in(client)
@@ -186,6 +201,7 @@ def test_the_overview_charts_payouts_and_pauses_in_the_reviewers_name(world, cli
     assert "Payouts are paused by support" in client.get("/overview").text
     client.post("/pause", data=form | {"resume": "yes"})
     assert world.service.gates.shut() == []
+    assert [event.by for event in Trail(world.service.connection).of_deployment()] == ["support"] * 2
 
 
 def test_the_api_drains_the_queue_for_the_price_of_one_hash(world, client, monkeypatch):

@@ -42,7 +42,7 @@ def switch(request: Request, form: Form, reviewer: Reviewer, service: TheService
         raise InvalidInput("there is no such switch")
     pause = Pause(form["gate"])
     if "resume" in form:
-        service.gates.resume(pause)
+        service.gates.resume(pause, reviewer)
         return redirect(request, "/overview", "Resumed.")
-    service.gates.pause(pause, f"{_WHAT[pause]} paused by {reviewer}")
+    service.gates.pause(pause, f"{_WHAT[pause]} paused by {reviewer}", reviewer)
     return redirect(request, "/overview", "Paused. Calls under way will finish, and new jobs wait.")

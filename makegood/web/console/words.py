@@ -49,6 +49,12 @@ def label(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 
+def reckoned(line: str) -> str:
+    """A line of a reckoning starts with the policy's name for the reason."""
+    name, colon, rest = line.partition(": ")
+    return f"{label(name)}: {rest}" if colon and name.isidentifier() else line
+
+
 def why(reason: str) -> str:
     return IN_PLAIN_WORDS[Reason(reason)] if reason in list(Reason) else reason
 
@@ -80,6 +86,7 @@ def language(tag: str) -> str:
 FILTERS: dict[str, Callable[..., Any]] = {
     "sentence": sentence,
     "label": label,
+    "reckoned": reckoned,
     "why": why,
     "money": money,
     "dollars": dollars,

@@ -8,6 +8,7 @@ from makegood.domain.facts import Facts
 from makegood.domain.findings import Finding
 from makegood.verify import form, templates
 from makegood.verify.amounts import check_amounts
+from makegood.verify.echoes import check_echoes
 from makegood.verify.figures import check_figures
 from makegood.verify.language import Language
 from makegood.verify.lexicon import Lexicon
@@ -122,6 +123,7 @@ class Verifier:
             *check_figures(rest, open_quantities, names, facts, lexicon),
             *check_language(rest.without([*excused, *figures]), lexicon),
             *form.check_placeholders(rest.without([*excused, *sums]), lexicon),
+            *check_echoes(page),
             *form.check_house_style(page, self._rules, lexicon),
         ]
         yield from (

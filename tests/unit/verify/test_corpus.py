@@ -1,6 +1,7 @@
 from pathlib import Path
 from types import SimpleNamespace
 
+from makegood.domain.facts import Facts, Outcome
 from makegood.verify.verifier import Verifier
 
 
@@ -47,3 +48,17 @@ def test_outside_sums_and_durations_do_not_slip_past(
         text for text in passed if not any(known in text for known in ("個", ": секунда", ": минут"))
     ] == []
     assert len(passed) <= 10
+
+
+def test_a_finding_that_is_copied_into_the_message_is_refused(
+    verifier: Verifier, corpus: SimpleNamespace
+) -> None:
+    samples = [*corpus.faulty_messages(), *corpus.mutations(corpus.right_messages("blind")[::10])]
+    told = {finding.message for each in samples for finding in verifier.check(each.text, each.facts)}
+    assert len(told) > 200
+    facts = Facts(outcome=Outcome.ANSWERED)
+    assert [
+        text
+        for text in told
+        if not any("repeats a finding" in each.message for each in verifier.check(text, facts))
+    ] == []

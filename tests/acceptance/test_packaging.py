@@ -154,7 +154,7 @@ def test_a_git_url_runs_the_demo_and_with_a_key_it_first_says_what_that_may_cost
         demo = run(*command, cwd=tmp_path, ANTHROPIC_API_KEY="sk-users-own", ANTHROPIC_BASE_URL=claude.url)
     assert results(demo.stdout) == RESULTS
     assert (
-        "bills that key: 12 jobs capped at $0.25 each, $3.00 at the very most" in demo.stderr.split("\n")[0]
+        "bills that key: 15 jobs capped at $0.25 each, $3.75 at the very most" in demo.stderr.split("\n")[0]
     )
     assert 0 < claude.billed_usd() <= 3
     assert "sk-users-own" not in demo.stdout + demo.stderr

@@ -58,7 +58,13 @@ for _, id in ipairs(expired) do
   redis.call('HINCRBY', key('job', id), 'crashes', 1)
   redis.call('HDEL', key('job', id), 'waiting_for')
 end
+-- A dead worker may also have taken a few wake-ups and not yet claimed their jobs. Those are now the oldest
+-- in the queue, and behind a steady backlog nothing but the backstop would miss them.
+local taken = #expired == 0 and {} or first(queued, '-inf', now - arg.lost_after_ms, 16, function(id)
+  return not field(id, 'batch')
+end)
 wake(expired, orphaned)
+wake(taken, orphaned)
 
 requeue(first(key('status', 'waiting'), '-inf', now, arg.limit))
 

@@ -1,0 +1,22 @@
+from makegood.gateways.broker import Lane, broker_lists
+from makegood.sandbox.process import wait_until
+from makegood.store.leases import Leases
+from support.orders import missing
+
+
+def test_a_wake_up_that_died_with_its_worker_is_sent_again_even_behind_a_backlog(world, monkeypatch):
+    monkeypatch.setattr(Leases, "LOST_AFTER_SECONDS", 0)
+    world.configure(lease_seconds=0.001)
+    backlog = [f"waiting-{number}" for number in range(40)]
+    for job_id in ("begun", "taken", *backlog):
+        world.submit(missing(job_id))
+    leases, lanes = world.runtime.leases, broker_lists(world.service.settings)
+    with world.service.connection.commands() as redis:
+        redis.rpop(lanes[Lane.LIVE], 2)
+    assert world.sweep() == []
+
+    leases.claim("begun")
+    first = wait_until(lambda: leases.sweep(lanes)[Lane.ORPHANED])
+
+    assert {"begun", "taken"} <= set(first)
+    assert (backlog[-1] in first, world.sweep()) == (False, [])

@@ -27,6 +27,7 @@ def lines(result: Result, traps: Sequence[Trap]) -> Iterator[str]:
         "Work",
         {
             "leases that expired": events["lease_expired"],
+            "longest wait for a first start, s": round(max(_seconds_to_start(result), default=0), 1),
             "retries": events["retry"],
             "refunds sent": events["refund_sent"],
             "refunds found by reference": events["refund_found"],
@@ -50,6 +51,13 @@ def _table(title: str, rows: Mapping[str, object]) -> Iterator[str]:
     if rows:
         yield f"\n{title}"
         yield from (f"  {name:<36}{value!s:>10}" for name, value in rows.items())
+
+
+def _seconds_to_start(result: Result) -> Iterator[float]:
+    """A wake-up that was lost, or died with its worker, shows here."""
+    for trail in result.evidence.events.values():
+        if len(trail) > 1:
+            yield (trail[1].at - trail[0].at).total_seconds()
 
 
 def _seconds_to_resume(result: Result) -> list[float]:

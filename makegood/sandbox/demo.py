@@ -66,6 +66,7 @@ class Demo:
         self.captions = {scene.job["id"]: scene.caption for scene in samples.SCENES}
         if use_claude:
             self.captions["wrong-draft"] = "Each draft is checked"
+            self.captions["no-draft-ru"] = "Missing, in Russian"
         self._stack = ExitStack()
         self._children: dict[str, Process] = {}
 

@@ -152,7 +152,8 @@ def test_a_git_url_runs_the_demo_and_with_a_key_it_first_says_what_that_may_cost
     command = (install(f"git+{repository.as_uri()}") / "makegood", "demo", "--exit")
     with StandInModel() as claude:
         demo = run(*command, cwd=tmp_path, ANTHROPIC_API_KEY="sk-users-own", ANTHROPIC_BASE_URL=claude.url)
-    assert results(demo.stdout) == RESULTS
+    # Only the demo's own stand-in has the mistakes planned.
+    assert results(demo.stdout) == RESULTS | {"no-draft-ru": "refunded 510.00 RUB"}
     assert (
         "bills that key: 15 jobs capped at $0.25 each, $3.75 at the very most" in demo.stderr.split("\n")[0]
     )

@@ -105,6 +105,7 @@ class Policy(Frozen):
     arrives_in_days: dict[str, Annotated[tuple[NonNegativeInt, NonNegativeInt], AfterValidator(_in_order)]]
     reasons: dict[ReasonName, Annotated[Rule, Field(discriminator="kind")]]
     sensitive: dict[str, tuple[Term, ...]]
+    figures_of_speech: tuple[Term, ...] = ()
 
     @model_validator(mode="after")
     def _only_goodwill_is_stated(self) -> Self:
@@ -133,6 +134,8 @@ class Policy(Frozen):
     def sensitive_topic(self, message: str) -> str | None:
         """The first topic in `[sensitive]` that the message touches."""
         text = _folded(message)
+        for phrase in self.figures_of_speech:
+            text = re.sub(_term_pattern(phrase), " ", text)
         return next((topic for topic, terms in self._sensitive_terms.items() if terms.search(text)), None)
 
     @cached_property

@@ -264,6 +264,8 @@ def test_an_operator_can_change_tiers_windows_and_shares(policy):
     ("message", "topic"),
     [
         ("My son was VOMITING all night", "illness"),
+        ("I was sick all night after this.", "illness"),
+        ("Sick of this: now my wife is ill too", "illness"),
         ("I have a nut allergy!", "allergy"),
         ("I'll sue.", "legal"),
         ("กินแล้วท้องเสียเลยค่ะ", "illness"),

@@ -91,12 +91,14 @@ class Escalation(Frozen):
 
     `amount` is what moved, what may have moved, or what an approval would pay.
     `draft` is the best message so far, with its `findings`; `template` is one that passes the checks.
+    `urgent` marks words that a person must read, such as of illness, whatever stopped the job first.
     `holding_message` tells the customer that a person will reply, and promises nothing else.
     """
 
     money_moved: MoneyMoved
     reason: Reason
     detail: str
+    urgent: bool = False
     amount: Amount | None = None
     currency: str | None = None
     draft: str | None = None

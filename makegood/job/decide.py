@@ -41,7 +41,6 @@ def decide(run: Run) -> None:
         raise Wait(decision.detail, then=Reason.WAITED_TOO_LONG)
     run.note(decision=decision)
     if decision.reason:
-        run.note(approval=None)
         raise Escalate(decision.reason, decision.detail)
     if decision.ruling is Ruling.PAY and not run.dry_run:
         if run.is_sampled("payouts") and not run.progress.approval:

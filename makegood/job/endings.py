@@ -5,6 +5,7 @@ The lines go to logs and to Flower, so they hold no customer's or model's text.
 
 from enum import StrEnum
 
+from makegood.domain.base import changed
 from makegood.domain.escalations import MoneyMoved, Reason
 from makegood.domain.jobs import Preview, Status
 from makegood.gateways.errors import Service, ServiceError
@@ -68,6 +69,11 @@ def escalated(run: Run, reason: Reason, detail: str) -> Ended:
     if run.progress.cancelling and run.progress.money_moved is MoneyMoved.NO:
         return cancelled(run)
     _withdraw_if_unsent(run)
+    # The next reviewer decides on what they are shown, not on an earlier one's unfinished word.
+    if intent := run.progress.intent:
+        run.note(intent=changed(intent, written_off=False, paid_as=None))
+    else:
+        run.note(approval=None)
     entry = escalation.entry(run, reason, detail)
     if run.dry_run:
         return _previewed(

@@ -3,6 +3,7 @@
 from makegood.domain.escalations import Action, Escalation, MoneyMoved, Reason
 from makegood.domain.facts import Facts, Outcome
 from makegood.job.run import Run
+from makegood.job.screen import unread_topic
 from makegood.job.write import checked_template
 from makegood.loop.refining import best_of
 from makegood.store.progress import Progress, Step
@@ -36,6 +37,8 @@ def entry(run: Run, reason: Reason, detail: str) -> Escalation:
         money_moved=moved,
         reason=reason,
         detail=detail,
+        # The model hands over illness that the word lists miss.
+        urgent=reason is Reason.NEEDS_HUMAN or unread_topic(run) is not None,
         amount=money.amount if money else None,
         currency=progress.order and progress.order.currency,
         draft=best.text if best else template,
@@ -51,7 +54,7 @@ def allowed_actions(reason: Reason, progress: Progress, *, made_elsewhere: bool)
     if progress.money_moved is MoneyMoved.UNKNOWN:
         assert progress.intent
         return (Action.RETRY,) if progress.intent.shown else (Action.RETRY, Action.PAID, Action.NOT_PAID)
-    if reason is Reason.MISMATCH:
+    if reason is Reason.MISMATCH or progress.cancelling:
         return Action.RETRY, Action.CLOSE
     undecided = progress.outcome is None and not made_elsewhere
     allowed = {

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from makegood.domain.base import Frozen, digest
+from makegood.domain.base import Frozen, changed, digest
 from makegood.domain.book import Book, reference_stem
 from makegood.domain.escalations import MoneyMoved, Reason
 from makegood.domain.facts import Outcome
@@ -164,13 +164,16 @@ def _rewind(run: Run, order: Order, reason: Reason) -> None:
     """To where a reviewer's retry should take the job up."""
     progress = run.progress
     if not progress.intent and (own := _own(order, run.lease.record)):
-        late, now = own[0], run.lease.now()
+        late, events = own[0], run.runtime.jobs.events(run.request.id)
+        sent = next(
+            (one.at for one in events if (one.type, one.detail) == ("refund_sent", late.reference)), None
+        )
         intent = Intent(
             reference=late.reference,
             amount=late.amount,
             currency=order.currency,
             claims=late.claims or progress.claims,
-            saved_at=now,
+            saved_at=sent or run.lease.now(),
             refund_id=late.id,
             shown=True,
         )
@@ -181,3 +184,8 @@ def _rewind(run: Run, order: Order, reason: Reason) -> None:
     else:
         outcome = Outcome.REFUNDED if progress.money_moved is MoneyMoved.YES else progress.outcome
         run.note(step=Step.CONFIRM, outcome=outcome, cancelling=False)
+        if progress.intent:
+            shown = order.refund(progress.intent.refund_id, progress.intent.reference)
+            run.note(
+                intent=changed(progress.intent, shown=bool(shown and shown.status is RefundStatus.SUCCEEDED))
+            )

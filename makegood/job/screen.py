@@ -22,8 +22,13 @@ def screen(run: Run) -> None:
     run.note(step=Step.DECIDE if request.reason else Step.INVESTIGATE)
 
 
-def hold_if_sensitive(run: Run) -> None:
+def unread_topic(run: Run) -> str | None:
+    """A sensitive topic in the customer's words that no person has seen yet."""
     if run.progress.cleared or run.progress.ending or not run.request.message:
-        return
-    if topic := run.config.policy.sensitive_topic(run.request.message):
+        return None
+    return run.config.policy.sensitive_topic(run.request.message)
+
+
+def hold_if_sensitive(run: Run) -> None:
+    if topic := unread_topic(run):
         raise Escalate(Reason.SENSITIVE, f"the customer's words touch on: {topic}")

@@ -10,7 +10,7 @@ from pydantic import Field, StrictBool
 
 from makegood.domain.base import Frozen, Id
 from makegood.domain.errors import ActionRefused, InvalidInput, JobNotFound, NewerFormat
-from makegood.domain.escalations import Action, Reason
+from makegood.domain.escalations import Action
 from makegood.domain.jobs import MAX_MESSAGE_CHARACTERS
 from makegood.domain.money import Amount
 from makegood.operations import assignments
@@ -162,7 +162,7 @@ def _foreseen(service: Service, reviewer: str, verb: Verb, case: Selected) -> Ca
         return CaseResult(**dict(case))
     review = Review(service, case.id, reviewer, case.revision)
     entry = review.escalation
-    if entry.reason in (Reason.SENSITIVE, Reason.NEEDS_HUMAN):
+    if entry.urgent:
         raise ActionRefused("a person must read the customer's words; open the case")
     review.require(Action(verb))
     if verb is Verb.SEND:

@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 from pydantic import AwareDatetime
 
-from makegood.domain.base import Frozen
+from makegood.domain.base import Frozen, changed
+from makegood.domain.book import EntryStatus, reference_stem
 from makegood.domain.escalations import MoneyMoved
-from makegood.domain.money import Amount
+from makegood.domain.money import Amount, exact
 from makegood.operations.service import Service
 from makegood.store.audit import Trail
 from makegood.store.records import EPOCH, Event, Record
@@ -67,8 +68,27 @@ def refunds(service: Service, period: Period) -> list[RefundRow]:
         records = [record.require_readable() for record in service.jobs.many(ids)]
         paying = [record for record in records if (sent := _sent_at(record)) and sent in period]
         trails = trail.of_jobs([record.id for record in paying])
-        rows += [_refund(record, events) for record, events in zip(paying, trails, strict=True)]
+        for record, events in zip(paying, trails, strict=True):
+            row = _refund(record, events)
+            rows += [row, *_paid_besides(service, row)]
     return sorted(rows, key=lambda row: (row.sent_at, row.job_id))
+
+
+def _paid_besides(service: Service, row: RefundRow) -> list[RefundRow]:
+    """A job that was paid more than once reports only one refund, but its book has them all."""
+    own = service.books.get(row.order_id).made_by(reference_stem(row.job_id, row.order_id))
+    return [
+        changed(
+            row,
+            amount=exact(entry.amount, row.currency),
+            money_moved=MoneyMoved.YES,
+            reference=entry.reference,
+            refund_id=entry.refund_id,
+            confirmed_at=None,
+        )
+        for entry in own
+        if entry.status is EntryStatus.SUCCEEDED and row.refund_id not in (None, entry.refund_id)
+    ]
 
 
 def _sent_at(record: Record) -> datetime | None:
@@ -89,7 +109,7 @@ def _refund(record: Record, events: Sequence[Event]) -> RefundRow:
         customer_id=order.customer_id,
         amount=(paid or intent).amount,
         currency=intent.currency,
-        money_moved=progress.money_moved,
+        money_moved=MoneyMoved.YES if paid and intent.shown else MoneyMoved.UNKNOWN,
         reference=intent.reference,
         refund_id=paid.id if paid else intent.refund_id,
         reason=" ".join(dict.fromkeys(claim.reason for claim in intent.claims)),
@@ -113,11 +133,8 @@ def _milestones(events: Sequence[Event]) -> tuple[Event | None, Event | None]:
     for event in events:
         if event.type == "approved":
             standing = event
-        elif event.type == "escalated" and standing is not approval:
-            # It lapsed before it was used.
-            standing = None
         elif event.type in ("intent", "adopted"):
-            approval, confirmation = standing, None
+            approval, confirmation = standing if event.by else None, None
         elif event.type == "confirmed":
             confirmation = confirmation or event
     return approval, confirmation

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from makegood.domain.base import Frozen
 from makegood.domain.errors import ActionRefused, NewerFormat
-from makegood.domain.escalations import MoneyMoved
+from makegood.domain.escalations import MoneyMoved, Reason
 from makegood.domain.jobs import Status
 from makegood.operations.cancel import cancel
 from makegood.operations.owners import Belongings
@@ -64,7 +64,9 @@ def _erase(service: Service, job_id: str, by: str) -> Fate:
     # A worker or a reviewer who writes in between wins, and then the job is read again.
     while True:
         record = service.jobs.get(job_id)
-        if record.status not in _ENDED and not record.progress.cancelling:
+        # A difference from the provider is still somebody's to settle.
+        disputed = record.escalation and record.escalation.reason is Reason.MISMATCH
+        if record.status not in _ENDED and not (record.progress.cancelling or disputed):
             with suppress(ActionRefused):
                 cancel(service, job_id, by)
                 stopped = True

@@ -62,8 +62,8 @@ class Review:
         intent, order = self._progress.intent, self._progress.order
         if not (intent and order):
             return []
-        known = (*intent.saw, intent.reference, intent.refund_id)
-        return [r.id for r in order.refunds if r.amount == intent.amount and r.id not in known]
+        strangers = [entry for entry in self._service.books.get(order.id).live if entry.made_elsewhere]
+        return [e.name for e in strangers if e.amount == intent.amount and e.name not in intent.saw]
 
     def template(self) -> str:
         if self.escalation.template is None:

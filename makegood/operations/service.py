@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 from makegood.settings.config import Config
 from makegood.settings.environment import Settings
 from makegood.store.batches import Batches
+from makegood.store.books import Books
 from makegood.store.connection import Connection
 from makegood.store.fleet import Fleet
 from makegood.store.gates import Gates
@@ -28,6 +29,7 @@ class Service:
         self.batches = Batches(self.connection)
         self.fleet = Fleet(self.connection)
         self.lessons = Lessons(self.connection)
+        self.books = Books(self.connection)
         self.outbox = Outbox(self.connection)
         self.queue = Queue(self.connection)
         self.gates = Gates(self.connection)

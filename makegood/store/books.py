@@ -86,7 +86,11 @@ class Books:
         answer = lease.write(
             "intend",
             progress=stored(progress),
-            event=event("intent", f"{intent.amount:f} {intent.currency} under {intent.reference}"),
+            event=event(
+                "intent",
+                f"{intent.amount:f} {intent.currency} under {intent.reference}",
+                progress.approval.by if progress.approval else None,
+            ),
             total_paid=str(order.minor(order.total_paid)),
             committed=str(sum(order.minor(other.amount) for other in book.live)),
             daily_limit=None if daily_limit is None else str(order.minor(daily_limit)),

@@ -59,7 +59,7 @@ _PROGRESS = _only(
     refund=_REFUND,
     preview=_only("outcome", "amount", "currency", "escalation"),
 )
-_ESCALATION = _only("money_moved", "reason", "amount", "currency", "actions", "at")
+_ESCALATION = _only("money_moved", "reason", "urgent", "amount", "currency", "actions", "at")
 
 
 def of_request(request: JobRequest) -> JobRequest:

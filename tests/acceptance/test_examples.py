@@ -64,7 +64,8 @@ def test_schemathesis_finds_no_fault_against_the_openapi_document(world):
                 "^/(v1/(jobs|batches)|healthz|readyz)",
             ),
             *(
-                "--max-examples", "10",
+                "--max-examples",
+                "10",
                 "--seed",
                 "1",
                 "--generation-database",

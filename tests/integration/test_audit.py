@@ -97,3 +97,20 @@ def test_the_events_say_who_paused_resumed_and_reviewed(world, makegood, exporte
     ]
     assert told[-1] == ("job", "closed", "reviewer", "'=SUM(A1)")
     assert exported("--events", "--until", "2020-01-01") == []
+
+
+def test_a_job_that_was_paid_twice_has_two_rows_and_a_vanished_refund_is_unknown(world, makegood, exported):
+    world.shop.add(dinner("B-1"))
+    world.run(missing())
+    world.run(missing("vanished", "B-1"))
+    world.shop.add_refund("A-1002", "120.00", reference=world.sends()[0].key)
+    world.shop.add(dinner("B-1"))
+    makegood("reconcile")
+
+    assert [(row["job_id"], row["money_moved"]) for row in exported()] == [
+        ("job", "yes"),
+        ("job", "yes"),
+        ("vanished", "unknown"),
+    ]
+    makegood("erase", "--customer", "c-A-1002", "--yes")
+    assert world.get().escalation.reason == "mismatch"

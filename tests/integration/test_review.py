@@ -306,3 +306,41 @@ def test_word_that_a_refund_is_pending_is_not_sent_once_it_has_succeeded(world):
     world.shop.set_status("A-1002", "re_old", "succeeded")
 
     assert world.drive().escalation.reason == "order_changed"
+
+
+def test_an_unfinished_not_paid_does_not_bind_the_next_reviewer(world, unknown):
+    world.review().not_paid("Did not see it.")
+    world.shop.fail("order", Status(500), order_id="A-1002")
+    assert world.drive().escalation.money_moved == "unknown"
+
+    world.review().retry()
+    assert (world.drive().outcome, len({send.key for send in world.sends()})) == ("refunded", 1)
+
+
+def test_an_approval_lapses_when_the_case_comes_back_unpaid(world, held):
+    world.review().approve(Decimal(270))
+    world.shop.fail("order", Status(400), order_id="A-1002")
+    assert world.drive().escalation.amount == 120
+
+    world.review().retry()
+    assert (world.drive().escalation.reason, world.paid()) == ("needs_approval", [])
+
+
+def test_illness_is_urgent_whatever_stopped_the_job_first(world):
+    world.run(missing("earlier", "nowhere"))
+
+    entry = world.run(words("I am in hospital.", order_id="mistyped")).escalation
+    assert (entry.reason, entry.urgent, world.get("earlier").escalation.urgent) == (
+        "order_not_found",
+        True,
+        False,
+    )
+
+
+def test_another_jobs_refund_is_no_candidate_for_an_unknown_one(world):
+    world.configure(max_retries=0)
+    world.run(missing("earlier", items=TOM_YUM))
+    world.shop.fail("refund", Drop())
+    world.run(missing())
+
+    assert world.review().candidates == []

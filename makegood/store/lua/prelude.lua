@@ -119,13 +119,12 @@ local function enqueue(id, at, escalation, progress)
   escalation, progress = decoded(escalation), decoded(progress)
   local reason = text(escalation, 'reason') or 'internal_error'
   local entry = {
-    at = at, reason = reason, urgent = reason == 'sensitive' or reason == 'needs_human',
+    at = at, reason = reason, urgent = escalation.urgent == true or reason == 'sensitive',
     money_moved = text(escalation, 'money_moved') or 'unknown',
     language = (text(progress, 'locale') or ''):lower():match('^%a+') or 'und',
     amount = text(escalation, 'amount'), currency = text(escalation, 'currency'),
     order_id = text(progress.order, 'id'),
   }
-  -- The model hands over illness that the word lists miss, so `needs_human` comes first too.
   local score = string.format('%.0f', at + (entry.urgent and 0 or 1e14))
   for _, name in ipairs(queue_indexes(entry)) do redis.call('ZADD', name, score, id) end
   redis.call('HSET', key('queue_entries'), id, cjson.encode(entry))

@@ -3,9 +3,8 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import anthropic
 import httpx2
 from pydantic import SecretStr, ValidationError
 
@@ -13,6 +12,10 @@ from makegood.domain.cost import Usage
 from makegood.gateways.errors import Service, ServiceError, may_be_retried, retry_after, transport_failure
 from makegood.gateways.tls import trusted_certificates
 from makegood.loop.replies import Block, Reply
+
+# The SDK takes a second to import, which a worker with no model, or with a bad setting, need not wait for.
+if TYPE_CHECKING:
+    import anthropic
 
 _ACCOUNT = {
     401: "the API key is refused",
@@ -61,6 +64,8 @@ def asking(value: object) -> tuple[Block, ...]:
 
 
 def output_schema(schema: Block) -> Block:
+    import anthropic
+
     return anthropic.transform_schema(schema)
 
 
@@ -74,6 +79,8 @@ class Answer:
 
 class Model:
     def __init__(self, api_key: SecretStr, base_url: str | None, timeout: float) -> None:
+        import anthropic
+
         # The SDK's own retries would be billed behind the ledger's back.
         self._client = anthropic.Anthropic(
             api_key=api_key.get_secret_value(),
@@ -84,6 +91,8 @@ class Model:
         )
 
     def call(self, request: Request) -> Answer:
+        import anthropic
+
         try:
             message = json.loads(
                 self._client.messages.with_raw_response.create(**request.body()).http_response.read()
@@ -101,7 +110,7 @@ class Model:
         return Answer(usage, _reply(message, usage))
 
 
-def _refusal(error: anthropic.APIStatusError) -> ServiceError:
+def _refusal(error: "anthropic.APIStatusError") -> ServiceError:
     status, headers, explanation = error.status_code, error.response.headers, str(error.api_message or "")
     retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""), may_be_retried(status))
     # Low credit and a spend limit of one's own arrive as a 400, with only their wording to go by.

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from makegood.domain.base import Frozen, changed, digest
 from makegood.domain.book import Book, reference_stem
+from makegood.domain.errors import NewerFormat
 from makegood.domain.escalations import MoneyMoved, Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.jobs import Status
@@ -55,7 +56,11 @@ def reconcile(runtime: Runtime, since: datetime) -> Reconciliation:
 
 def _reconcile_order(runtime: Runtime, order_id: str, job_ids: list[str]) -> Iterator[Difference]:
     # Read before the order, so that a refund being made right now is not taken for a missing one.
-    book = runtime.books.get(order_id)
+    try:
+        book = runtime.books.get(order_id)
+    except NewerFormat as error:
+        yield Difference(order_id=order_id, reason=Reason.INTERNAL_ERROR, detail=f"not compared: {error}")
+        return
     records = [record for record in runtime.jobs.many(job_ids) if record.status.at_rest]
     try:
         order = runtime.shop.order(order_id)

@@ -9,6 +9,9 @@ from makegood.loop.refining import Draft, Drafts
 from makegood.loop.replies import Reply
 from makegood.loop.stop import Standing
 
+# Anything shorter could be the very sentence that the judge asked for.
+_SHORTEST_ECHO = 40
+
 
 def briefing(facts: Facts, customer_message: str | None) -> dict[str, object]:
     """What the writer and the judge both see."""
@@ -37,13 +40,19 @@ def draft(run: Run, facts: Facts, earlier: Drafts) -> Draft:
     )
     reply = metered.ask(run, "write", request)
     run.stop_policy.enforce(Standing(fault=reply.fault))
-    return Draft(text=reply.text, defects=_defects(reply))
+    return Draft(text=reply.text, defects=_defects(reply, earlier))
 
 
-def _defects(reply: Reply) -> tuple[Finding, ...]:
+def _defects(reply: Reply, earlier: Drafts) -> tuple[Finding, ...]:
     if reply.stop_reason != "end_turn":
         message = "The draft stopped before its end. Write a shorter one, as plain text."
         return (Finding(check="cut_off", message=message, found=reply.stop_reason, expected="end_turn"),)
     if not reply.text:
         return (Finding(check="empty", message="The draft was empty. Write the message."),)
+    # The checks in code cannot know the judge's free-form feedback when they see it.
+    feedback = (f.message for draft in earlier for f in draft.findings if len(f.message) >= _SHORTEST_ECHO)
+    if echo := next((message for message in feedback if message in reply.text), None):
+        return (
+            Finding(check="placeholder", message="Act on the findings; do not copy them in.", found=echo),
+        )
     return ()

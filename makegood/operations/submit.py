@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from makegood.domain.claims import malformed
-from makegood.domain.errors import InvalidInput, JobConflict, field_of
+from makegood.domain.errors import InvalidInput, JobConflict, NewerFormat, field_of
 from makegood.domain.jobs import Job, JobRequest, Receipt, conflict_over, read_request
 from makegood.operations.service import Service
 from makegood.store.jobs import Admitted
@@ -14,7 +14,6 @@ _RESULTS = {
     Admitted.NEW: "accepted",
     Admitted.SAME: "same",
     Admitted.CONFLICT: "conflict",
-    Admitted.NEWER: "conflict",
 }
 
 
@@ -56,6 +55,9 @@ def submit_all(
 ) -> list[Receipt]:
     """With a `batch`, the jobs run in the bulk lane, which the sweepers feed."""
     answers = service.jobs.add(requests, producer, batch=batch and batch_name(batch, producer))
+    if newer := next((record.id for word, record in answers if word is Admitted.NEWER), None):
+        # Not a conflict: a new id would make a second job of it.
+        raise NewerFormat(f"job {newer}")
     if batch is None:
         service.broker.wake(record.id for word, record in answers if word is Admitted.NEW)
     return [

@@ -21,6 +21,11 @@ from support.stripe import KEY, FaultyStripe
 from support.world import World
 
 
+@pytest.fixture(autouse=True)
+def _no_variable_of_the_tests_own(monkeypatch):
+    monkeypatch.delenv("MAKEGOOD_TEST_DATA", raising=False)
+
+
 @pytest.fixture
 def doctor(world, monkeypatch):
     """Examines the world from this process. Gives each area's faults, or its checks of one `health`."""

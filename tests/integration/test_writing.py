@@ -247,3 +247,11 @@ def test_going_back_to_confirm_gives_no_fresh_retries(world):
     world.model.fail("writer", Status(500), times=None, order_id="A-1002")
 
     assert world.run(missing()).escalation.reason == "retries_exhausted"
+
+
+def test_feedback_that_the_writer_copies_into_the_message_is_refused(world):
+    feedback = "The draft is curt, and would be better with a thank-you."
+    world.model.script("writer", says(RIGHT), says(f"{RIGHT} {feedback}"))
+    world.model.script("judge", verdict(tone=feedback))
+
+    assert feedback not in world.run(missing()).reply

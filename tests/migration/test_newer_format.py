@@ -6,7 +6,7 @@ from importlib.resources import files
 
 import pytest
 
-from makegood.domain.errors import JobConflict, NewerFormat
+from makegood.domain.errors import NewerFormat
 from makegood.domain.jobs import Status
 from makegood.job.endings import End
 from makegood.job.reconcile import reconcile
@@ -66,7 +66,7 @@ def test_nobody_touches_a_newer_job_whatever_its_status(world, monkeypatch):
         for act in (world.get, world.story, world.review, lambda name: cancel(world.service, name, "ann")):
             with pytest.raises(NewerFormat, match="newer release"):
                 act(name)
-        with pytest.raises(JobConflict):
+        with pytest.raises(NewerFormat):
             world.submit(job | {"dry_run": False})
     assert world.sweep() == []
     assert [list(world.service.jobs.all(status)) for status in (None, *Status)] == [[]] * (1 + len(Status))

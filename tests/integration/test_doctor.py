@@ -176,10 +176,10 @@ def test_replicas_are_listed_and_one_is_not_taken_for_the_primary(doctor, tmp_pa
 
 
 def test_a_pause_and_a_dry_run_are_warnings(world, doctor):
-    world.service.gates.pause(Pause.PAYOUTS, "payouts are paused by ann")
+    world.service.gates.pause(Pause.PAYOUTS, "payouts are paused by operator")
 
-    report = doctor(MAKEGOOD_DRY_RUN="1", MAKEGOOD_STRIPE_TIMEOUT_SECONDS="5", MAKEGOOD_REVIEWER="ann")
-    assert report.has("warning gates", "paused by ann", "makegood resume")
+    report = doctor(MAKEGOOD_DRY_RUN="1", MAKEGOOD_STRIPE_TIMEOUT_SECONDS="5", MAKEGOOD_REVIEWER="operator")
+    assert report.has("warning gates", "paused by operator", "makegood resume")
     assert ["dry run" in fault for fault in report.faults("settings")] == [True]
 
 

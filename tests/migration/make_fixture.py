@@ -63,7 +63,7 @@ def ended(stage):
     world.run(words("Not happy.", "done-needs-info", order()))
     world.run(missing("done-dry-run", order(), dry_run=True))
     world.submit(missing("cancelled", order()))
-    cancel(world.service, "cancelled", "ann")
+    cancel(world.service, "cancelled", "operator")
 
 
 def escalated(stage):
@@ -112,7 +112,7 @@ def waiting(stage):
     world, order = stage.world, stage.order
     world.shop.fail("refund", LoseReply())
     stage.once(missing("cancelling", order()))
-    cancel(world.service, "cancelling", "ann")
+    cancel(world.service, "cancelling", "operator")
     world.shop.new_status = "pending"
     stage.once(missing("refund-pending", order()))
     world.shop.new_status = "succeeded"

@@ -49,7 +49,7 @@ def test_nobody_touches_a_newer_job_whatever_its_status(world, monkeypatch):
         world.submit(job)
     for name in ("done", "escalated", "dry"):
         run_job(world.runtime, name)
-    cancel(world.service, "cancelled", "ann")
+    cancel(world.service, "cancelled", "operator")
     world.service.gates.pause(Pause.PAYOUTS, "paused")
     run_job(world.runtime, "parked")
     world.service.gates.resume(Pause.PAYOUTS)
@@ -63,7 +63,7 @@ def test_nobody_touches_a_newer_job_whatever_its_status(world, monkeypatch):
     before, asked = snapshots.dump(world), len(world.shop.requests)
     for name, job in jobs.items():
         assert run_job(world.runtime, name).end is End.SKIPPED
-        for act in (world.get, world.story, world.review, lambda name: cancel(world.service, name, "ann")):
+        for act in (world.get, world.story, world.review, lambda name: cancel(world.service, name, "operator")):
             with pytest.raises(NewerFormat, match="newer release"):
                 act(name)
         with pytest.raises(NewerFormat):

@@ -15,7 +15,7 @@ def test_a_rows_own_id_is_kept(read):
 
 def test_the_id_follows_the_claim_and_not_its_wording(jobs):
     same_claims = [
-        ["007;;goodwill;;€6,50", "#7;c-1;Goodwill;;6.5 EUR;;Sorry;yes;Ann"],
+        ["007;;goodwill;;€6,50", "#7;c-1;Goodwill;;6.5 EUR;;Sorry;yes;Support"],
         ["007;;goodwill;;65 EUR"],
         ["007;;goodwill;;6.50 USD"],
         ["008;;goodwill;;6.50 EUR"],

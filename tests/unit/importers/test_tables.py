@@ -17,7 +17,7 @@ CLEAN = "order_id,reason,amount,currency\n007,goodwill,6.95,EUR\nA-2,late,,\n"
         "Номер заказа;Причина;Сумма;Валюта\n007;goodwill;6,95;EUR\nA-2;late;;\nИтого:;;6,95;\n",
         f"```csv\n{CLEAN}```\n",
         CLEAN.replace("A-2", "Order ID,Reason,Amount,Currency\n\u200bA-2\xa0")
-        + "Exported by Ann on Monday\n",
+        + "Exported by Support on Monday\n",
     ],
     ids=range(9),
 )
@@ -34,9 +34,9 @@ def test_a_table_gives_the_clean_files_jobs_however_it_was_saved(jobs, saved):
 
 
 def test_the_notes_name_all_that_was_assumed_or_left_out(read):
-    file = read("Outage\nOrder;Amount;Agent\nA-1;6,95;Ann\nTotal;6,95;\n", reason="Goodwill", currency="eur")
+    file = read("Outage\nOrder;Amount;Agent\nA-1;6,95;Support\nTotal;6,95;\n", reason="Goodwill", currency="eur")
 
-    assert (file.kind, [row.request.metadata for row in file]) == ("table", [{"Agent": "Ann"}])
+    assert (file.kind, [row.request.metadata for row in file]) == ("table", [{"Agent": "Support"}])
     assert file.notes == (
         'Left out what stands above the header: row 1 "Outage".',
         'Left out the totals: row 4 "Total".',
@@ -116,7 +116,7 @@ def test_items_are_read_in_the_ways_that_people_list_them(jobs, items):
         ("Order", "#REF!", "spreadsheet error"),
         ("Order,Dry run", "A-1,maybe", 'column "Dry run": "maybe" is unclear; write yes or no'),
         ("Order,Language", "A-1,Thai", 'column "Language": not a known locale'),
-        ("Order ID,Agent", ",Ann", 'column "Order ID": required'),
+        ("Order ID,Agent", ",Support", 'column "Order ID": required'),
         ("Order,Amount", "A-1,5", 'only a goodwill refund names an amount, and the reason is "damaged"'),
         *[
             ("Order,Items", f'A-1,"{items}"', "unclear")

@@ -43,4 +43,5 @@ def test_the_campaign_fails_when_the_key_and_the_fence_are_broken(campaign, monk
 
     assert status == 1, report
     assert figures[Breach.PAID_TWICE], report
-    assert figures[Breach.ENDED_TWICE], report
+    # What an unfenced write spoils depends on where the other worker had got to.
+    assert figures[Breach.ENDED_TWICE] + figures[Breach.LOST] + figures[Breach.BOUGHT_AGAIN], report

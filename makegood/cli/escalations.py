@@ -43,17 +43,14 @@ def list_escalations(as_json: AsJson = False) -> None:
             (
                 job.id,
                 money_moved(e),
-                f"{IN_PLAIN_WORDS[e.reason]} ({e.reason})",
+                f"{IN_PLAIN_WORDS[e.reason]} ({e.reason}{', URGENT' if e.urgent else ''})",
                 terminal.age(e.at),
                 held[job.id].reviewer if job.id in held else "",
-                ", ".join(e.actions),
             )
             for job in jobs
             if (e := job.escalation)
         ]
-        terminal.console().print(
-            terminal.table(("Job", "Money moved", "Why", "Waiting", "With", "You can"), rows)
-        )
+        terminal.console().print(terminal.table(("Job", "Money moved", "Why", "Waiting", "With"), rows))
     else:
         terminal.say("The queue is empty.")
 

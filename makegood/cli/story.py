@@ -12,6 +12,7 @@ from makegood.domain.escalations import IN_PLAIN_WORDS, Action, Escalation, Mone
 from makegood.domain.findings import Finding
 from makegood.operations.cases import Case
 from makegood.operations.lookup import Story
+from makegood.store.records import LedgerRow
 
 Section = tuple[str, RenderableType]
 
@@ -95,19 +96,14 @@ def _history(story: Story) -> Iterator[Section]:
         verdict = ", ".join(filter(None, (passed, "refused" if draft.findings else ""))) or "not checked"
         yield f"Draft {number}: {verdict}", _marked(draft.text, draft.findings)
     if story.ledger:
-        rows = []
-        for row in story.ledger:
-            used = row.usage
-            tokens = (
-                (used.input, used.cache_write_5m + used.cache_write_1h, used.cache_read, used.output)
-                if used
-                else [None] * 4
-            )
-            rows.append((row.number, row.step, row.model, *tokens, f"${row.cost_usd:f}", row.state))
-        yield (
-            "Ledger",
-            table(("#", "Step", "Model", "In", "Cache write", "Cache read", "Out", "Cost", ""), rows),
-        )
+        yield "Ledger", table(("Step", "Model", "In", "Cache w/r", "Out", "Cost"), map(_call, story.ledger))
+
+
+def _call(row: LedgerRow) -> tuple[object, ...]:
+    if (used := row.usage) is None:
+        return row.step, row.model, None, row.state, None, f"${row.cost_usd:f}"
+    cache = f"{used.cache_write_5m + used.cache_write_1h}/{used.cache_read}"
+    return row.step, row.model, used.input, cache, used.output, f"${row.cost_usd:f}"
 
 
 def _ending(story: Story) -> Iterator[Section]:

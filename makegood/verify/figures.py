@@ -19,6 +19,8 @@ _OTHER_NUMERALS = re.compile("[¼-¾⅐-ↂ⑩-⑳]+")
 _WORDS = re.compile(r"\d+(?:[.,]\d+)?|[^\W\d_]+")
 # Smaller numbers in words are ordinary speech: "one of our couriers".
 _LARGEST_IN_SPEECH = 10
+_SHORTEST_STEM = 4
+_LONGEST_ENDING = 2
 
 
 def check_figures(
@@ -27,6 +29,8 @@ def check_figures(
     """`names` are the item names that are safe to repeat."""
     for each in quantities:
         if each.kind is Kind.PERCENT and (each.lowest is not None or each.value not in facts.percentages):
+            if _share_in_a_name(page, each, names):
+                continue
             known = " or ".join(f"{share:f}%" for share in facts.percentages) or None
             remedy = f"use {known} or remove it" if known else "remove it"
             yield page.finding(
@@ -85,14 +89,29 @@ def _ordinary_speech(quantity: Quantity, facts: Facts, lexicon: Lexicon) -> bool
 
 def _from_a_name(page: Page, quantity: Quantity, names: list[str]) -> bool:
     """True of the 12 in "your 12-inch pizza" when the item is "Pizza, 12 in"."""
+    digits = page.text[quantity.number.start : quantity.number.end]
+    return any(
+        digits in _WORDS.findall(name) and (quantity.kind is not Kind.BARE or _by_name(page, quantity, name))
+        for name in names
+    )
+
+
+def _share_in_a_name(page: Page, quantity: Quantity, names: list[str]) -> bool:
+    """True of the share in "кефира 3,2%" when the item is "Кефир 3,2%"."""
+    share = page.text[quantity.span[0] : quantity.span[1]]
+    whole = re.compile(rf"(?<![\d.,]){re.escape(share)}")
+    return any(whole.search(name) and _by_name(page, quantity, name) for name in names)
+
+
+def _by_name(page: Page, quantity: Quantity, name: str) -> bool:
+    """Whether a word of the name stands next to the number."""
     number = quantity.number
-    digits = page.text[number.start : number.end]
     before = _WORDS.findall(page.text[max(number.start - 20, 0) : number.start])[-1:]
     after = _WORDS.findall(page.text[number.end : number.end + 20])[:1]
-    for name in names:
-        words = _WORDS.findall(name)
-        if digits in words and (
-            quantity.kind is not Kind.BARE or any(word in words for word in before + after)
-        ):
-            return True
-    return False
+    return any(_same_word(word, own) for word in before + after for own in _WORDS.findall(name))
+
+
+def _same_word(one: str, other: str) -> bool:
+    """Alike but for an ending, since a name is inflected to fit its sentence."""
+    stem = max(_SHORTEST_STEM, max(len(one), len(other)) - _LONGEST_ENDING)
+    return one == other or (one.isalpha() and one[:stem] == other[:stem])

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from makegood.domain.facts import Facts, Outcome
 from makegood.domain.findings import Finding
 from makegood.verify.lexicon import Lexicon
-from makegood.verify.page import Page, Span
+from makegood.verify.page import Page, Span, occurrences, overlaps, within
 
 _NEGATION_REACH = 45
 _CLAUSE_REACH = 200
+_CARD_DIGITS = re.compile(r"(?<!\d)\d{4}(?!\d)")
 
 
 def clause(page: Page, span: Span, lexicon: Lexicon) -> Span:
@@ -116,6 +117,22 @@ def _unsaid(page: Page, facts: Facts, has_refund: bool, lexicon: Lexicon) -> Ite
 
 def _says_no(text: str, lexicon: Lexicon) -> bool:
     return bool(lexicon.refused.search(text) or lexicon.negations.search(text))
+
+
+def names_the_method(finding: Finding, page: Page, sums: list[Span], facts: Facts, lexicon: Lexicon) -> bool:
+    """Whether the words only say where the refund went: "store credit", or the digits of "Visa 4242"."""
+    if finding.span is None or finding.check not in ("offer", "number") or not facts.payment_method:
+        return False
+    method = lexicon.fold(facts.payment_method).replace("_", " ")
+    if finding.check == "number":
+        return lexicon.fold(finding.found or "") in _CARD_DIGITS.findall(method)
+    # Once, and beside the sum: anywhere else it is credit on top of the refund.
+    named = [
+        span
+        for span in occurrences(method, page.text)
+        if any(within(each, [page.sentence(span)]) for each in sums)
+    ]
+    return any(overlaps(finding.span, [page.as_written(span)]) for span in named[:1])
 
 
 def _wrong_method(page: Page, facts: Facts, lexicon: Lexicon) -> Iterator[Finding]:

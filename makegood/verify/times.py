@@ -72,7 +72,9 @@ def _states_arrival(page: Page, quantity: Quantity, facts: Facts, lexicon: Lexic
 def _fault_in_figure(page: Page, quantity: Quantity, facts: Facts, lexicon: Lexicon) -> _Fault | None:
     span, days = quantity.span, facts.arrives_in_days
     if is_arrival(quantity, facts, lexicon):
-        if _beside(lexicon.more_than, page, span, _TOUCHING) and not unasserted(page, span, lexicon):
+        # A word that opens the next sentence is no hedge, but the stop of an abbreviation ends nothing.
+        own = page.without([(span[1], len(page.text))]) if _ends_sentence(page, span) else page
+        if _beside(lexicon.more_than, own, span, _TOUCHING) and not unasserted(page, span, lexicon):
             return "arrival", span, "is given as the least time, not the whole"
         return None
     if quantity.kind is Kind.BUSINESS_DAYS:
@@ -89,6 +91,11 @@ def _fault_in_figure(page: Page, quantity: Quantity, facts: Facts, lexicon: Lexi
     if lexicon.language.time.policy and not lexicon.policy.search(page.text, *page.sentence(span)):
         return "duration", span, "may only describe the lateness or the claim window"
     return None
+
+
+def _ends_sentence(page: Page, span: Span) -> bool:
+    after = page.cased[span[1] : span[1] + 3]
+    return page.sentence(span)[1] == span[1] and not after[1:].lstrip()[:1].islower()
 
 
 def _faults_in_dates(

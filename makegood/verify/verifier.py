@@ -19,12 +19,12 @@ from makegood.verify.phrases import amount_phrase, arrival_phrase, day_figures
 from makegood.verify.quantities import Kind, read_quantities
 from makegood.verify.references import check_order_id, find_contacts, find_id
 from makegood.verify.rules import MessageRules
-from makegood.verify.statements import check_statements
+from makegood.verify.statements import check_statements, names_the_method
 from makegood.verify.times import check_times
 from makegood.verify.tongue import check_language
 
 # Raise this when a change in code alters what passes, so that saved verdicts are void.
-_VERSION = 2
+_VERSION = 3
 _LOCALES_KEPT = 64
 _NAMES_KEPT = 4096
 _MOST_FINDINGS = 20
@@ -127,6 +127,9 @@ class Verifier:
             *form.check_house_style(page, self._rules, lexicon),
         ]
         yield from (
-            each for each in findings if each.span is None or not within(each.span, excused_as_written)
+            each
+            for each in findings
+            if not (each.span and within(each.span, excused_as_written))
+            and not names_the_method(each, page, sums, facts, lexicon)
         )
         yield from form.check_ending(rest.without([*excused, *figures]), lexicon)

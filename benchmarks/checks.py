@@ -37,6 +37,11 @@ CARRIERS = {
     "zh": "我们记下了：{}。",
     "ru": "Мы записали: {}.",
 }
+# The longest texts that are still read, each one piece over and over, to provoke backtracking.
+DEGENERATE = [
+    (piece * 2400)[:2400]
+    for piece in ("1", "1,", "a.", "$1 ", "refund ", "1 day ", "十", "已退款", "คืนเงิน", "возврат ", "[")
+]
 
 
 @dataclass(frozen=True)
@@ -147,6 +152,12 @@ def report(verifier: Verifier, title: str, samples: list[Sample], *, right: bool
                 print(f"        {finding.check}: {finding.message}")
 
 
+def cpu_ms(verifier: Verifier, text: str, facts: Facts) -> float:
+    started = time.thread_time()
+    verifier.check(text, facts)
+    return (time.thread_time() - started) * 1000
+
+
 def main() -> None:
     verifier = load_verifier(ConfigFiles())
     right = right_messages()
@@ -174,13 +185,14 @@ def main() -> None:
     else:
         print("MAKEGOOD_TEST_DATA is not set, so the outside data was left out.", file=sys.stderr)
 
-    times = []
-    for sample in right * 5:
-        started = time.thread_time()
-        verifier.check(sample.text, sample.facts)
-        times.append((time.thread_time() - started) * 1000)
+    times = [cpu_ms(verifier, sample.text, sample.facts) for sample in right * 5]
     median, p99 = statistics.median(times), statistics.quantiles(times, n=100)[98]
     print(f"CPU ms a message: median {median:.2f}, p99 {p99:.2f}")
+    refunds = [
+        Facts(order_id="A-1002", locale=tag, amount=Decimal("12.50"), currency="USD") for tag in CARRIERS
+    ]
+    slowest = max(cpu_ms(verifier, text, facts) for facts in refunds for text in DEGENERATE)
+    print(f"CPU ms for the slowest degenerate text: {slowest:.0f}")
     print("right messages by locale:", dict(Counter(sample.facts.locale.split("-")[0] for sample in right)))
 
 

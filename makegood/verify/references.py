@@ -48,7 +48,9 @@ def find_id(page: Page, wanted: str | None, lexicon: Lexicon) -> list[Span]:
 def _unmistakable(needle: str, lexicon: Lexicon) -> bool:
     if not re.fullmatch(r"#?[A-Za-z][\w./-]*", needle) or not re.search(r"\d", needle):
         return False
-    return not any(each.is_figure for each in read_quantities(lexicon.page(needle), lexicon))
+    figures = (each.span for each in read_quantities(lexicon.page(needle), lexicon) if each.is_figure)
+    # Random ids spell figures by chance, and nobody reads the "8Kd" of "re_8Kd2Lq" as dinars.
+    return all(re.search(r"\w", needle[:start][-1:] + needle[end : end + 1]) for start, end in figures)
 
 
 def check_order_id(found: list[Span], facts: Facts) -> Iterator[Finding]:

@@ -24,7 +24,7 @@ from makegood.verify.times import check_times
 from makegood.verify.tongue import check_language
 
 # Raise this when a change in code alters what passes, so that saved verdicts are void.
-_VERSION = 3
+_VERSION = 4
 _LOCALES_KEPT = 64
 _NAMES_KEPT = 4096
 _MOST_FINDINGS = 20

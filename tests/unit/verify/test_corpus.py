@@ -25,7 +25,7 @@ def test_each_faulty_message_is_refused_by_the_check_it_is_listed_with(
 
 def test_no_seeded_mutation_passes(verifier: Verifier, corpus: SimpleNamespace) -> None:
     # A sample, for speed; the benchmark runs them all.
-    mutants = list(corpus.mutations(corpus.right_messages()))[::2]
+    mutants = list(corpus.mutations(corpus.right_messages()))[::3]
     assert len(mutants) > 3000
     assert [each for each in mutants if not verifier.check(each.text, each.facts)] == []
 

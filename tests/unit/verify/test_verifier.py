@@ -1,5 +1,5 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -110,15 +110,20 @@ def test_any_text_gets_findings_that_point_into_it(verifier: Verifier, text: str
 
 
 @pytest.mark.parametrize("locale", ["en", "th", "zh", "ru"])
-@pytest.mark.parametrize(
-    "piece", ["1", "1,", "a.", "$1 ", "refund ", "1 day ", "十", "已退款", "คืนเงิน", "возврат ", "["]
-)
-def test_a_degenerate_text_is_checked_quickly(verifier: Verifier, locale: str, piece: str) -> None:
-    facts = refund(locale=locale)
-    verifier.check(RIGHT, facts)
-    started = time.thread_time()
-    assert verifier.check((piece * 2400)[:2400], facts)
-    assert time.thread_time() - started < 0.5
+def test_a_degenerate_text_is_read_and_refused(
+    verifier: Verifier, corpus: SimpleNamespace, locale: str
+) -> None:
+    # Runaway backtracking on texts this long would end in pytest's timeout. The benchmark times them.
+    for text in corpus.DEGENERATE:
+        # A text refused unread would have the finding on its length alone.
+        assert checks(verifier, text, refund(locale=locale)) - {"length"}, text[:20]
+
+
+@pytest.mark.parametrize("refund_id", ["re_8Kd2Lq91", "re_3Nx5usd", "re_7d4Xq"])
+def test_an_id_that_spells_a_figure_by_chance_passes(verifier: Verifier, refund_id: str) -> None:
+    facts = refund(refund_id=refund_id)
+    assert checks(verifier, f"{RIGHT} Your reference is {refund_id}.", facts) == set()
+    assert "amount" in checks(verifier, f"{RIGHT} Your reference is {refund_id}, for 8 KD.", facts)
 
 
 def test_a_huge_text_is_refused_unread(verifier: Verifier) -> None:

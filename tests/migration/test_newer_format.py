@@ -63,7 +63,12 @@ def test_nobody_touches_a_newer_job_whatever_its_status(world, monkeypatch):
     before, asked = snapshots.dump(world), len(world.shop.requests)
     for name, job in jobs.items():
         assert run_job(world.runtime, name).end is End.SKIPPED
-        for act in (world.get, world.story, world.review, lambda name: cancel(world.service, name, "operator")):
+        for act in (
+            world.get,
+            world.story,
+            world.review,
+            lambda name: cancel(world.service, name, "operator"),
+        ):
             with pytest.raises(NewerFormat, match="newer release"):
                 act(name)
         with pytest.raises(NewerFormat):

@@ -34,7 +34,9 @@ def test_a_table_gives_the_clean_files_jobs_however_it_was_saved(jobs, saved):
 
 
 def test_the_notes_name_all_that_was_assumed_or_left_out(read):
-    file = read("Outage\nOrder;Amount;Agent\nA-1;6,95;Support\nTotal;6,95;\n", reason="Goodwill", currency="eur")
+    file = read(
+        "Outage\nOrder;Amount;Agent\nA-1;6,95;Support\nTotal;6,95;\n", reason="Goodwill", currency="eur"
+    )
 
     assert (file.kind, [row.request.metadata for row in file]) == ("table", [{"Agent": "Support"}])
     assert file.notes == (

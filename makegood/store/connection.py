@@ -87,14 +87,18 @@ class Connection:
         given = {name: value for name, value in arguments.items() if value is not None}
         argv = [self._prefix, json.dumps(given, ensure_ascii=False)]
         answer: list[Any]
-        with self.commands():
+        with self.commands() as client:
             if script == "claim" and self._replicas.required:
                 # The job stays queued. Claimed, it would lose lease after lease and escalate as a crash.
                 self._replicas.require_one()
             if _must_replicate(script):
                 answer = self._replicas.run(self._scripts[script], *argv)
             else:
-                answer = self._scripts[script](args=argv)
+                # Not loaded and then called: a failover between the two would find it missing again.
+                try:
+                    answer = client.evalsha(self._scripts[script].sha, 0, *argv)
+                except redis.exceptions.NoScriptError:
+                    answer = client.eval(_source(script), 0, *argv)
         return answer
 
     def close(self) -> None:

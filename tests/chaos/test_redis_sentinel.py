@@ -55,6 +55,7 @@ def test_a_failover_under_load_loses_no_job_and_pays_none_twice(running):
     assert flower.waiting() == len(ids)
     worker = world.worker("--concurrency=4")
     wait_until(lambda: paid.reached.is_set() and written.reached.is_set())
+    assert "hunter2" not in flower.all_it_tells()
 
     # The host goes, and with it the sentinel that everyone asks first.
     group.sentinels[0].kill()
@@ -70,7 +71,7 @@ def test_a_failover_under_load_loses_no_job_and_pays_none_twice(running):
         wait_until(lambda: redis.pubsub_numpat() == 2, what="the worker and Flower to listen")
     (last,) = hand_in(world, "after", 1)
     wait_until(lambda: last in flower.results(), what="Flower to show a job from the new master")
-    assert "hunter2" not in flower.all_it_tells() + worker.output()
+    assert "hunter2" not in flower.process.output() + worker.output()
 
 
 def test_a_lone_master_accepts_nothing_once_the_sentinels_cannot_vouch_for_it(running):

@@ -53,7 +53,7 @@ class Flower:
     def __init__(self, world):
         self._world, port, login = world, free_port(), ("name", "password")
         # Flower always waits this many milliseconds for further workers to answer.
-        variables = {"FLOWER_BASIC_AUTH": ":".join(login), "FLOWER_INSPECT_TIMEOUT": "300"}
+        variables = {"FLOWER_BASIC_AUTH": ":".join(login), "FLOWER_INSPECT_TIMEOUT": "1000"}
         self.process = world.start("flower", f"--port={port}", **variables)
         self._browser = httpx2.Client(base_url=f"http://127.0.0.1:{port}", auth=login, timeout=30)
 

@@ -86,7 +86,6 @@ class Connection:
         # Left out rather than null, since cjson's null is truthy.
         given = {name: value for name, value in arguments.items() if value is not None}
         argv = [self._prefix, json.dumps(given, ensure_ascii=False)]
-        answer: list[Any]
         with self.commands() as client:
             if script == "claim" and self._replicas.required:
                 # The job stays queued. Claimed, it would lose lease after lease and escalate as a crash.
@@ -99,7 +98,7 @@ class Connection:
                     answer = client.evalsha(self._scripts[script].sha, 0, *argv)
                 except redis.exceptions.NoScriptError:
                     answer = client.eval(_source(script), 0, *argv)
-        return answer
+        return list(answer)
 
     def close(self) -> None:
         self._redis.close()

@@ -9,15 +9,14 @@ from makegood.store.gates import Pause
 
 Payouts = Annotated[bool, typer.Option("--payouts", help="Only payouts. Jobs that pay nothing go on.")]
 Everything = Annotated[bool, typer.Option("--all", help="Everything, which is the default.")]
-_WHAT = {Pause.ALL: "everything is", Pause.PAYOUTS: "payouts are"}
 
 
 def pause(payouts: Payouts = False, everything: Everything = False, by: By = None) -> None:
     """Stop every worker at its next call. Jobs are still accepted, and wait."""
     chosen = Pause.PAYOUTS if payouts and not everything else Pause.ALL
     with connect() as service:
-        service.gates.pause(chosen, f"{_WHAT[chosen]} paused by {who(by)}", who(by))
-    print(f"{_WHAT[chosen].capitalize()} paused. Calls under way will finish. Undo with `makegood resume`.")
+        service.gates.pause(chosen, f"{chosen.in_words} by {who(by)}", who(by))
+    print(f"{chosen.in_words.capitalize()}. Calls under way will finish. Undo with `makegood resume`.")
 
 
 def resume(payouts: Payouts = False, everything: Everything = False, by: By = None) -> None:

@@ -20,6 +20,10 @@ class Pause(StrEnum):
     ALL = "pause-all"
     PAYOUTS = "pause-payouts"
 
+    @property
+    def in_words(self) -> str:
+        return "everything is paused" if self is Pause.ALL else "payouts are paused"
+
 
 class Passage(StrEnum):
     OPEN = "open"

@@ -10,8 +10,6 @@ from makegood.web.console.charts import chart
 from makegood.web.console.pages import console_router, redirect, render
 from makegood.web.requests import TheService
 
-_WHAT = {Pause.ALL: "everything is", Pause.PAYOUTS: "payouts are"}
-
 router = console_router()
 
 
@@ -44,5 +42,5 @@ def switch(request: Request, form: Form, reviewer: Reviewer, service: TheService
     if "resume" in form:
         service.gates.resume(pause, reviewer)
         return redirect(request, "/overview", "Resumed.")
-    service.gates.pause(pause, f"{_WHAT[pause]} paused by {reviewer}", reviewer)
+    service.gates.pause(pause, f"{pause.in_words} by {reviewer}", reviewer)
     return redirect(request, "/overview", "Paused. Calls under way will finish, and new jobs wait.")

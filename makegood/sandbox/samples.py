@@ -119,7 +119,7 @@ def stocked_shop() -> SampleShop:
         "A-2005": ("en", 45),
     }
     for number in (*range(1001, 1014), *range(2001, 2006)):
-        shop.add(*_order(f"A-{number}", *unusual.get(f"A-{number}", ("en", 0))))
+        shop.add(*sample_order(f"A-{number}", *unusual.get(f"A-{number}", ("en", 0))))
     shop.add_refund("A-1006", "4.25", id="re_by_hand")
     shop.add_refund("A-1012", "10.00", id="re_at_the_counter")
     shop.fail("refund", LoseReply(), order_id="A-1003")
@@ -127,7 +127,8 @@ def stocked_shop() -> SampleShop:
     return shop
 
 
-def _order(order_id: str, menu: str, minutes_late: int) -> tuple[dict[str, Any], dict[str, Any]]:
+def sample_order(order_id: str, menu: str, minutes_late: int) -> tuple[dict[str, Any], dict[str, Any]]:
+    """An order of one of everything on the menu, and its delivery, as the shop reports them."""
     currency, fee, dishes = _MENUS[menu]
     promised = datetime.now(UTC).replace(microsecond=0) - timedelta(hours=2)
     order = {

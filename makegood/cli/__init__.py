@@ -15,15 +15,16 @@ from makegood.cli import (
     erase,
     escalations,
     evaluate,
+    flower,
     jobs,
     lessons,
     reconcile,
     report,
     reviewers,
     serve,
-    servers,
     status,
     webhooks,
+    worker,
 )
 from makegood.cli.terminal import complain
 from makegood.domain.errors import MakegoodError
@@ -37,8 +38,8 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
-    servers.worker,
-    servers.flower,
+    worker.worker,
+    flower.flower,
     serve.serve,
     enqueue.enqueue,
     check.check,

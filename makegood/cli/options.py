@@ -40,6 +40,11 @@ def amount(text: str | None, flag: str) -> Decimal | None:
         raise typer.BadParameter(str(error), param_hint=flag) from None
 
 
+def url_of(address: str, port: int) -> str:
+    host = f"[{address}]" if ":" in address else address
+    return f"http://{host}:{port}"
+
+
 def source_name(file: str) -> str:
     return "standard input" if file == "-" else file
 

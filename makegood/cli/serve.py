@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from makegood.cli.options import url_of
 from makegood.domain.errors import ConfigError
 from makegood.settings.server import ServerSettings
 
@@ -34,7 +35,7 @@ def serve(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     logs.configure()
     log = structlog.get_logger("makegood")
-    log.info(f"Serving at http://{f'[{address}]' if ':' in address else address}:{port}")
+    log.info(f"Serving at {url_of(address, port)}")
     if not settings.producers:
         log.warning("MAKEGOOD_API_KEYS is not set, so no producer has access.")
     # No access log: a query string can hold what someone searched for.

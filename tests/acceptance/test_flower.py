@@ -12,7 +12,7 @@ import httpx2
 import pytest
 from redis import Redis
 
-from makegood.cli import servers
+from makegood.cli.flower import flower
 from makegood.domain.errors import ConfigError
 from makegood.gateways.broker import broker_lists
 from makegood.sandbox.environment import isolated
@@ -185,14 +185,14 @@ def test_another_address_without_a_password_is_refused_in_one_line():
 @pytest.mark.parametrize("address", ["", "::", "192.0.2.1", "flower.example"])
 def test_every_address_but_loopback_needs_a_password(address):
     with pytest.raises(ConfigError, match="needs a password"):
-        servers.flower(address)
+        flower(address)
 
 
 @pytest.mark.parametrize("logins", ["name", "name:", ":password", "name:pass,word", "name:пароль"])
 def test_a_login_that_could_not_work_is_refused(monkeypatch, logins):
     monkeypatch.setenv("FLOWER_BASIC_AUTH", logins)
     with pytest.raises(ConfigError, match="FLOWER_BASIC_AUTH: must be"):
-        servers.flower()
+        flower()
 
 
 def test_a_port_in_use_gets_one_line(running):

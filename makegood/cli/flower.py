@@ -1,10 +1,8 @@
-"""`makegood worker` and `makegood flower`."""
+"""`makegood flower`: Flower, behind a password and fitted to jobs."""
 
 import asyncio
-import importlib
 import ipaddress
 import os
-import socket
 from ast import literal_eval
 from contextlib import suppress
 from pathlib import Path
@@ -13,58 +11,19 @@ from typing import Annotated, Any
 
 import typer
 
+from makegood.cli.options import url_of
 from makegood.cli.terminal import say
-from makegood.domain.errors import ConfigError, MakegoodError
-from makegood.settings.environment import Settings, WorkerSettings
-from makegood.store.connection import Connection
-
-_PING_SECONDS = 5
+from makegood.domain.errors import ConfigError
+from makegood.settings.environment import Settings
 
 # Flower would cut a result off before its cost, and its state filters find every run a success.
-_FLOWER_STYLE = """<style>
+_STYLE = """<style>
 #tasks-table td.overflow-auto { max-width: none; white-space: normal !important; }
 #tasks-table td:first-child { white-space: nowrap !important; max-width: 20rem; }
 #tasks-table th[data-column="result"] { width: 100% !important; }
 #tasks-table .task-uuid-short { display: inline; }
 #tasks-table .task-uuid-full, .tasks-page .task-state-filters { display: none; }
 </style>"""
-
-
-def worker(
-    concurrency: Annotated[int | None, typer.Option(min=1, help="Jobs to run at once. Default: 16.")] = None,
-    ping: Annotated[
-        bool, typer.Option("--ping", help="Start nothing; succeed if a worker on this host answers.")
-    ] = False,
-) -> None:
-    """Run a Celery worker in this process. It waits for Redis if need be."""
-    if ping:
-        _ping(Settings.read())
-        return
-    from makegood.gateways import logs
-
-    WorkerSettings.read()
-    app = importlib.import_module("makegood.workers").app
-    arguments = ["--quiet", "worker", "--loglevel=INFO", f"--hostname=makegood-{os.getpid()}@%h"]
-    # Workers share all that they need through the job store.
-    arguments += ["--without-mingle", "--without-gossip"]
-    # Celery warns of running as root before it has set up its logging.
-    logs.configure()
-    app.start([*arguments, *([f"--concurrency={concurrency}"] if concurrency else [])])
-
-
-def _ping(settings: Settings) -> None:
-    from makegood.gateways.broker import celery_app
-
-    # Celery would wait for Redis without end.
-    with Connection(settings).commands() as redis:
-        redis.ping()
-    host = socket.gethostname()
-    here = celery_app(settings).control.inspect(
-        pattern=f"*@{host}", matcher="glob", limit=1, timeout=_PING_SECONDS
-    )
-    if not (answers := here.ping()):
-        raise MakegoodError(f"no worker on {host} answered within {_PING_SECONDS} s")
-    print(*answers)
 
 
 def flower(
@@ -83,7 +42,7 @@ def flower(
     _count_through_kombu()
     options = [f"--address={address}", f"--port={port}", "--read_only", "--purge_offline_workers=300"]
     options.append("--tasks_columns=args,result,received,runtime,worker,uuid")
-    say(f"Flower is starting at http://{f'[{address}]' if ':' in address else address}:{port}/tasks")
+    say(f"Flower is starting at {url_of(address, port)}/tasks")
     try:
         celery_app(settings).start(["--quiet", "flower", *options])
     except OSError as error:
@@ -116,7 +75,7 @@ def _fit_pages_to_jobs() -> None:
     from tornado.template import DictLoader
 
     pages = {page.name: page.read_text("utf-8") for page in Path(settings["template_path"]).glob("*.html")}
-    pages["base.html"] = pages["base.html"].replace("</head>", f"{_FLOWER_STYLE}</head>")
+    pages["base.html"] = pages["base.html"].replace("</head>", f"{_STYLE}</head>")
     settings["template_loader"] = DictLoader(pages)
     options.format_task = _without_reprs
 

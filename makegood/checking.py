@@ -17,6 +17,8 @@ from makegood.verify.verifier import Verifier
 
 
 class CheckResult(Frozen):
+    """A message has `passed` when there are no `findings`."""
+
     passed: bool
     findings: tuple[Finding, ...]
 

@@ -20,7 +20,8 @@ SETTINGS, CONFIG = Area("settings"), Area("config")
 
 # These only let the other settings be read. Whatever needs one is skipped.
 _STAND_INS = {"redis_url": "rediss://unset.invalid", "shop_url": "https://unset.invalid"}
-_READ_BY_THE_COMMAND_LINE = {"REVIEWER"}
+# The command line and the client read these, outside makegood.settings.
+_READ_ELSEWHERE = {"REVIEWER", "API_URL", "API_KEY"}
 _CONFIG_PARTS = ("policy", "rubric", "prices", "prompts", "verifier")
 
 
@@ -63,7 +64,7 @@ def _unknown_variables() -> Iterator[Check]:
     known = {
         variable.removeprefix(PREFIX) for variable in _variables(Environment) if variable.startswith(PREFIX)
     }
-    known |= _READ_BY_THE_COMMAND_LINE
+    known |= _READ_ELSEWHERE
     for variable in sorted(os.environ):
         name = variable.upper().removeprefix(PREFIX)
         if not variable.upper().startswith(PREFIX) or name in known:

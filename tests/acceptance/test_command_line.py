@@ -1,5 +1,8 @@
 import json
 import re
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -123,6 +126,18 @@ def test_a_worker_with_bad_settings_says_so_in_one_line(world, variables, told):
         1,
         True,
     )
+
+
+def test_ctrl_c_while_the_command_loads_prints_no_traceback():
+    program = """
+import runpy, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(lambda event, on: event == "import" and on[0] == "pydantic" and signal.raise_signal(2))
+runpy.run_module("makegood")
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+
+    assert (ended.returncode, ended.stderr) == (-signal.SIGINT, "")
 
 
 def test_a_jobs_story_shows_its_steps_drafts_and_ledger(world, makegood):

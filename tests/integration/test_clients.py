@@ -66,8 +66,8 @@ def test_a_wrong_key_and_a_missing_server_have_errors_of_their_own(world):
         makegood.Client(f"http://127.0.0.1:{free_port()}", api_key="key").get("job")
 
 
-def test_importing_makegood_loads_neither_the_sdk_nor_the_web_stack():
-    program = "import sys, makegood; print(*sys.modules)"
+def test_every_export_loads_without_the_sdk_or_the_web_stack():
+    program = "import sys; from makegood import *; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     ).stdout.split()

@@ -5,7 +5,7 @@ import pytest
 from redis import Redis
 from typer.testing import CliRunner
 
-from makegood.cli import app
+from makegood.cli.app import app
 from makegood.job.breakers import PROBE_ORDER
 from makegood.job.preflight import check_models
 from makegood.job.runtime import Runtime

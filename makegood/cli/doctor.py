@@ -8,7 +8,7 @@ from rich.table import Table
 
 from makegood.cli import terminal
 from makegood.cli.options import AsJson
-from makegood.operations.doctor_checks import Check, Health
+from makegood.operations.doctor.checks import Check, Health
 
 _STYLES = {Health.OK: "green", Health.WARNING: "yellow", Health.FAILURE: "bold red", Health.SKIPPED: "dim"}
 
@@ -23,10 +23,10 @@ def doctor(
     from makegood.job.breakers import PROBE_ORDER
     from makegood.job.preflight import check_models
     from makegood.job.runtime import Runtime
-    from makegood.operations.doctor import Worker, examine
+    from makegood.operations.doctor.examine import StartUp, examine
 
     counts: Counter[Health] = Counter()
-    for check in examine(order, Worker(check_models, Runtime, PROBE_ORDER)):
+    for check in examine(order, StartUp(check_models, Runtime, PROBE_ORDER)):
         counts[check.health] += 1
         if as_json:
             terminal.print_json(check)

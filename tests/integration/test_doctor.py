@@ -9,8 +9,7 @@ from makegood.cli.app import app
 from makegood.job.breakers import PROBE_ORDER
 from makegood.job.preflight import check_models
 from makegood.job.runtime import Runtime
-from makegood.operations import doctor_redis
-from makegood.operations.doctor import Worker, examine
+from makegood.operations.doctor.examine import StartUp, examine
 from makegood.sandbox.faults import Status
 from makegood.sandbox.process import wait_until
 from makegood.sandbox.redis import LocalRedis
@@ -29,7 +28,7 @@ def _no_variable_of_the_tests_own(monkeypatch):
 @pytest.fixture
 def doctor(world, monkeypatch):
     """Examines the world from this process. Gives each area's faults, or its checks of one `health`."""
-    monkeypatch.setattr(doctor_redis, "PING_SECONDS", 0.01)
+    monkeypatch.setattr("makegood.operations.doctor.redis.PING_SECONDS", 0.01)
     monkeypatch.setattr("makegood.settings.config.load_verifier", lambda _: world.service.config.verifier)
     world.shop.add(dinner(placed_at=ago(hours=6)), delivered(0))
 
@@ -37,7 +36,7 @@ def doctor(world, monkeypatch):
         with monkeypatch.context() as patch:
             for name, value in world.env(**variables).items():
                 patch.setenv(name, value)
-            return Report(examine(order, Worker(check_models, Runtime, PROBE_ORDER)))
+            return Report(examine(order, StartUp(check_models, Runtime, PROBE_ORDER)))
 
     return doctor
 

@@ -9,7 +9,7 @@ from makegood.domain.policy import ItemsRule, Policy
 from makegood.gateways.errors import Service, ServiceError
 from makegood.gateways.provider import Payments
 from makegood.gateways.shop import Shop
-from makegood.operations.doctor_checks import Area, Check
+from makegood.operations.doctor.checks import Area, Check
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 from makegood.settings.files import ConfigFiles

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from makegood.domain.errors import ConfigError
 from makegood.gateways.tls import trusted_certificates
-from makegood.operations.doctor_checks import Area, Check
+from makegood.operations.doctor.checks import Area, Check
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 
@@ -59,10 +59,10 @@ def _describe(client: anthropic.Anthropic, variable: str, model: str) -> Check:
         return MODEL.failure("the API does not answer", "Check the network, and ANTHROPIC_BASE_URL if set.")
     except ValueError:
         return MODEL.failure("the answer is not the Anthropic API's", "Check ANTHROPIC_BASE_URL.")
-    if (lifecycle := info.lifecycle) in ("retired", "deprecated"):
-        return (MODEL.failure if lifecycle == "retired" else MODEL.warning)(
-            f"{model} is {lifecycle}", another
-        )
+    if info.lifecycle == "retired":
+        return MODEL.failure(f"{model} is retired", another)
+    if info.lifecycle == "deprecated":
+        return MODEL.warning(f"{model} is deprecated", another)
     return MODEL.ok(f"the key is accepted, and {model} exists")
 
 

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 import makegood.settings
 from makegood.domain.errors import ConfigError
-from makegood.operations.doctor_checks import Area, Check
+from makegood.operations.doctor.checks import Area, Check
 from makegood.settings.config import Config
 from makegood.settings.environment import PREFIX, Environment, WorkerSettings
 
@@ -69,15 +69,12 @@ def _unknown_variables() -> Iterator[Check]:
         name = variable.upper().removeprefix(PREFIX)
         if not variable.upper().startswith(PREFIX) or name in known:
             continue
+        ignored = f"{variable} is no setting, and is ignored"
         # A misspelt limit or dry run would leave its default in force without a word.
         if meant := get_close_matches(name, known, n=1, cutoff=0.8):
-            yield SETTINGS.failure(
-                f"{variable} is no setting, and is ignored", f"Rename it {PREFIX}{meant[0]}."
-            )
+            yield SETTINGS.failure(ignored, f"Rename it {PREFIX}{meant[0]}.")
         else:
-            yield SETTINGS.warning(
-                f"{variable} is no setting, and is ignored", "Unset it, or check its name."
-            )
+            yield SETTINGS.warning(ignored, "Unset it, or check its name.")
 
 
 def _variables(settings: type[Environment]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from redis import RedisError, ResponseError
 
 from makegood.domain.errors import StoreUnavailable
 from makegood.gateways.broker import celery_app
-from makegood.operations.doctor_checks import Area, Check
+from makegood.operations.doctor.checks import Area, Check
 from makegood.settings.environment import Settings
 from makegood.store.connection import Connection
 from makegood.store.gates import Gates, Pause

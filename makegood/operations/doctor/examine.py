@@ -1,4 +1,4 @@
-"""Checks a deployment from where a worker would stand. It only reads: no refund, no book, no billed call."""
+"""Every area in turn, with secrets blotted out of what is reported."""
 
 import os
 import re
@@ -11,11 +11,11 @@ from makegood.domain.base import changed
 from makegood.domain.errors import ConfigError, MakegoodError
 from makegood.gateways.provider import Payments
 from makegood.gateways.shop import Shop
-from makegood.operations.doctor_checks import Area, Check
-from makegood.operations.doctor_model import MODEL, PRICES, CheckCaps, check_model, check_prices
-from makegood.operations.doctor_order import ORDER, PROVIDER, SHOP, check_order, check_provider, check_shop
-from makegood.operations.doctor_redis import REDIS, check_redis
-from makegood.operations.doctor_settings import check_config, check_settings, read_settings
+from makegood.operations.doctor.checks import Area, Check
+from makegood.operations.doctor.model import MODEL, PRICES, CheckCaps, check_model, check_prices
+from makegood.operations.doctor.order import ORDER, PROVIDER, SHOP, check_order, check_provider, check_shop
+from makegood.operations.doctor.redis import REDIS, check_redis
+from makegood.operations.doctor.settings import check_config, check_settings, read_settings
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 from makegood.store.connection import Connection
@@ -36,24 +36,24 @@ _SHORTEST_SECRET = 6
 
 
 @dataclass(frozen=True)
-class Worker:
-    """What only a worker's own code knows. Both steps of its start-up raise `ConfigError`."""
+class StartUp:
+    """What only a worker's own code knows. `check_caps` and `build` raise `ConfigError`."""
 
     check_caps: CheckCaps
     build: Callable[[WorkerSettings, Config], object]
     probe_order: str
 
 
-def examine(order_id: str | None, worker: Worker) -> Iterator[Check]:
+def examine(order_id: str | None, start_up: StartUp) -> Iterator[Check]:
     secrets = sorted({s for s in _secrets() if len(s) >= _SHORTEST_SECRET}, key=len, reverse=True)
-    for check in _examine(order_id, worker):
+    for check in _examine(order_id, start_up):
         detail = check.detail
         for secret in secrets:
             detail = detail.replace(secret, "[secret]")
         yield changed(check, detail=detail)
 
 
-def _examine(order_id: str | None, worker: Worker) -> Iterator[Check]:
+def _examine(order_id: str | None, start_up: StartUp) -> Iterator[Check]:
     settings, faults = read_settings()
     yield from check_settings(settings, faults)
     config, checks = check_config(settings)
@@ -65,12 +65,12 @@ def _examine(order_id: str | None, worker: Worker) -> Iterator[Check]:
     else:
         yield from _guarded(MODEL, faults, check_model(settings))
         if config:
-            yield from _guarded(PRICES, faults, check_prices(settings, config, worker.check_caps))
+            yield from _guarded(PRICES, faults, check_prices(settings, config, start_up.check_caps))
         else:
             yield PRICES.skipped("needs valid config files")
 
     shop = Shop(settings.shop_url, settings.shop_token, settings.shop_timeout_seconds)
-    yield from _guarded(SHOP, faults, check_shop(shop, worker.probe_order))
+    yield from _guarded(SHOP, faults, check_shop(shop, start_up.probe_order))
     payments = None
     try:
         payments = Payments(settings, shop)
@@ -79,7 +79,7 @@ def _examine(order_id: str | None, worker: Worker) -> Iterator[Check]:
     else:
         yield from _guarded(PROVIDER, faults, check_provider(payments))
     if config and payments and not faults:
-        yield from _guarded(START_UP, faults, _start_up(settings, config, worker))
+        yield from _guarded(START_UP, faults, _start_up(settings, config, start_up))
     if order_id:
         yield from _guarded(ORDER, faults, check_order(order_id, settings, config, shop, payments))
     else:
@@ -91,9 +91,9 @@ def _redis(settings: WorkerSettings) -> Iterator[Check]:
         yield from check_redis(settings, connection)
 
 
-def _start_up(settings: WorkerSettings, config: Config, worker: Worker) -> Iterator[Check]:
+def _start_up(settings: WorkerSettings, config: Config, start_up: StartUp) -> Iterator[Check]:
     try:
-        worker.build(settings, config)
+        start_up.build(settings, config)
     except ConfigError as error:
         yield START_UP.failure(str(error), "Correct that; no worker starts until then.")
 

@@ -1,12 +1,12 @@
 """Exact sums of money. Decimals at the edges, whole minor units for arithmetic."""
 
-import math
 import re
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache
 from typing import Annotated
 
-from babel.numbers import is_currency
+from babel.numbers import list_currencies
 from pydantic import AfterValidator, BeforeValidator, PlainSerializer, WithJsonSchema
 
 # ISO 4217. Babel's figures are CLDR's, which follow everyday use and give IQD or RSD none.
@@ -31,10 +31,11 @@ def decimals(currency: str) -> int:
 
 def to_minor(amount: Decimal, currency: str) -> int:
     """The amount in minor units. It is never rounded: a finer amount is an error."""
-    minor = Fraction(amount) * 10 ** decimals(currency)
-    if minor.denominator != 1:
+    numerator, denominator = amount.as_integer_ratio()
+    minor, finer = divmod(numerator * 10 ** decimals(currency), denominator)
+    if finer:
         raise ValueError(f"{currency} has {decimals(currency)} decimals, so {amount:f} cannot be paid")
-    return int(minor)
+    return minor
 
 
 def from_minor(minor: int, currency: str) -> Decimal:
@@ -51,7 +52,7 @@ def show(amount: Decimal, currency: str) -> str:
 
 
 def half_up(value: Fraction) -> int:
-    return math.floor(value + Fraction(1, 2))
+    return (2 * value.numerator + value.denominator) // (2 * value.denominator)
 
 
 def parse_amount(value: object) -> Decimal:
@@ -70,8 +71,13 @@ def parse_amount(value: object) -> Decimal:
     return amount
 
 
+@cache
+def currency_codes() -> frozenset[str]:
+    return frozenset(list_currencies())
+
+
 def _known_currency(code: str) -> str:
-    if not is_currency(code.upper()):
+    if code.upper() not in currency_codes():
         raise ValueError("must be an ISO 4217 code such as USD")
     return code.upper()
 

@@ -1,7 +1,5 @@
 """The refund policy, as `policy.toml` states it."""
 
-import re
-import unicodedata
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
@@ -10,6 +8,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, StrictI
 from makegood.domain.base import Frozen, digest
 from makegood.domain.jobs import GOODWILL
 from makegood.domain.money import Amount, Currency, to_minor
+from makegood.domain.terms import Terms, folded
 
 Percent = Annotated[Amount, Field(le=100)]
 Whole = Annotated[StrictInt, Field(ge=0, le=1_000_000)]
@@ -133,30 +132,13 @@ class Policy(Frozen):
 
     def sensitive_topic(self, message: str) -> str | None:
         """The first topic in `[sensitive]` that the message touches."""
-        text = _folded(message)
-        for phrase in self.figures_of_speech:
-            text = re.sub(_term_pattern(phrase), " ", text)
-        return next((topic for topic, terms in self._sensitive_terms.items() if terms.search(text)), None)
+        text = self._figures_of_speech.taken_from(folded(message))
+        return next((topic for topic, terms in self._sensitive_terms.items() if terms.found_in(text)), None)
 
     @cached_property
-    def _sensitive_terms(self) -> dict[str, re.Pattern[str]]:
-        return {
-            topic: re.compile("|".join(map(_term_pattern, terms)))
-            for topic, terms in self.sensitive.items()
-            if terms
-        }
+    def _figures_of_speech(self) -> Terms:
+        return Terms(self.figures_of_speech)
 
-
-def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("ё", "е").split())
-
-
-# Latin, Greek and Cyrillic. Thai and Chinese have no spaces, so their terms match anywhere.
-_SPACED_LETTER = "[a-z\u00c0-\u052f]"
-
-
-def _term_pattern(term: str) -> str:
-    stem = _folded(term.removesuffix("*"))
-    start = f"(?<!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, stem[0]) else ""
-    end = f"(?!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, stem[-1]) and not term.endswith("*") else ""
-    return start + re.escape(stem) + end
+    @cached_property
+    def _sensitive_terms(self) -> dict[str, Terms]:
+        return {topic: Terms(terms) for topic, terms in self.sensitive.items()}

@@ -22,13 +22,12 @@ class Shares:
 
 def shares_of(order: Order, item_id: str, *, skip: int, count: int) -> Shares:
     """The shares of `count` units of an item, after the first `skip` of them."""
-    prices = [Fraction(line.unit_price) * 10 ** decimals(order.currency) for line in order.items]
-    subtotal = sum(price * line.quantity for price, line in zip(prices, order.items, strict=True))
-    whole = half_up(Fraction(subtotal))
-
     stretches = []
     position = Fraction(0)
-    for price, line in zip(prices, order.items, strict=True):
+    for line in order.items:
+        # A unit's price may be finer than a minor unit.
+        numerator, denominator = line.unit_price.as_integer_ratio()
+        price = Fraction(numerator * 10 ** decimals(order.currency), denominator)
         if line.id == item_id:
             skipped = min(skip, line.quantity)
             taken = min(count, line.quantity - skipped)
@@ -36,9 +35,10 @@ def shares_of(order: Order, item_id: str, *, skip: int, count: int) -> Shares:
             start = position + price * skipped
             stretches.append((half_up(start), half_up(start + price * taken)))
         position += price * line.quantity
+    whole = half_up(position)
 
     def share(pool: int) -> int:
-        if not whole:
+        if not (pool and whole):
             return 0
         return sum(
             half_up(Fraction(pool * b, whole)) - half_up(Fraction(pool * a, whole)) for a, b in stretches

@@ -53,6 +53,9 @@ class Currencies:
             marks[fold(mark, spellings).strip()].add(code)
         self._marks = {mark: Codes(codes) for mark, codes in marks.items() if mark}
         self._longest = max(map(len, self._marks))
+        self._lengths: dict[str, list[int]] = {}
+        for initial, length in sorted({(mark[0], len(mark)) for mark in self._marks}, reverse=True):
+            self._lengths.setdefault(initial, []).append(length)
 
     def after(self, page: Page, end: int) -> tuple[int, Codes] | None:
         """The end and the possible meanings of a mark that follows a number."""
@@ -100,8 +103,10 @@ class Currencies:
     def _at(self, page: Page, start: int) -> tuple[int, Codes] | None:
         named = self._names.at(page.text, start)
         shortest = named[0] if named else start
-        for end in range(min(start + self._longest, len(page.text)), shortest, -1):
-            if page.text[start:end] in self._marks and (codes := self._mark(page, start, end)):
+        for length in self._lengths.get(page.text[start : start + 1], ()):
+            end = start + length
+            fits = shortest < end <= len(page.text) and page.text[start:end] in self._marks
+            if fits and (codes := self._mark(page, start, end)):
                 return end, codes
         if named:
             return named[0], named[1] | self._marks.get(page.text[start : named[0]], Codes())

@@ -19,6 +19,8 @@ _IN_DIGITS = (
     re.compile(rf"{_ALONE}(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.](?P<year>\d{{4}}|\d\d)(?!\d)"),
     re.compile(r"(?:(?P<year>\d{4}) ?[年년] ?)?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日号일]"),
 )
+# Each of those holds this, which is far cheaper to look for.
+_SIGN_OF_A_DATE = re.compile(r"\d(?:[-/.]\d\d?[-/.]\d| ?[月월])")
 
 
 @dataclass(frozen=True)
@@ -47,14 +49,15 @@ class DateReader:
         short = locale.date_formats["short"].pattern
         self._month_first = short.find("M") < short.find("d")
         month = rf"(?P<name>{either(literals(self._months), spaces)})"
-        self._shapes = (
-            *_IN_DIGITS,
+        self._month = re.compile(month)
+        self._with_names = (
             re.compile(rf"{_ALONE}{_DAY}\.? ?(?:of |de )?{month}(?:\.(?= \d))?{_YEAR}"),
             re.compile(rf"{month}\.? {_DAY}(?![.,]?\d){_YEAR}"),
         )
 
     def read(self, page: Page) -> Iterator[WrittenDate]:
-        for shape in self._shapes:
+        shapes = _IN_DIGITS if _SIGN_OF_A_DATE.search(page.text) else ()
+        for shape in (*shapes, *(self._with_names if self._month.search(page.text) else ())):
             for hit in shape.finditer(page.text):
                 name = hit.groupdict().get("name")
                 if name and self._capitalised and not page.cased[hit.start("name")].isupper():

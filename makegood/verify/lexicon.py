@@ -28,7 +28,7 @@ class Lexicon:
         self.to_own_script = {ord(pair[0]): pair[1] for pair in reversed(pairs.get(place.script, []))}
 
         letters = writing.letters or letters_of(place.script)
-        self.letter = re.compile(letters) if letters else None
+        self.letters = re.compile(f"(?:{letters})+") if letters else None
         self.common_words = frozenset(self.fold(writing.common_words).split())
         self.foreign_words = frozenset(
             word
@@ -91,7 +91,7 @@ class Lexicon:
         return fold(text, self.spellings)
 
     def page(self, text: str) -> Page:
-        return Page(text, self.spellings)
+        return Page.of(text, self.spellings)
 
     def _any(self, patterns: Iterable[str]) -> re.Pattern[str]:
         return re.compile(either(patterns, self.spaces))

@@ -17,7 +17,7 @@ def is_only_a_name(name: str, own: Lexicon, others: Iterable[Lexicon]) -> bool:
     if len(name) > _LONGEST or _MARKUP.search(name) or not _harmless(name, own):
         return False
     # An English name in a Thai message can make a promise in English.
-    foreign = own.letter is None or not own.common_words or _WORD.search(own.letter.sub("", own.fold(name)))
+    foreign = own.letters is None or not own.common_words or _WORD.search(own.letters.sub("", own.fold(name)))
     return not foreign or all(_harmless(name, lexicon) for lexicon in others)
 
 

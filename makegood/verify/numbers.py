@@ -99,6 +99,8 @@ class NumberReader:
         """The value and its count of decimals. Only a shape like 1,250 needs the locale to settle it."""
         if len(written) > _MOST_DIGITS:
             return None, 0
+        if written.isdecimal():
+            return Fraction(int(written)), 0
         decimals = 0
         if parts := _LAST_SEPARATOR.fullmatch(written):
             whole, separator, tail = parts.groups()
@@ -133,16 +135,10 @@ def _fits_after(first: Fraction | None, second: Fraction | None) -> bool:
 
 
 def _number(run: list[_Token]) -> Number:
-    only = run[0] if len(run) == 1 else None
-    return Number(
-        start=run[0].start,
-        end=run[-1].end,
-        value=_value(run),
-        in_words=all(token.kind != "digits" for token in run),
-        decimals=only.decimals if only else 0,
-        article=only is not None and only.kind == "article",
-        parts=len(run),
-    )
+    first, in_words = run[0], all(token.kind != "digits" for token in run)
+    if len(run) == 1:
+        return Number(first.start, first.end, first.value, in_words, first.decimals, first.kind == "article")
+    return Number(first.start, run[-1].end, _value(run), in_words, parts=len(run))
 
 
 def _value(run: list[_Token]) -> Fraction | None:

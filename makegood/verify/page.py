@@ -1,9 +1,9 @@
 """A message in the form that the checks read, with the way back to what was written."""
 
-import copy
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from makegood.domain.findings import Finding
 
@@ -52,7 +52,12 @@ def plain(text: str) -> str:
 
 def fold(text: str, spellings: Mapping[int, str]) -> str:
     """Plain, in lower case, and in the language file's own spelling."""
-    return plain(text).translate(_LOWER).translate(spellings)
+    return _respelled(plain(text), spellings)
+
+
+def _respelled(cased: str, spellings: Mapping[int, str]) -> str:
+    lower = cased.translate(_LOWER)
+    return lower.translate(spellings) if spellings else lower
 
 
 def within(span: Span, others: Iterable[Span]) -> bool:
@@ -63,24 +68,31 @@ def overlaps(span: Span, others: Iterable[Span]) -> bool:
     return any(start < span[1] and span[0] < end for start, end in others)
 
 
+@dataclass(slots=True)
 class Page:
     """`cased` is the plain text and `text` the folded one; a span means the same place in both."""
 
-    def __init__(self, written: str, spellings: Mapping[int, str]) -> None:
-        self.written = written
-        self.cased = plain(written)
-        self.text = fold(written, spellings)
-        self._places: range | list[int] = range(len(written))
-        if len(self.cased) != len(written):
-            self._places = [place for place, char in enumerate(written) if _PLAIN[ord(char)] is not None]
+    written: str
+    cased: str
+    text: str
+    # Where each character of those two stands in `written`.
+    places: Sequence[int]
+
+    @classmethod
+    def of(cls, written: str, spellings: Mapping[int, str]) -> "Page":
+        cased = plain(written)
+        places: Sequence[int] = range(len(written))
+        if len(cased) != len(written):
+            places = [place for place, char in enumerate(written) if _PLAIN[ord(char)] is not None]
+        return cls(written, cased, _respelled(cased, spellings), places)
 
     def without(self, spans: Iterable[Span]) -> "Page":
         """A copy with these places blotted out, so that later checks do not read them again."""
-        page = copy.copy(self)
+        cased, text = self.cased, self.text
         for start, end in spans:
-            page.cased = page.cased[:start] + MASK * (end - start) + page.cased[end:]
-            page.text = page.text[:start] + MASK * (end - start) + page.text[end:]
-        return page
+            blot = MASK * (end - start)
+            cased, text = cased[:start] + blot + cased[end:], text[:start] + blot + text[end:]
+        return Page(self.written, cased, text, self.places)
 
     def sentence(self, span: Span) -> Span:
         """The sentence around a place."""
@@ -89,7 +101,7 @@ class Page:
         return min(start, span[0]), after.start() if after else len(self.text)
 
     def as_written(self, span: Span) -> Span:
-        return self._places[span[0]], self._places[span[1] - 1] + 1
+        return self.places[span[0]], self.places[span[1] - 1] + 1
 
     def finding(self, check: str, span: Span, fault: str, expected: str | None = None) -> Finding:
         """A finding whose message is the quoted words, then `fault`."""

@@ -18,6 +18,8 @@ _CONTACT = re.compile(
     r"|@[a-z0-9_.]{2,40})"
     r"|(?<![\w-])[\w-]{1,63}\.(?:рф|рус|中国|ไทย)"
 )
+# Every contact holds one of these, and they are far cheaper to look for.
+_SIGN_OF_A_CONTACT = re.compile(r"@|:|www\.|\.[^\W\d]")
 _LABEL_REACH = 40
 
 
@@ -61,7 +63,7 @@ def check_order_id(found: list[Span], facts: Facts) -> Iterator[Finding]:
 
 def find_contacts(page: Page, lexicon: Lexicon) -> Iterator[tuple[Span, str]]:
     """Each link, e-mail address and street address, with the name of its check."""
-    if "." in page.text or "@" in page.text or ":" in page.text:
+    if _SIGN_OF_A_CONTACT.search(page.text):
         for hit in _CONTACT.finditer(page.text):
             if hit["top"] and _no_domain(page.cased[hit.start() : hit.end("top")]):
                 continue

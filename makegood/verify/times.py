@@ -24,9 +24,11 @@ def business_days(quantity: Quantity, lexicon: Lexicon) -> tuple[Fraction | None
     """The ends of a figure that may be in business days. With no word for them, plain days must do."""
     if quantity.value is None:
         return None
+    if quantity.kind is Kind.BUSINESS_DAYS:
+        return quantity.lowest, quantity.value
     lenient = not lexicon.knows_business_days and not quantity.number.in_words
     in_days = quantity.kind is Kind.BARE or (quantity.kind is Kind.DURATION and quantity.unit == DAY)
-    if quantity.kind is Kind.BUSINESS_DAYS or (lenient and in_days):
+    if lenient and in_days:
         return quantity.lowest and quantity.lowest / quantity.unit, quantity.value / quantity.unit
     return None
 
@@ -48,15 +50,16 @@ def check_times(
         *_faults_in_dates(page, dates, facts, lexicon),
         *_faults_in_words(page, figures, facts, lexicon),
     ]
-    right, remedy = _remedy(facts.arrives_in_days, lexicon)
     for check, span, fault in faults:
         if check == "arrival":
+            right, remedy = _remedy(facts.arrives_in_days, lexicon)
             yield page.finding(check, span, f"{fault}; {remedy}", right)
         else:
             yield page.finding(check, span, f"{fault}; remove it")
     needed = facts.outcome is Outcome.REFUNDED and facts.arrives_in_days not in (None, (0, 0))
     unreported = all(check != "arrival" for check, _, _ in faults)
     if needed and unreported and not any(_states_arrival(page, each, facts, lexicon) for each in quantities):
+        right, remedy = _remedy(facts.arrives_in_days, lexicon)
         yield Finding(check="arrival", message=f"The arrival time is missing; {remedy}.", expected=right)
 
 

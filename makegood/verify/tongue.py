@@ -8,6 +8,7 @@ from makegood.verify.lexicon import Lexicon
 from makegood.verify.page import Page, Span
 
 _WORD = re.compile(r"[^\W\d_]+")
+_LONG_WORD = re.compile(r"[^\W\d_]{2,}")
 _SENTENCE = re.compile(r"[^.!?\n]+")
 _LONGEST_NAME = 3
 _FEWEST_WORDS = 5
@@ -22,10 +23,10 @@ def check_language(page: Page, lexicon: Lexicon) -> Iterator[Finding]:
 
 
 def _foreign_letters(page: Page, lexicon: Lexicon) -> Span | None:
-    if lexicon.letter is None:
+    if lexicon.letters is None:
         return None
     # Own letters become a sign that is no letter, which leaves the foreign ones standing as words.
-    marked = lexicon.letter.sub(lambda hit: "\0" * len(hit[0]), page.text)
+    marked = lexicon.letters.sub(lambda hit: "\0" * len(hit[0]), page.text)
     runs: list[list[Span]] = []
     for hit in _WORD.finditer(marked):
         start, end = hit.span()
@@ -56,17 +57,22 @@ def _foreign_words(page: Page, lexicon: Lexicon) -> Span | None:
     """Tells apart languages that share an alphabet."""
     if not lexicon.spaces:
         return None
-    for span in [*(hit.span() for hit in _SENTENCE.finditer(page.text)), (0, len(page.text))]:
+    all_words, all_own = [], 0
+    for sentence in _SENTENCE.finditer(page.text):
         # Capitalised words may be names.
-        words = [word for word in _WORD.findall(page.cased, *span) if len(word) > 1 and word.islower()]
-        if len(words) < _FEWEST_WORDS:
-            continue
-        if lexicon.common_words:
-            everything = _WORD.findall(page.text, *span)
-            own = sum(word in lexicon.common_words for word in everything if len(word) > 1)
-            foreign = own * 6 < len(words)
-        else:
-            foreign = sum(word in lexicon.foreign_words for word in words) * 3 > len(words) * 2
-        if foreign:
-            return span
-    return None
+        words = list(filter(str.islower, _LONG_WORD.findall(page.cased, *sentence.span())))
+        own = sum(word in lexicon.common_words for word in _LONG_WORD.findall(sentence[0]))
+        if _reads_foreign(words, own, lexicon):
+            return sentence.span()
+        all_words += words
+        all_own += own
+    return (0, len(page.text)) if _reads_foreign(all_words, all_own, lexicon) else None
+
+
+def _reads_foreign(words: list[str], own: int, lexicon: Lexicon) -> bool:
+    """`own` counts the language's everyday words. With no list of those, other languages' must tell."""
+    if len(words) < _FEWEST_WORDS:
+        return False
+    if lexicon.common_words:
+        return own * 6 < len(words)
+    return sum(word in lexicon.foreign_words for word in words) * 3 > len(words) * 2

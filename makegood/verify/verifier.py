@@ -111,6 +111,7 @@ class Verifier:
         sums = [each.span for each in quantities if each.kind is Kind.MONEY]
         figures = [each.span for each in quantities if each.is_figure or not each.number.in_words]
         open_quantities = [each for each in quantities if each.span in sums or not within(each.span, excused)]
+        words = rest.without([*excused, *figures])
         findings = [
             *check_amounts(rest, open_quantities, facts, lexicon),
             *check_order_id(order, facts),
@@ -121,7 +122,7 @@ class Verifier:
                 for span, name in contacts
             ),
             *check_figures(rest, open_quantities, names, facts, lexicon),
-            *check_language(rest.without([*excused, *figures]), lexicon),
+            *check_language(words, lexicon),
             *form.check_placeholders(rest.without([*excused, *sums]), lexicon),
             *check_echoes(page),
             *form.check_house_style(page, self._rules, lexicon),
@@ -132,4 +133,4 @@ class Verifier:
             if not (each.span and within(each.span, excused_as_written))
             and not names_the_method(each, page, sums, facts, lexicon)
         )
-        yield from form.check_ending(rest.without([*excused, *figures]), lexicon)
+        yield from form.check_ending(words, lexicon)

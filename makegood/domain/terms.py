@@ -1,0 +1,36 @@
+"""Finds the policy's sensitive terms in a customer's words."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# Latin, Greek and Cyrillic. Thai and Chinese have no spaces, so their terms match anywhere.
+_SPACED_LETTER = "[a-z\u00c0-\u052f]"
+
+
+def folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("ё", "е").split())
+
+
+class Terms:
+    """Each matches a whole word of a folded text, or the start of one if it ends in `*`."""
+
+    def __init__(self, terms: Iterable[str]) -> None:
+        # The stem is looked for first, which is many times cheaper than the pattern.
+        self._terms = [_stem_and_pattern(term) for term in terms]
+
+    def found_in(self, text: str) -> bool:
+        return any(pattern.search(text) for stem, pattern in self._terms if stem in text)
+
+    def taken_from(self, text: str) -> str:
+        for stem, pattern in self._terms:
+            if stem in text:
+                text = pattern.sub(" ", text)
+        return text
+
+
+def _stem_and_pattern(term: str) -> tuple[str, re.Pattern[str]]:
+    stem = folded(term.removesuffix("*"))
+    start = f"(?<!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, stem[0]) else ""
+    end = f"(?!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, stem[-1]) and not term.endswith("*") else ""
+    return stem, re.compile(start + re.escape(stem) + end)

@@ -12,7 +12,7 @@ from makegood.domain.errors import WaitTimeout
 from makegood.domain.jobs import Status
 from makegood.operations import export as exports
 from makegood.operations.cancel import cancel_batch
-from makegood.operations.lookup import Patience
+from makegood.operations.polling import Polling
 from makegood.operations.service import Service
 from makegood.store.batches import Batch
 
@@ -73,10 +73,10 @@ def cancel(name: Name, by: By = None) -> None:
 
 def report(service: Service, name: str, as_json: bool, *, watch: bool, timeout: float | None = None) -> bool:
     """Print how the batch stands. True if any of its jobs has escalated."""
-    batch, patience = service.batches.get(name), Patience(timeout)
+    batch, polling = service.batches.get(name), Polling(timeout)
     with terminal.progress_bar("Running", batch.total) as advance_to:
         while watch and batch.at_rest < batch.total:
-            if not patience.left:
+            if not polling.seconds_left:
                 raise WaitTimeout(f"batch {name} goes on: {_counts(batch)}")
             advance_to(batch.at_rest)
             time.sleep(_POLL_SECONDS)

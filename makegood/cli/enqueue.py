@@ -4,7 +4,6 @@ import hashlib
 import shutil
 import sys
 import tempfile
-import time
 from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -18,7 +17,8 @@ from makegood.domain.errors import InvalidInput, JobConflict
 from makegood.domain.jobs import Job
 from makegood.domain.money import show
 from makegood.importers.jobs import Hints, read_jobs
-from makegood.operations import lookup, submit
+from makegood.operations import submit
+from makegood.operations.polling import Polling
 from makegood.operations.service import Service
 from makegood.operations.staging import Listed, Preview, Staging
 from makegood.store.jobs import Admitted
@@ -88,7 +88,7 @@ def enqueue(
             exists = any(one.name == batch for one in service.batches.all())
             escalated = exists and batches.report(service, batch, as_json, watch=wait, timeout=timeout)
         else:
-            escalated = _report(service, staging, as_json, lookup.Patience(timeout) if wait else None)
+            escalated = _report(service, staging, as_json, Polling(timeout) if wait else None)
     if wait and escalated:
         raise typer.Exit(1)
 
@@ -185,16 +185,15 @@ def _submit(staging: Staging, batch: str | None) -> None:
         raise JobConflict(f"{lost} of the ids were taken by other jobs meanwhile; run it again to see which")
 
 
-def _report(service: Service, staging: Staging, as_json: bool, patience: lookup.Patience | None) -> bool:
+def _report(service: Service, staging: Staging, as_json: bool, polling: Polling | None) -> bool:
     """Print each job. True if any has escalated."""
     escalated = False
     for record in (record for ids in staging.ids() for record in service.jobs.many(ids)):
         job = record.require_readable().report()
-        while patience and not job.status.at_rest:
-            time.sleep(patience.next_pause(job))
-            job = service.jobs.get(job.id).report()
+        if polling and not job.status.at_rest:
+            job = polling.until_at_rest(lambda job_id: service.jobs.get(job_id).report(), job.id)
         _print(job, as_json)
-        if patience and job.escalation:
+        if polling and job.escalation:
             terminal.complain(f"job {job.id} escalated, {job.escalation.reason}: {job.escalation.detail}")
             escalated = True
     return escalated

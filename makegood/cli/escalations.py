@@ -12,7 +12,7 @@ from makegood.cli.story import money_moved, tell
 from makegood.domain.errors import ActionRefused
 from makegood.domain.escalations import IN_PLAIN_WORDS
 from makegood.domain.jobs import Job, Status
-from makegood.operations import assignments, cases
+from makegood.operations import assignments, cases, lookup
 from makegood.operations.review import Review
 from makegood.operations.service import Service
 
@@ -60,7 +60,7 @@ def _readable(service: Service) -> Iterator[Job]:
         try:
             yield record.report()
         except ValueError:
-            terminal.complain(str(cases.unreadable(record.id)))
+            terminal.complain(str(lookup.unreadable(record.id)))
 
 
 @app.command()

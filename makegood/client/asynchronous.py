@@ -6,7 +6,7 @@ from typing import Self
 
 from makegood.client.sync import Client, Submission
 from makegood.domain.jobs import Job
-from makegood.operations.lookup import Patience
+from makegood.operations.polling import Polling
 
 
 class AsyncClient:
@@ -25,9 +25,10 @@ class AsyncClient:
         return await asyncio.to_thread(self._client.get, id)
 
     async def wait(self, id: str, timeout: float | None = None) -> Job:
-        patience = Patience(timeout)
+        polling = Polling(timeout)
         while not (job := await self.get(id)).status.at_rest:
-            await asyncio.sleep(patience.next_pause(job))
+            polling.require_time_for(job)
+            await asyncio.sleep(polling.next_pause())
         return job
 
     async def cancel(self, id: str) -> Job:

@@ -1,13 +1,12 @@
 """The client."""
 
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from makegood.client.direct import OverRedis
 from makegood.domain.errors import ConfigError, InvalidInput, JobConflict
 from makegood.domain.jobs import MAX_JOBS_AT_ONCE, Job, JobRequest, conflict_over, read_request
-from makegood.operations.lookup import Patience
+from makegood.operations.polling import Polling
 from makegood.settings.environment import Environment, Token, WebUrl
 
 if TYPE_CHECKING:
@@ -75,10 +74,7 @@ class Client:
 
     def wait(self, id: str, timeout: float | None = None) -> Job:
         """Return once the job is done, cancelled or escalated. Raises `WaitTimeout` after `timeout` s."""
-        patience = Patience(timeout)
-        while not (job := self.get(id)).status.at_rest:
-            time.sleep(patience.next_pause(job))
-        return job
+        return Polling(timeout).until_at_rest(self.get, id)
 
     def cancel(self, id: str) -> Job:
         """Takes no money back: see the job's `money_moved`. Raises `ActionRefused` if the job is done."""

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from makegood.domain.errors import ActionRefused
 from makegood.domain.orders import Claim
 from makegood.operations import lookup
 from makegood.operations.service import Service
@@ -21,11 +20,8 @@ class Case(lookup.Story):
 
 
 def read(service: Service, job_id: str) -> Case:
-    try:
-        story = lookup.story(service, job_id)
-        progress = service.jobs.get(job_id).progress
-    except (ValueError, KeyError):
-        raise unreadable(job_id) from None
+    story = lookup.story(service, job_id)
+    progress = service.jobs.get(job_id).progress
     return Case(
         **dict(story),
         locale=progress.locale or story.request.locale or service.settings.locale,
@@ -33,10 +29,6 @@ def read(service: Service, job_id: str) -> Case:
         assignment=service.queue.assignments().get(job_id),
         handover=_handover(service, job_id) if story.reply else None,
     )
-
-
-def unreadable(job_id: str) -> ActionRefused:
-    return ActionRefused(f"the record of job {job_id} cannot be read; show this to whoever runs makegood")
 
 
 def _handover(service: Service, job_id: str) -> Handover:

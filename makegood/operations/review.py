@@ -13,7 +13,7 @@ from makegood.domain.findings import Finding
 from makegood.domain.jobs import Status
 from makegood.domain.money import exact, show
 from makegood.operations.assignments import checked_note, taken_by
-from makegood.operations.cases import unreadable
+from makegood.operations.lookup import unreadable
 from makegood.operations.service import Service
 from makegood.store.leases import event
 from makegood.store.progress import Allowance, Ending, Step

@@ -10,8 +10,9 @@ from starlette.concurrency import run_in_threadpool
 from makegood.domain.base import Frozen, changed, path_segment
 from makegood.domain.errors import InvalidInput, problems_in
 from makegood.domain.jobs import MAX_JOBS_AT_ONCE, Job, JobRequest, Receipt
-from makegood.operations import lookup, submit
+from makegood.operations import listing, submit
 from makegood.operations.cancel import cancel
+from makegood.operations.polling import Polling
 from makegood.web.problems import documented
 from makegood.web.requests import (
     MAX_BATCH_BYTES,
@@ -43,7 +44,7 @@ class Receipts(Frozen):
     results: list[Receipt]
 
 
-class Listing(lookup.JobFilter):
+class JobQuery(listing.JobFilter):
     cursor: Annotated[int, Field(ge=0, le=2**53, description="The last page's `next_cursor`.")] = 0
     limit: Annotated[int, Field(ge=1, le=500)] = 100
 
@@ -90,13 +91,13 @@ def submit_batch(
 
 @router.get("/jobs")
 def list_jobs(
-    listing: Annotated[Listing, Query()], producer: Producer, service: TheService
-) -> lookup.JobPage:
+    query: Annotated[JobQuery, Query()], producer: Producer, service: TheService
+) -> listing.JobPage:
     """Oldest first. Follow `next_cursor` until it is null."""
-    wanted = lookup.JobFilter(**listing.model_dump(exclude={"cursor", "limit"}))
+    wanted = listing.JobFilter(**query.model_dump(exclude={"cursor", "limit"}))
     if wanted.batch is not None:
         wanted = changed(wanted, batch=submit.batch_name(wanted.batch.removeprefix(f"{producer}/"), producer))
-    return lookup.page(service, producer, wanted, listing.cursor, listing.limit)
+    return listing.page(service, producer, wanted, query.cursor, query.limit)
 
 
 @router.get("/jobs/{id:path}", responses=documented(404))
@@ -109,12 +110,12 @@ async def get_job(
     ] = 0,
 ) -> Job:
     """With `wait`, answers when the job is done, cancelled or escalated, or else as it stands by then."""
-    patience = lookup.Patience(wait)
+    polling = Polling(wait)
     while True:
         job = (await run_in_threadpool(service.jobs.get, id, producer)).report()
-        if job.status.at_rest or not patience.left:
+        if job.status.at_rest or not polling.seconds_left:
             return job
-        await asyncio.sleep(patience.pause())
+        await asyncio.sleep(polling.next_pause())
 
 
 @router.post("/jobs/{id:path}/cancel", responses=documented(404, 409))

@@ -192,3 +192,13 @@ def test_an_id_used_twice_in_one_batch_is_a_conflict(api):
 
     results = api.post("/v1/batches", json={"jobs": jobs}).json()["results"]
     assert [result["result"] for result in results] == ["accepted", "same", "conflict"]
+
+
+def test_a_page_looks_at_only_so_many_jobs_and_the_next_goes_on_from_there(api, monkeypatch):
+    monkeypatch.setattr("makegood.operations.listing._MOST_LOOKED_AT", 2)
+    api.post("/v1/batches", json={"jobs": [missing(f"job-{n}") for n in range(4)]})
+    api.post("/v1/jobs/job-3/cancel")
+
+    first = api.get("/v1/jobs?status=cancelled").json()
+    last = api.get(f"/v1/jobs?status=cancelled&cursor={first['next_cursor']}").json()
+    assert (first["jobs"], [job["id"] for job in last["jobs"]], last["next_cursor"]) == ([], ["job-3"], None)

@@ -11,6 +11,7 @@ from makegood.gateways.broker import broker_lists
 from makegood.job.runner import run_job
 from makegood.job.runtime import Runtime
 from makegood.operations import lookup, submit
+from makegood.operations.polling import Polling
 from makegood.operations.review import Review
 from makegood.operations.service import Service
 from makegood.sandbox.environment import MAKEGOOD, isolated
@@ -114,7 +115,7 @@ class World:
         return [event.type for event in self.service.jobs.events(job_id)]
 
     def wait(self, job_id="job", timeout=60):
-        return lookup.wait(self.service, job_id, timeout)
+        return Polling(timeout).until_at_rest(self.get, job_id)
 
     def review(self, job_id="job"):
         return Review(self.service, job_id, "reviewer")

@@ -6,9 +6,12 @@ from collections.abc import Iterable
 
 # Latin, Greek and Cyrillic. Thai and Chinese have no spaces, so their terms match anywhere.
 _SPACED_LETTER = "[a-z\u00c0-\u052f]"
+# Thai keyboards put a zero-width space between words, and pasted text brings soft hyphens.
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
 
 
 def folded(text: str) -> str:
+    text = _INVISIBLE.sub("", text)
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("ё", "е").split())
 
 
@@ -17,7 +20,7 @@ class Terms:
 
     def __init__(self, terms: Iterable[str]) -> None:
         # The stem is looked for first, which is many times cheaper than the pattern.
-        self._terms = [_stem_and_pattern(term) for term in terms]
+        self._terms = [_stem_and_pattern(term) for term in terms if folded(term.removesuffix("*"))]
 
     def found_in(self, text: str) -> bool:
         return any(pattern.search(text) for stem, pattern in self._terms if stem in text)

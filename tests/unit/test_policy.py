@@ -269,6 +269,8 @@ def test_an_operator_can_change_tiers_windows_and_shares(policy):
         ("I have a nut allergy!", "allergy"),
         ("I'll sue.", "legal"),
         ("กินแล้วท้องเสียเลยค่ะ", "illness"),
+        ("กิน\u200bแล้ว\u200bท้อง\u200bเสีย", "illness"),
+        ("I have a nut al\u00adler\u00adgy", "allergy"),
         ("吃了以后过敏了", "allergy"),
         ("Я подам в суд", "legal"),
         ("У ребёнка аллергия", "allergy"),

@@ -35,7 +35,7 @@ def to_minor(amount: Decimal, currency: str) -> int:
     minor, finer = divmod(numerator * 10 ** decimals(currency), denominator)
     if finer:
         raise ValueError(f"{currency} has {decimals(currency)} decimals, so {amount:f} cannot be paid")
-    return minor
+    return int(minor)
 
 
 def from_minor(minor: int, currency: str) -> Decimal:

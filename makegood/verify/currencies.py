@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 
 from babel import Locale
 from babel.core import get_global
-from babel.numbers import get_currency_name, list_currencies
+from babel.numbers import get_currency_name
 
+from makegood.domain.money import currency_codes
 from makegood.verify.language import Language
-from makegood.verify.locales import Place
+from makegood.verify.locales import Profile
 from makegood.verify.page import Page, Span, fold
 from makegood.verify.patterns import Table
 
@@ -40,19 +41,19 @@ _CODE = re.compile(r"(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])")
 
 
 class Currencies:
-    def __init__(self, place: Place, language: Language, spellings: Mapping[int, str]) -> None:
-        self._usual = (*place.own_currencies, *_BEST_KNOWN)
+    def __init__(self, profile: Profile, language: Language, spellings: Mapping[int, str]) -> None:
+        self._usual = (*profile.own_currencies, *_BEST_KNOWN)
         self._spaces = language.writing.spaces
         self._names = Table(
             {name: Codes(codes) for name, codes in language.money.names.items()}, self._spaces
         )
         self._capitals_only = {code.lower() for code in _ALSO_WORDS.split()} | {"r"}
-        self._codes = Codes(list_currencies())
         marks: defaultdict[str, set[str]] = defaultdict(set)
-        for mark, code in _marks(place.locale):
+        for mark, code in _marks(profile.locale):
             marks[fold(mark, spellings).strip()].add(code)
         self._marks = {mark: Codes(codes) for mark, codes in marks.items() if mark}
         self._longest = max(map(len, self._marks))
+        # The lengths of the marks that start with each character, the longest first.
         self._lengths: dict[str, list[int]] = {}
         for initial, length in sorted({(mark[0], len(mark)) for mark in self._marks}, reverse=True):
             self._lengths.setdefault(initial, []).append(length)
@@ -85,7 +86,7 @@ class Currencies:
     def strays(self, page: Page) -> Iterator[tuple[Span, Codes]]:
         """Currencies that are named away from any number."""
         for hit in _CODE.finditer(page.cased):
-            if hit[0] in self._codes and hit[0].lower() not in self._capitals_only:
+            if hit[0] in currency_codes() and hit[0].lower() not in self._capitals_only:
                 yield hit.span(), Codes([hit[0]])
         for (start, end), codes in self._names.all(page.text):
             # The full name, if there is one: "Canadian dollars" rather than "dollars".
@@ -130,7 +131,7 @@ def _marks(locale: Locale) -> Iterator[tuple[str, str]]:
     # Names of dead currencies and of metals only mislead: in Thai, silver is the word for money.
     territories = get_global("territory_currencies").values()
     in_use = {code for history in territories for code, _, ended, tender in history if tender and not ended}
-    for code in list_currencies():
+    for code in currency_codes():
         yield code, code
     for code in in_use:
         for count in (None, 1, 2, 5):

@@ -77,7 +77,7 @@ def check_house_style(page: Page, rules: MessageRules, lexicon: Lexicon) -> Iter
     for phrase in rules.banned:
         for span in occurrences(lexicon.fold(phrase), page.text):
             yield page.finding("banned", span, "is a phrase that this shop never uses; say it another way")
-    for avoid, use in rules.terms(lexicon.place.tags).items():
+    for avoid, use in rules.terms(lexicon.profile.tags).items():
         right = list(occurrences(lexicon.fold(use), page.text))
         for span in occurrences(lexicon.fold(avoid), page.text):
             if not within(span, right):

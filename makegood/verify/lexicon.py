@@ -6,17 +6,17 @@ from collections.abc import Iterable, Mapping
 from makegood.verify.currencies import Currencies
 from makegood.verify.dates import DateReader
 from makegood.verify.language import Language
-from makegood.verify.locales import Place, bare_language, letters_of
+from makegood.verify.locales import Profile, bare_language, letters_of
 from makegood.verify.numbers import NumberReader
 from makegood.verify.page import Page, fold
 from makegood.verify.patterns import Table, either
 
 
 class Lexicon:
-    def __init__(self, place: Place, languages: Mapping[str, Language]) -> None:
-        own = next((languages[tag] for tag in place.tags if tag in languages), None)
-        self.place = place
-        self.language = language = own or bare_language(place)
+    def __init__(self, profile: Profile, languages: Mapping[str, Language]) -> None:
+        own = next((languages[tag] for tag in profile.tags if tag in languages), None)
+        self.profile = profile
+        self.language = language = own or bare_language(profile)
         writing, numbers, time, says = language.writing, language.numbers, language.time, language.statements
         self.spaces = writing.spaces
         self.knows_business_days = "business_day" in time.units
@@ -25,15 +25,15 @@ class Lexicon:
         self.spellings = {ord(pair[1]): pair[0] for found in pairs.values() for pair in found}
         self.spellings |= {ord(pair[1]): pair[0] for pair in writing.same_letters}
         # Reversed, so that the first pair listed for a character is the one written.
-        self.to_own_script = {ord(pair[0]): pair[1] for pair in reversed(pairs.get(place.script, []))}
+        self.to_own_script = {ord(pair[0]): pair[1] for pair in reversed(pairs.get(profile.script, []))}
 
-        letters = writing.letters or letters_of(place.script)
+        letters = writing.letters or letters_of(profile.script)
         self.letters = re.compile(f"(?:{letters})+") if letters else None
         self.common_words = frozenset(self.fold(writing.common_words).split())
         self.foreign_words = frozenset(
             word
             for name, other in languages.items()
-            if name.split("-")[0] != place.locale.language
+            if name.split("-")[0] != profile.locale.language
             for word in other.writing.common_words.split()
         )
         self.unfinished = re.compile(f"{either(writing.unfinished, self.spaces)}$")
@@ -43,8 +43,8 @@ class Lexicon:
         self.addresses = self._any(writing.addresses)
         self.not_in_names = self._any(writing.not_in_names)
 
-        self.numbers = NumberReader(place.locale, language, self.spellings)
-        self.dates = DateReader(place.locale, self.spaces, self.spellings)
+        self.numbers = NumberReader(profile.locale, language, self.spellings)
+        self.dates = DateReader(profile.locale, self.spaces, self.spellings)
         self.and_a_half = re.compile(f" ?{either(numbers.and_a_half, self.spaces)}")
         self.before_unit = re.compile(
             f"(?:[ *-]{{0,3}}{either(numbers.fillers, self.spaces)}){{0,3}}[ *-]{{0,3}}"
@@ -57,7 +57,7 @@ class Lexicon:
         self.percent_before = re.compile(f"(?:%|{either(numbers.percent_before, self.spaces)} ?)$")
         self.shares = Table(numbers.shares, self.spaces)
 
-        self.currencies = Currencies(place, language, self.spellings)
+        self.currencies = Currencies(profile, language, self.spellings)
         self.subunits = Table(language.money.subunits, self.spaces)
         self.hedge_before = re.compile(f"{either(language.money.hedges_before, self.spaces)} ?$")
         self.hedge_after = re.compile(f" ?{either(language.money.hedges_after, self.spaces)}")

@@ -39,7 +39,7 @@ _ONE_OF_EACH_PLURAL = (1, 2, 3, 5, 11, 21, 100)
 
 
 @dataclass(frozen=True)
-class Place:
+class Profile:
     """A locale, with the script and territory that it implies."""
 
     locale: Locale
@@ -49,14 +49,14 @@ class Place:
     """The names that its language file or glossary may have, the most specific first."""
 
 
-def locate(tag: str) -> Place:
+def locate(tag: str) -> Profile:
     locale = Locale.parse(tag, sep="-")
     language = locale.language
     _, likely_territory, likely_script = parse_locale(get_global("likely_subtags").get(language, "und"))[:3]
     script = locale.script or likely_script or "Latn"
     territory = locale.territory or likely_territory or ""
     tags = (tag, f"{language}-{territory}", f"{language}-{script}", language)
-    return Place(
+    return Profile(
         locale=locale,
         script=script,
         own_currencies=tuple(get_territory_currencies(territory)),
@@ -68,10 +68,10 @@ def letters_of(script: str) -> str | None:
     return f"[{_LETTERS[script]}]" if script in _LETTERS else None
 
 
-def bare_language(place: Place) -> Language:
+def bare_language(profile: Profile) -> Language:
     """A stand-in for a missing language file: units of time, and any short word as "to" in a range."""
-    spaces = place.script not in _UNSPACED
-    units = {unit: names for unit in _UNITS if (names := _unit_names(unit, place.locale, spaces))}
+    spaces = profile.script not in _UNSPACED
+    units = {unit: names for unit in _UNITS if (names := _unit_names(unit, profile.locale, spaces))}
     return Language(
         writing=Writing(spaces=spaces, full_stops=False),
         numbers=Numbers(ranges=(r"[^\s\d.,;:!?\ufffc]{1,6}",)),

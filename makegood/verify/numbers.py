@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
+from typing import Literal
 
 from babel import Locale
 from babel.numbers import get_group_symbol
@@ -24,10 +25,16 @@ _LAST_SEPARATOR = re.compile(r"(.*)([.,٫])(\d+)")
 _MOST_DIGITS = 40
 _MOST_WORDS = 40
 
+# A scale multiplies what stands before it, as "hundred" does.
+_TokenKind = Literal["digits", "word", "scale", "point", "vague", "article"]
+
 
 @dataclass(frozen=True, slots=True)
 class Number:
-    """`value` is None when it is vague ("a few") or cannot be read. An article counts only before a unit."""
+    """`value` is None when it is vague ("a few") or cannot be read. An article counts only before a unit.
+
+    `parts` is how many words or runs of digits make it up: two in "twenty one".
+    """
 
     start: int
     end: int
@@ -40,7 +47,7 @@ class Number:
 
 @dataclass(frozen=True, slots=True)
 class _Token:
-    kind: str
+    kind: _TokenKind
     start: int
     end: int
     value: Fraction | None
@@ -51,12 +58,11 @@ class NumberReader:
     def __init__(self, locale: Locale, language: Language, spellings: Mapping[int, str]) -> None:
         numbers, self._spaces = language.numbers, language.writing.spaces
         self._group = get_group_symbol(locale)
-        self._words = {
-            word: (kind, Fraction(value))
-            for kind, table in (("word", numbers.values.items()), ("scale", numbers.scales.items()))
-            for value, words in table
-            for word in fold(words, spellings).split()
-        }
+        self._words: dict[str, tuple[_TokenKind, Fraction]] = {}
+        for value, spelled in numbers.values.items():
+            self._words |= dict.fromkeys(fold(spelled, spellings).split(), ("word", Fraction(value)))
+        for scale, spelled in numbers.scales.items():
+            self._words |= dict.fromkeys(fold(spelled, spellings).split(), ("scale", Fraction(scale)))
         groups = {
             "idiom": numbers.idioms,
             "vague": numbers.vague,

@@ -16,7 +16,7 @@ _CODE_TOUCHES_DIGIT = re.compile(r"(?<=[A-Z]{3})(?=\d)")
 
 def amount_phrase(amount: Decimal, currency: str, lexicon: Lexicon) -> str:
     """The locale's own way if it reads back as this very sum, and else the number with the ISO code."""
-    locale, places = lexicon.place.locale, decimals(currency)
+    locale, places = lexicon.profile.locale, decimals(currency)
     number = format_decimal(amount, "#,##0." + "0" * places if places else "#,##0", locale=locale)
     if own := lexicon.language.money.formats.get(currency):
         phrase = own.translate(lexicon.to_own_script).format(number=number)
@@ -40,7 +40,7 @@ def arrival_phrase(days: tuple[int, int], lexicon: Lexicon) -> str | None:
     if days == (0, 0):
         return templates.at_once.translate(lexicon.to_own_script)
     forms = {str(plural): form for plural, form in templates.days.items()}
-    form = forms.get(lexicon.place.locale.plural_form(days[1]), forms["other"])
+    form = forms.get(lexicon.profile.locale.plural_form(days[1]), forms["other"])
     return form.translate(lexicon.to_own_script).format(days=day_figures(days))
 
 

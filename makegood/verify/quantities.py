@@ -35,7 +35,10 @@ class Kind(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Quantity:
-    """`value` is in major units, minutes or business days. In a range it is the upper end."""
+    """`value` is in major units, minutes or business days. In a range it is the upper end, above `lowest`.
+
+    `unit` is the worth of the unit as written: 60 for an hour, 1/100 for a cent.
+    """
 
     kind: Kind
     start: int
@@ -90,14 +93,7 @@ def _money(page: Page, lexicon: Lexicon, number: Number, floor: int) -> Quantity
     if number.article and text[number.end : number.end + 1] == "$":
         return None  # The A of "A$46.50" is part of the symbol.
     if not before and not after:
-        subunit = lexicon.subunits.at(text, unit_start)
-        if not subunit or lexicon.units.at(text, unit_start):
-            return None
-        unit = Fraction(1, subunit[1].per_unit)
-        codes = Codes(subunit[1].currencies)
-        return Quantity(
-            Kind.MONEY, number.start, subunit[0], value and value * unit, number, unit, None, codes
-        )
+        return _in_subunits(text, lexicon, number, unit_start)
     start, end = before[0] if before else number.start, after[0] if after else number.end
     marks = [mark[1] for mark in (before, after) if mark]
     if after and (second := lexicon.currencies.after(page, end)):
@@ -107,6 +103,17 @@ def _money(page: Page, lexicon: Lexicon, number: Number, floor: int) -> Quantity
     if value and start and page.text[start - 1] == "-" and text[max(start - 2, 0) : start - 1] in ("", " "):
         start, value = start - 1, -value
     return Quantity(Kind.MONEY, start, end, value, number, currencies=Codes.intersection(*marks))
+
+
+def _in_subunits(text: str, lexicon: Lexicon, number: Number, unit_start: int) -> Quantity | None:
+    """A sum such as "50 cents"."""
+    hit = lexicon.subunits.at(text, unit_start)
+    if not hit or lexicon.units.at(text, unit_start):
+        return None
+    end, subunit = hit
+    unit = Fraction(1, subunit.per_unit)
+    value = number.value and number.value * unit
+    return Quantity(Kind.MONEY, number.start, end, value, number, unit, currencies=Codes(subunit.currencies))
 
 
 def _other(page: Page, lexicon: Lexicon, number: Number, floor: int) -> Quantity:

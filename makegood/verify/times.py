@@ -6,12 +6,12 @@ from fractions import Fraction
 
 from makegood.domain.facts import Facts, Outcome
 from makegood.domain.findings import Finding
+from makegood.verify.clauses import clause, unasserted
 from makegood.verify.dates import WrittenDate
 from makegood.verify.lexicon import Lexicon
 from makegood.verify.page import Page, Span, overlaps
 from makegood.verify.phrases import arrival_phrase, day_figures
 from makegood.verify.quantities import DAY, Kind, Quantity
-from makegood.verify.statements import clause, unasserted
 
 # How far, in characters, a word may stand from a figure and still be read as bound to it.
 _TOUCHING = 2

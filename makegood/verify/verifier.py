@@ -10,6 +10,7 @@ from makegood.verify import form, templates
 from makegood.verify.amounts import check_amounts
 from makegood.verify.echoes import check_echoes
 from makegood.verify.figures import check_figures
+from makegood.verify.foreign import check_language
 from makegood.verify.language import Language
 from makegood.verify.lexicon import Lexicon
 from makegood.verify.locales import locate
@@ -21,7 +22,6 @@ from makegood.verify.references import check_order_id, find_contacts, find_id
 from makegood.verify.rules import MessageRules
 from makegood.verify.statements import check_statements, names_the_method
 from makegood.verify.times import check_times
-from makegood.verify.tongue import check_language
 
 # Raise this when a change in code alters what passes, so that saved verdicts are void.
 _VERSION = 4
@@ -37,7 +37,7 @@ class Verifier:
         self._languages = {tag.lower().replace("_", "-"): language for tag, language in languages.items()}
         self._rules = rules
         self._lexicon = lru_cache(_LOCALES_KEPT)(lambda tag: Lexicon(locate(tag), self._languages))
-        self._safe = lru_cache(_NAMES_KEPT)(self._is_only_a_name)
+        self._may_repeat = lru_cache(_NAMES_KEPT)(self._is_only_a_name)
         files = {tag: language.model_dump(mode="json") for tag, language in self._languages.items()}
         self.fingerprint: str = digest(_VERSION, files, rules.model_dump(mode="json"))
 
@@ -77,7 +77,7 @@ class Verifier:
         elif days:
             wording["arrival"] = day_figures(days)
             wording["arrival_note"] = 'Add "business days" in the message\'s language.'
-        if terms := self._rules.terms(lexicon.place.tags):
+        if terms := self._rules.terms(lexicon.profile.tags):
             wording["glossary"] = "; ".join(f'write "{use}", not "{avoid}"' for avoid, use in terms.items())
         if self._rules.banned:
             wording["never_write"] = "; ".join(self._rules.banned)
@@ -97,7 +97,9 @@ class Verifier:
         # Names and allowed phrases stay readable, and excuse only what lies wholly inside them:
         # an item called "Cola 500" does not excuse "Cola 500 dollars".
         names = [
-            lexicon.fold(item.name).strip() for item in facts.items if self._safe(item.name, facts.locale)
+            lexicon.fold(item.name).strip()
+            for item in facts.items
+            if self._may_repeat(item.name, facts.locale)
         ]
         phrases = [*names, *map(lexicon.fold, self._rules.allowed)]
         excused = [span for phrase in phrases for span in occurrences(phrase, page.text)]

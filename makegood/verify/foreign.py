@@ -18,7 +18,7 @@ def check_language(page: Page, lexicon: Lexicon) -> Iterator[Finding]:
     """`page` has its ids, sums and item names blotted out, since those belong to no language."""
     span = _foreign_letters(page, lexicon) or _foreign_words(page, lexicon)
     if span:
-        name = lexicon.place.locale.get_language_name("en") or lexicon.place.locale.language
+        name = lexicon.profile.locale.get_language_name("en") or lexicon.profile.locale.language
         yield page.finding("language", span, f"is not {name}; write the whole message in {name}", name)
 
 

@@ -21,7 +21,7 @@ from makegood.domain.jobs import JobRequest
 from makegood.domain.money import Amount
 from makegood.domain.orders import Claim, Delivery, Order
 from makegood.sandbox.server import Json
-from makegood.settings.files import decode
+from makegood.settings.text import decode
 
 _SPAN = r"(?:[0-9]{1,6}[dhm] ?)+"
 _RELATIVE = re.compile(rf"in {_SPAN}|{_SPAN}ago")

@@ -22,7 +22,7 @@ _GROUPED = re.compile(r"[1-9][0-9]{0,2}([., '])(?:(?:[0-9]{3}\1)*|(?:[0-9]{2}\1)
 _FORMAT_PART = re.compile(
     r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|(General|.)', re.IGNORECASE
 )
-_OTHER: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
+_DECIMAL_MARKS: tuple[DecimalMark, ...] = (".", ",")
 
 
 class Format(NamedTuple):
@@ -50,10 +50,11 @@ class Written:
     """A sum's value under each decimal mark that it allows, and the currency marks beside it."""
 
     readings: dict[DecimalMark, Decimal]
-    marks: tuple[str, ...] = ()
+    currency_marks: tuple[str, ...] = ()
 
     @property
-    def proves(self) -> DecimalMark | None:
+    def decimal_mark(self) -> DecimalMark | None:
+        """None if the sum can be read with either."""
         return next(iter(self.readings)) if len(self.readings) == 1 else None
 
 
@@ -73,7 +74,8 @@ def read_written(cell: str | Number) -> Written:
     if "-" in before or after.strip().startswith("-") or after.endswith("-") or "(" in before:
         raise _negative(cell)
     marks = tuple(mark for side in (before.removeprefix("+"), after) for mark in side.split())
-    readings = {mark: value for mark in _OTHER if (value := _value(parts["digits"], mark)) is not None}
+    digits = parts["digits"]
+    readings = {mark: value for mark in _DECIMAL_MARKS if (value := _value(digits, mark)) is not None}
     if not readings or not all(map(meanings, marks)):
         raise unclear
     return Written(readings, marks)
@@ -109,7 +111,7 @@ def _from_number(cell: Number) -> Written:
         shown = value.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP)
         if shown != value:
             raise ValueError(f"shows {shown:f} but holds {value:f}; type the sum that you mean, or use ROUND")
-    return Written({".": value, ",": value}, marks)
+    return Written(dict.fromkeys(_DECIMAL_MARKS, value), marks)
 
 
 def choose(

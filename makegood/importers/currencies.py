@@ -3,7 +3,7 @@
 import unicodedata
 from functools import lru_cache
 
-from babel.numbers import is_currency
+from makegood.domain.money import currency_codes
 
 _MARKS = {
     "$ dollar dollars": "USD CAD AUD NZD SGD HKD MXN TWD ARS CLP COP UYU DOP BRL BBD BSD BZD FJD JMD TTD XCD",
@@ -50,7 +50,7 @@ _MEANINGS = {mark: tuple(codes.split()) for marks, codes in _MARKS.items() for m
 def meanings(mark: str) -> tuple[str, ...]:
     """Empty if the mark is not a currency's."""
     mark = unicodedata.normalize("NFKC", mark).removesuffix(".")
-    if len(mark) == 3 and mark.casefold() not in _MEANINGS and is_currency(mark.upper()):
+    if len(mark) == 3 and mark.casefold() not in _MEANINGS and mark.upper() in currency_codes():
         return (mark.upper(),)
     return _MEANINGS.get(mark.casefold(), ())
 

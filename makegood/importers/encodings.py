@@ -10,7 +10,7 @@ from pathlib import Path
 
 from makegood.domain.errors import InvalidInput
 from makegood.importers.code_pages import CODE_PAGES
-from makegood.settings.files import unicode_encoding
+from makegood.settings.text import unicode_encoding
 
 _CHUNK = 1 << 16
 _SAMPLE_LINES = 500

@@ -65,9 +65,11 @@ _DESCRIBES = re.compile(
     r"|^order (total|value|amount|currency)\b"
 )
 _OWN_WORDS = ("note", "notes", "meta", "metadata")
+# Headers that may or may not mean the field, unless another column already does.
 _UNSURE = {"customer": "customer_id", "client": "customer_id", "userid": "customer_id", "count": "quantity"}
 _UNSURE |= {"จํานวน": "quantity", "price": "amount", "product": "items", "products": "items"}
 _UNSURE |= dict.fromkeys(("test", "testrun", "testonly", "dry", "preview", "simulate"), "dry_run")
+# Spelled much like a field, and no slip for one.
 _HARMLESS = {"account", "ordered", "season", "count", "current", "courier", "orderer", "itemname", "userid"}
 
 
@@ -114,6 +116,9 @@ class Columns:
 
     def label(self, field: str) -> str:
         return f"column {quote(self.names[self.fields[field]])}" if field in self.fields else field
+
+    def has_header(self, index: int) -> bool:
+        return index < len(self.names) and bool(self.names[index])
 
     def repeated_by(self, cells: Sequence[Cell]) -> bool:
         found = {_field(str(cell)): index for index, cell in enumerate(cells) if _field(str(cell))[0]}

@@ -18,11 +18,12 @@ from makegood.importers.json_rows import Broken, stream_json
 from makegood.importers.rows import Hints, JobFile, JobRow, add_defaults
 from makegood.importers.table import read_table
 from makegood.importers.values import read_locale, read_reason
-from makegood.settings.files import unicode_encoding
+from makegood.settings.text import unicode_encoding
 
 __all__ = ["Hints", "JobFile", "JobRow", "read_jobs"]
 
 _NO_HINTS = Hints()
+_CHANGED = "the file was changed while it was being read; try again"
 # A table's title may start with a bracket too. Comments are let by so that the error is about them.
 _JSON = re.compile(
     r'(?:[\s\ufeff]|(?://|#|```)[^\n]*\n|/\*.*?\*/)*+(?:\{|\[\s*(?:[\[\]{"/]|\d+\s*[,\]]|$))', re.DOTALL
@@ -46,7 +47,7 @@ def read_jobs(path: Path, hints: Hints = _NO_HINTS) -> JobFile:
         with _reading():
             # What is submitted must be what was previewed.
             if _version(path) != version:
-                raise InvalidInput("the file was changed while it was being read; try again")
+                raise InvalidInput(_CHANGED)
             yield from file
 
     return JobFile(file.kind, file.notes, rows)
@@ -59,7 +60,7 @@ def _reading() -> Iterator[None]:
     except OSError as error:
         raise InvalidInput(error.strerror or "cannot be read") from None
     except UnicodeError:
-        raise InvalidInput("the file was changed while it was being read; try again") from None
+        raise InvalidInput(_CHANGED) from None
 
 
 def _version(path: Path) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import NoReturn, TextIO
 
 from makegood.domain.errors import InvalidInput
-from makegood.settings.files import decode
+from makegood.settings.text import decode
 
 _BLANK = re.compile(r"[\s\ufeff\x1a]*")
 _NEXT_RECORD = re.compile(r"[^\n]*(?:\s*\n\ufeff?(?=\{)|\s*\Z)")

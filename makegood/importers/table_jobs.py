@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -17,6 +17,7 @@ from makegood.importers.headers import Columns
 from makegood.importers.rows import DecimalMark, Hints, JobRow, add_defaults
 
 ID_FIELDS = ("id", "order_id", "customer_id", "refund_id")
+SUM_FIELDS = ("amount", "cost_cap_usd")
 _PLAIN: dict[str, Callable[[str | Number], object]] = {
     "message": str,
     "ticket_url": str,
@@ -33,13 +34,13 @@ _Cells = dict[str, str | Number]
 
 @dataclass(frozen=True)
 class RowReader:
-    """`marks` and `intact_ids` are what whole columns have shown, by field."""
+    """`decimal_marks` and `intact_ids` are what whole columns have shown, by field."""
 
     columns: Columns
     hints: Hints
     separator: str | None
-    marks: dict[str, DecimalMark]
-    intact_ids: set[str]
+    decimal_marks: Mapping[str, DecimalMark]
+    intact_ids: frozenset[str]
 
     def read(self, line: Line) -> JobRow:
         place = f"row {line.number}"
@@ -70,7 +71,7 @@ class RowReader:
                 f"the row has {len(cells)} cells and the header {len(names)}; "
                 f"put quotes around a value that holds {self.separator!r}"
             )
-        for field in ("amount", "cost_cap_usd") if self.separator == "," else ():
+        for field in SUM_FIELDS if self.separator == "," else ():
             after = self.columns.fields.get(field, len(cells)) + 1
             if (
                 after < len(cells)
@@ -150,9 +151,10 @@ class RowReader:
             )
         cell = cells["amount"]
         beside = [str(mark) for mark in (cells.get("currency"), self.columns.currency_mark) if mark]
-        marks = [*amounts.read_written(cell).marks, *beside]
+        marks = [*amounts.read_written(cell).currency_marks, *beside]
         currency = currencies.settle(marks, self.hints.defaults.get("currency"))
-        amount = parse_amount(amounts.choose(cell, currency, self.hints.decimal, self.marks.get("amount")))
+        in_column = self.decimal_marks.get("amount")
+        amount = parse_amount(amounts.choose(cell, currency, self.hints.decimal, in_column))
         try:
             job["amount"], job["currency"] = exact(amount, currency), currency
         except ValueError as error:
@@ -160,14 +162,15 @@ class RowReader:
 
     def _cost_cap(self, cells: _Cells, job: dict[str, Any]) -> None:
         cell = cells["cost_cap_usd"]
-        currencies.settle([*amounts.read_written(cell).marks, "USD"], None)
-        job["cost_cap_usd"] = amounts.choose(cell, None, self.hints.decimal, self.marks.get("cost_cap_usd"))
+        currencies.settle([*amounts.read_written(cell).currency_marks, "USD"], None)
+        in_column = self.decimal_marks.get("cost_cap_usd")
+        job["cost_cap_usd"] = amounts.choose(cell, None, self.hints.decimal, in_column)
 
     def _metadata(self, row: list[Cell], own: str | Number | None) -> dict[str, object]:
-        names, others = self.columns.names, self.columns.others
+        others = self.columns.others
         metadata: dict[str, object] = {}
         for index, cell in enumerate(row):
-            if cell and (index in others or index >= len(names) or not names[index]) and (text := str(cell)):
+            if cell and (index in others or not self.columns.has_header(index)) and (text := str(cell)):
                 metadata[others.get(index) or f"column {column_letter(index)}"] = text
         if own is None:
             return metadata

@@ -39,30 +39,9 @@ _ITEM_SEPARATOR = re.compile(r"[;,|\n，；、]")
 _ITEM_THEN_COUNT = re.compile(r"(.*?\S)(?:\s+[xXхХ]|\s*[×*])\s*(\d+)|(.*?\S)\s+\([xX×]?(\d+)\)")
 _COUNT_THEN_ITEM = re.compile(r"(\d+)\s*(?:[xXхХ]\s+|[×*]\s*)(.+)")
 _STRAY_COUNT = re.compile(r"^[\d.]+\s|\s[xX×*]?\s*-?[\d.]+$|\s[xX×*]$|^[xX×*]\s*\d+\s")
-_YES = frozenset(
-    {
-        "yes",
-        "y",
-        "true",
-        "t",
-        "1",
-        "x",
-        "on",
-        "✓",
-        "ja",
-        "wahr",
-        "oui",
-        "vrai",
-        "sí",
-        "да",
-        "истина",
-        "ใช่",
-        "是",
-    }
-)
-_NO = frozenset(
-    {"no", "n", "false", "f", "0", "off", "nein", "falsch", "non", "faux", "нет", "ложь", "ไม่", "ไม่ใช่", "否"}
-)
+_YES = "yes y true t 1 x on ✓ ja wahr oui vrai sí да истина ใช่ 是"
+_NO = "no n false f 0 off nein falsch non faux нет ложь ไม่ ไม่ใช่ 否"
+_ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 _REASONS = {
     "canceled": "cancelled",
     "good_will": "goodwill",
@@ -165,9 +144,9 @@ def _items_from_json(text: str) -> list[tuple[str, int | None]]:
 
 def read_yes_or_no(cell: str | Number) -> bool:
     word = str(cell).casefold()
-    if word not in _YES and word not in _NO:
+    if word not in _ANSWERS:
         raise ValueError(f"{quote(cell)} is unclear; write yes or no")
-    return word in _YES
+    return _ANSWERS[word]
 
 
 @lru_cache(maxsize=256)

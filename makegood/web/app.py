@@ -9,7 +9,8 @@ from fastapi import APIRouter, FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
-from makegood.operations.actions import Bulk, Terms
+from makegood.operations.actions import Terms
+from makegood.operations.bulk import Bulk
 from makegood.operations.reviewers import Reviewers
 from makegood.operations.service import Service
 from makegood.settings.config import Config

@@ -1,33 +1,39 @@
 """The reviewers' routes. A producer's key opens none of them."""
 
 import base64
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.security.http import HTTPAuthorizationCredentials, HTTPBase
-from pydantic import ValidationError
 
-from makegood.domain.base import Frozen
-from makegood.domain.errors import AccessDenied, InvalidInput, problems_in
+from makegood.domain.errors import AccessDenied
+from makegood.domain.escalations import Action
 from makegood.operations import actions, cases, queue
-from makegood.operations.actions import Bulk, BulkResult, Terms, Verb
+from makegood.operations.actions import Handling, Terms
+from makegood.operations.bulk import Bulk, BulkResult, perform_all
 from makegood.operations.reviewers import TooManyTries
 from makegood.web.problems import documented
-from makegood.web.requests import MAX_JOB_BYTES, TheService, address_of, body_of, parse_json, read_body
-
-M = TypeVar("M", bound=Frozen)
+from makegood.web.requests import (
+    MAX_JOB_BYTES,
+    TheService,
+    address_of,
+    body_of,
+    parse_json,
+    read_body,
+    validated,
+)
 
 _WHAT_IT_DOES = {
-    Verb.TAKE: "Assigns the case to you for a while; with `over`, even if someone else has it.",
-    Verb.RELEASE: "Gives back a case that you took.",
-    Verb.NOTE: "Adds an internal `note`.",
-    Verb.APPROVE: "Lets a worker pay the policy's amount, or `amount`.",
-    Verb.RETRY: "Lets the job go on, with a new `cost_cap_usd` or a `note` to the writer if given.",
-    Verb.SEND: "Ends the job with `text` or the `template`. Against a finding, say why in `override`.",
-    Verb.DECLINE: "Pays nothing, and says so in `text` or else the template.",
-    Verb.CLOSE: "Ends the job as handled elsewhere, with no message. `note` is optional.",
-    Verb.PAID: "Confirms that `refund_id` is the refund whose outcome is unknown; `note` says how you know.",
-    Verb.NOT_PAID: "Confirms that the refund in doubt was not paid; `note` says how you know.",
+    Handling.TAKE: "Assigns the case to you for a while; with `over`, even if someone else has it.",
+    Handling.RELEASE: "Gives back a case that you took.",
+    Handling.NOTE: "Adds an internal `note`.",
+    Action.APPROVE: "Lets a worker pay the policy's amount, or `amount`.",
+    Action.RETRY: "Lets the job go on, with a new `cost_cap_usd` or a `note` to the writer if given.",
+    Action.SEND: "Ends the job with `text` or the `template`. Against a finding, say why in `override`.",
+    Action.DECLINE: "Pays nothing, and says so in `text` or else the template.",
+    Action.CLOSE: "Ends the job as handled elsewhere, with no message. `note` is optional.",
+    Action.PAID: "Confirms that `refund_id` is the refund in doubt; `note` says how you know.",
+    Action.NOT_PAID: "Confirms that the refund in doubt was not paid; `note` says how you know.",
 }
 
 # FastAPI's own HTTPBasic reads only ASCII names and passwords.
@@ -64,17 +70,10 @@ Reviewer = Annotated[str, Depends(_reviewer)]
 
 
 async def _body(request: Request, _: Reviewer) -> bytes:
-    return await read_body(request, MAX_JOB_BYTES)
+    return await read_body(request, MAX_JOB_BYTES) or b"{}"
 
 
 Body = Annotated[bytes, Depends(_body)]
-
-
-def _read(model: type[M], body: bytes) -> M:
-    try:
-        return model.model_validate(parse_json(body or b"{}"))
-    except ValidationError as error:
-        raise InvalidInput(*problems_in(error)) from None
 
 
 @router.get("")
@@ -88,7 +87,7 @@ def list_escalations(
 @router.post("", responses=documented(413), openapi_extra=body_of(Bulk))
 def act_on_many(body: Body, reviewer: Reviewer, service: TheService) -> BulkResult:
     """One action on many cases, each of which stands or falls alone."""
-    return actions.perform_all(service, reviewer, _read(Bulk, body))
+    return perform_all(service, reviewer, validated(Bulk, parse_json(body)))
 
 
 @router.get("/{id:path}", responses=documented(404, 409))
@@ -97,18 +96,18 @@ def get_case(id: str, _: Reviewer, service: TheService) -> cases.Case:
     return cases.read(service, id)
 
 
-def _offer(verb: Verb) -> None:
+def _offer(action: Action | Handling) -> None:
     @router.post(
-        f"/{{id:path}}/{verb}",
-        name=f"{verb.name.lower()}_case",
-        description=_WHAT_IT_DOES[verb],
+        f"/{{id:path}}/{action}",
+        name=f"{action.name.lower()}_case",
+        description=_WHAT_IT_DOES[action],
         responses=documented(404, 409, 413),
         openapi_extra=body_of(Terms),
     )
     def act(id: str, body: Body, reviewer: Reviewer, service: TheService) -> cases.Case:
-        actions.perform(service, id, reviewer, verb, _read(Terms, body))
+        actions.perform(service, id, reviewer, action, validated(Terms, parse_json(body)))
         return cases.read(service, id)
 
 
-for _verb in Verb:
-    _offer(_verb)
+for _action in actions.TERMS:
+    _offer(_action)

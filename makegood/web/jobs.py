@@ -4,11 +4,10 @@ import asyncio
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
-from pydantic import Field, ValidationError
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from makegood.domain.base import Frozen, changed, path_segment
-from makegood.domain.errors import InvalidInput, problems_in
 from makegood.domain.jobs import MAX_JOBS_AT_ONCE, Job, JobRequest, Receipt
 from makegood.operations import listing, submit
 from makegood.operations.cancel import cancel
@@ -22,6 +21,7 @@ from makegood.web.requests import (
     body_of,
     parse_json,
     read_body,
+    validated,
 )
 
 MAX_WAIT_SECONDS = 60
@@ -37,6 +37,8 @@ class BatchRequest(Frozen):
 
 
 class _Unchecked(BatchRequest):
+    """Leaves the jobs to `submit.validate_all`, which knows the policy too."""
+
     jobs: Annotated[list[Any], Field(min_length=1, max_length=MAX_JOBS_AT_ONCE)]
 
 
@@ -81,10 +83,7 @@ def submit_batch(
     body: Annotated[bytes, Depends(_many_jobs)], producer: Producer, service: TheService
 ) -> Receipts:
     """If any job is malformed, none is stored. A conflict concerns only its own job."""
-    try:
-        batch = _Unchecked.model_validate(parse_json(body))
-    except ValidationError as error:
-        raise InvalidInput(*problems_in(error)) from None
+    batch = validated(_Unchecked, parse_json(body))
     requests = submit.validate_all(service, batch.jobs)
     return Receipts(results=submit.submit_all(service, requests, producer, batch.name))
 

@@ -1,7 +1,5 @@
 """Prometheus metrics. They are read from Redis at each scrape, so any one server speaks for the fleet."""
 
-import hashlib
-import hmac
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -15,7 +13,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from makegood.domain.errors import AccessDenied, StoreUnavailable
 from makegood.operations.overview import Overview, overview
 from makegood.store.gates import Pause
-from makegood.web.requests import TheService
+from makegood.web.requests import TheService, is_key
 
 router = APIRouter(include_in_schema=False)
 _bearer = HTTPBearer(auto_error=False)
@@ -27,14 +25,8 @@ async def _scraper(
     request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> None:
     token = request.app.state.settings.metrics_token
-    if not (
-        token and given and hmac.compare_digest(*map(_hashed, (given.credentials, token.get_secret_value())))
-    ):
+    if not (token and given and is_key(given, token)):
         raise AccessDenied("send MAKEGOOD_METRICS_TOKEN as Authorization: Bearer TOKEN")
-
-
-def _hashed(token: str) -> bytes:
-    return hashlib.sha256(token.encode()).digest()
 
 
 @router.get("/metrics", dependencies=[Depends(_scraper)])

@@ -4,20 +4,23 @@ import hashlib
 import hmac
 import re
 from itertools import accumulate
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import SecretStr, ValidationError
 from starlette.requests import ClientDisconnect
 
 from makegood.domain.base import Frozen
-from makegood.domain.errors import AccessDenied, InvalidInput
+from makegood.domain.errors import AccessDenied, InvalidInput, problems_in
 from makegood.importers.json_rows import read_json
 from makegood.operations.service import Service
 
 MAX_JOB_BYTES = 1_000_000
 MAX_BATCH_BYTES = 10_000_000
 MAX_DEPTH = 32
+
+M = TypeVar("M", bound=Frozen)
 
 # The closing quote is optional, so that an unfinished string cannot make the search start over.
 _STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
@@ -33,20 +36,17 @@ async def _service(request: Request) -> Service:
 async def _producer(
     request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> str:
-    # Hashed, so that not even a key's length shows in the time taken; and every key is compared.
-    offered = _hashed(given.credentials if given else "")
-    names = [
-        name
-        for name, key in request.app.state.settings.producers
-        if hmac.compare_digest(offered, _hashed(key.get_secret_value()))
-    ]
+    # Every key is compared, so that the time taken does not tell which one fitted.
+    names = [name for name, key in request.app.state.settings.producers if given and is_key(given, key)]
     if not names:
         raise AccessDenied("send a producer's key as Authorization: Bearer KEY")
     return str(names[0])
 
 
-def _hashed(key: str) -> bytes:
-    return hashlib.sha256(key.encode()).digest()
+def is_key(given: HTTPAuthorizationCredentials, key: SecretStr) -> bool:
+    # Hashed, so that not even the key's length shows in the time taken.
+    offered, known = (hashlib.sha256(text.encode()) for text in (given.credentials, key.get_secret_value()))
+    return hmac.compare_digest(offered.digest(), known.digest())
 
 
 TheService = Annotated[Service, Depends(_service)]
@@ -90,3 +90,10 @@ def parse_json(body: bytes) -> object:
     if len(rows) != 1 or not brackets.startswith(b"{"):
         raise InvalidInput("body: must be one JSON object")
     return rows[0].value
+
+
+def validated(model: type[M], given: object) -> M:
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        raise InvalidInput(*problems_in(error)) from None

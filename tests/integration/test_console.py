@@ -216,6 +216,8 @@ def test_the_api_drains_the_queue_for_the_price_of_one_hash(world, client, monke
         assert client.post(f"{case}/approve", json=unfit).status_code == 422
     many = {"action": "approve", "cases": [read | {"id": "a/take"}], "preview": True}
     assert client.post("/v1/escalations", json=many).json()["totals"] == {"USD": "150.00"}
+    [unfit] = client.post("/v1/escalations", json=many | {"action": "paid"}).json()["errors"]
+    assert (unfit["field"], unfit["detail"].startswith("must be one of take, release")) == ("action", True)
     statuses = [client.post(f"{case}/approve", json=read | {"amount": 120.1}).status_code for _ in range(2)]
     assert statuses == [200, 409]
     world.drive("a/take")

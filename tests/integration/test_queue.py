@@ -6,8 +6,8 @@ from decimal import Decimal
 import pytest
 
 from makegood.domain.errors import ActionRefused
-from makegood.operations import actions, assignments, cases, queue
-from makegood.operations.actions import Bulk
+from makegood.operations import assignments, cases, queue
+from makegood.operations.bulk import Bulk, perform_all
 from makegood.operations.cancel import cancel
 from makegood.operations.review import Review
 from makegood.sandbox.model import Mistake
@@ -160,9 +160,7 @@ def test_of_many_cases_each_stands_or_falls_alone(world):
 
     for preview in (True, False):
         assert listed(world)[1] == 5
-        outcome = actions.perform_all(
-            world.service, "support", Bulk(action="approve", cases=chosen, preview=preview)
-        )
+        outcome = perform_all(world.service, "support", Bulk(action="approve", cases=chosen, preview=preview))
         assert [result.id for result in outcome.results if not result.refused] == ["one", "two"]
         assert outcome.totals == {"USD": Decimal(300)}
     assert listed(world)[0] == ["ill", "taken", "stale"]

@@ -3,18 +3,17 @@
 from contextlib import suppress
 
 from fastapi import Request, Response
-from pydantic import ValidationError
 
-from makegood.domain.errors import ActionRefused, InvalidInput, problems_in
+from makegood.domain.errors import ActionRefused, InvalidInput
 from makegood.domain.escalations import Action
 from makegood.operations import actions, cases
-from makegood.operations.actions import Terms, Verb
+from makegood.operations.actions import Handling, Terms
 from makegood.operations.review import Review
 from makegood.operations.service import Service
 from makegood.web.console import words
 from makegood.web.console.access import Fields, Form, Reviewer
 from makegood.web.console.pages import console_router, link, redirect, render
-from makegood.web.requests import TheService
+from makegood.web.requests import TheService, validated
 
 router = console_router()
 
@@ -28,42 +27,35 @@ def case_page(request: Request, id: str, reviewer: Reviewer, service: TheService
 @router.post("/case")
 def act(request: Request, id: str, form: Form, reviewer: Reviewer, service: TheService) -> Response:
     try:
-        verb, terms = _asked(form)
-        actions.perform(service, id, reviewer, verb, terms)
+        action, terms = _asked(form)
+        actions.perform(service, id, reviewer, action, terms)
     except InvalidInput as error:
         return _page(request, service, id, reviewer, form, str(error), 422)
     except ActionRefused as error:
         return _page(request, service, id, reviewer, form, str(error), 409)
-    return redirect(request, link("/case", id=id), words.DONE[verb])
+    return redirect(request, link("/case", id=id), words.DONE[action])
 
 
 @router.post("/check")
 def check(request: Request, id: str, form: Form, reviewer: Reviewer, service: TheService) -> Response:
-    action, text = (
-        Action.DECLINE if form.get("action") == "decline" else Action.SEND,
-        form.get("text", "").strip(),
-    )
+    action = Action.DECLINE if form.get("action") == Action.DECLINE else Action.SEND
+    text = form.get("text", "").strip()
     review = Review(service, id, reviewer)
     findings = review.check(action, text) if text else ()
     return render(request, "check.html", text=text, findings=findings, locale=review.facts_for(action).locale)
 
 
-def _asked(form: Fields) -> tuple[Verb, Terms]:
-    if form.get("action") not in list(Verb):
+def _asked(form: Fields) -> tuple[Action | Handling, Terms]:
+    if (action := actions.BY_NAME.get(form.get("action", ""))) is None:
         raise InvalidInput("there is no such action")
-    verb = Verb(form["action"])
-    if verb is Verb.APPROVE and not form.get("amount", "").strip():
+    if action is Action.APPROVE and not form.get("amount", "").strip():
         # Left empty, it would be taken for the policy's amount.
         raise InvalidInput("amount: required")
     given = {
-        name: value for name in ("revision", *actions.TERMS[verb]) if (value := form.get(name, "").strip())
+        name: value for name in ("revision", *actions.TERMS[action]) if (value := form.get(name, "").strip())
     }
-    try:
-        return verb, Terms.model_validate(
-            given | {name: True for name in ("template", "over") if name in given}
-        )
-    except ValidationError as error:
-        raise InvalidInput(*problems_in(error)) from None
+    switches = {name: True for name in ("template", "over") if name in given}
+    return action, validated(Terms, given | switches)
 
 
 def _page(
@@ -86,9 +78,10 @@ def _page(
             Action.DECLINE: service.config.verifier.template(review.facts_for(Action.DECLINE)),
         }
         for action in texts.keys() & set(review.escalation.actions):
-            text = (typed.get("text") if typed.get("action") == action else None) or texts[action] or ""
-            editors[action] = text.strip(), review.check(action, text.strip()) if text.strip() else ()
-    elif error and typed.get("action") != Verb.NOTE:
+            kept = typed.get("text") if typed.get("action") == action else None
+            text = (kept or texts[action] or "").strip()
+            editors[action] = text, review.check(action, text) if text else ()
+    elif error and typed.get("action") != Handling.NOTE:
         error = "this case has been decided already, so nothing was done twice; the timeline says by whom"
     return render(
         request,

@@ -3,16 +3,17 @@
 from functools import partial
 
 from fastapi import Request, Response
-from pydantic import ValidationError
 
 from makegood.domain.base import changed
-from makegood.domain.errors import InvalidInput, problems_in
-from makegood.operations import actions, queue
-from makegood.operations.actions import Bulk
+from makegood.domain.escalations import Action
+from makegood.operations import queue
+from makegood.operations.actions import Handling
+from makegood.operations.bulk import Bulk, perform_all
 from makegood.web.console.access import Fields, Form, Reviewer
 from makegood.web.console.pages import console_router, link, redirect, render
-from makegood.web.requests import TheService
+from makegood.web.requests import TheService, validated
 
+_MOST_MATCHES_READ = 200
 _MOST_OTHER_JOBS = 10
 
 router = console_router()
@@ -20,18 +21,21 @@ router = console_router()
 
 @router.get("/")
 def queue_page(request: Request, reviewer: Reviewer, service: TheService) -> Response:
-    given = {name: value for name, value in request.query_params.items() if value.strip()}
-    try:
-        wanted = queue.QueueFilter.model_validate(given, extra="ignore")
-    except ValidationError as error:
-        raise InvalidInput(*problems_in(error)) from None
+    given = {
+        name: value
+        for name, value in request.query_params.items()
+        if name in queue.QueueFilter.model_fields and value.strip()
+    }
+    wanted = validated(queue.QueueFilter, given)
     overdue_after = request.app.state.settings.overdue_after
     page = queue.page(service, wanted, reviewer, overdue_after)
     kept = wanted.model_dump(mode="json", exclude_defaults=True, exclude={"page"})
     last = max(1, -(-page.total // wanted.limit))
     if wanted.page > last:
         return redirect(request, link("/", **kept, page=last))
-    found = service.jobs.many(sorted(queue.matching(service, wanted.q))[:200]) if wanted.q else []
+    found = (
+        service.jobs.many(sorted(queue.matching(service, wanted.q))[:_MOST_MATCHES_READ]) if wanted.q else []
+    )
     return render(
         request,
         "queue.html",
@@ -61,12 +65,12 @@ def act_on_many(request: Request, form: Form, reviewer: Reviewer, service: TheSe
     if not form.getlist("case"):
         return redirect(request, "/", "Select some cases first.")
     bulk = _bulk(form)
-    bulk = changed(bulk, preview=bulk.action not in actions.DECIDE_NOTHING and "confirmed" not in form)
-    outcome = actions.perform_all(service, reviewer, bulk)
-    if bulk.action in actions.DECIDE_NOTHING and not any(result.refused for result in outcome.results):
-        return redirect(
-            request, "/", f"{len(outcome.results)} {'taken' if bulk.action == 'take' else 'released'}."
-        )
+    decides = isinstance(bulk.action, Action)
+    bulk = changed(bulk, preview=decides and "confirmed" not in form)
+    outcome = perform_all(service, reviewer, bulk)
+    if not (decides or any(result.refused for result in outcome.results)):
+        done = "taken" if bulk.action is Handling.TAKE else "released"
+        return redirect(request, "/", f"{len(outcome.results)} {done}.")
     return render(request, "bulk.html", bulk=bulk, outcome=outcome)
 
 
@@ -75,7 +79,4 @@ def _bulk(form: Fields) -> Bulk:
     terms = {
         name: value for name in ("action", "note", "cost_cap_usd") if (value := form.get(name, "").strip())
     }
-    try:
-        return Bulk.model_validate(terms | {"cases": [{"id": id_, "revision": rev} for rev, _, id_ in cases]})
-    except ValidationError as error:
-        raise InvalidInput(*problems_in(error)) from None
+    return validated(Bulk, terms | {"cases": [{"id": id_, "revision": rev} for rev, _, id_ in cases]})

@@ -7,21 +7,21 @@ from typing import Any
 
 from babel import Locale
 
-from makegood.domain.escalations import IN_PLAIN_WORDS, Reason
+from makegood.domain.escalations import IN_PLAIN_WORDS, Action, Reason
 from makegood.domain.money import decimals
-from makegood.operations.actions import Verb
+from makegood.operations.actions import Handling
 
 DONE = {
-    Verb.TAKE: "The case is yours.",
-    Verb.RELEASE: "The case is free for others.",
-    Verb.NOTE: "Your note is saved.",
-    Verb.APPROVE: "Approved. A worker reads the order again, pays and writes the message.",
-    Verb.RETRY: "The job goes on from where it stood.",
-    Verb.SEND: "Your message is accepted. A worker reads the order again and releases it.",
-    Verb.DECLINE: "Declined. A worker reads the order again and releases the message.",
-    Verb.CLOSE: "Closed as handled elsewhere. The customer gets no message from here.",
-    Verb.PAID: "Recorded as paid. A worker confirms it and writes the message.",
-    Verb.NOT_PAID: "Recorded as not paid. A worker looks once more, then decides afresh.",
+    Handling.TAKE: "The case is yours.",
+    Handling.RELEASE: "The case is free for others.",
+    Handling.NOTE: "Your note is saved.",
+    Action.APPROVE: "Approved. A worker reads the order again, pays and writes the message.",
+    Action.RETRY: "The job goes on from where it stood.",
+    Action.SEND: "Your message is accepted. A worker reads the order again and releases it.",
+    Action.DECLINE: "Declined. A worker reads the order again and releases the message.",
+    Action.CLOSE: "Closed as handled elsewhere. The customer gets no message from here.",
+    Action.PAID: "Recorded as paid. A worker confirms it and writes the message.",
+    Action.NOT_PAID: "Recorded as not paid. A worker looks once more, then decides afresh.",
 }
 _EVENTS = {
     "accepted": "Job received",

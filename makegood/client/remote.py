@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import httpx2
-from pydantic import SecretStr
+from pydantic import SecretStr, ValidationError
 
 from makegood.domain import errors
 from makegood.domain.base import path_segment
+from makegood.domain.escalations import Action, Reason
 from makegood.domain.jobs import Job, JobRequest, Receipt
 
 _TIMEOUT_SECONDS = 30
@@ -32,7 +33,10 @@ class OverHttp:
 
     def submit_all(self, jobs: Sequence[JobRequest], batch: str | None) -> list[Receipt]:
         answer = self._call("POST", "v1/batches", {"name": batch, "jobs": [_plain(job) for job in jobs]})
-        return [Receipt.model_validate(receipt, extra="ignore") for receipt in answer["results"]]
+        return [
+            Receipt(id=one["id"], result=one["result"], job=one["job"] and _job(one["job"]))
+            for one in answer["results"]
+        ]
 
     def get(self, job_id: str) -> Job:
         return _job(self._call("GET", f"v1/jobs/{path_segment(job_id)}"))
@@ -73,6 +77,20 @@ def _plain(job: JobRequest) -> dict[str, Any]:
     return job.model_dump(mode="json", exclude_defaults=True)
 
 
-def _job(answer: object) -> Job:
-    # A newer server may report more.
-    return Job.model_validate(answer, extra="ignore")
+def _job(answer: Any) -> Job:
+    """A newer server may report more fields, reasons and actions than this release knows."""
+    if escalation := answer.get("escalation"):
+        _read_reason(escalation, "reason")
+        escalation["actions"] = [action for action in escalation["actions"] if action in list(Action)]
+    if preview := answer.get("preview"):
+        _read_reason(preview, "escalation")
+    try:
+        return Job.model_validate(answer, extra="ignore")
+    except ValidationError:
+        raise errors.NewerFormat(f"job {answer.get('id')}") from None
+
+
+def _read_reason(part: dict[str, Any], field: str) -> None:
+    """Whatever a new reason is, it calls for a person. Its name is kept in the detail."""
+    if (reason := part.get(field)) and reason not in list(Reason):
+        part.update({field: Reason.NEEDS_HUMAN, "detail": f"{reason}: {part['detail']}"})

@@ -1,12 +1,14 @@
 """The client."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from makegood.client.direct import OverRedis
 from makegood.domain.errors import ConfigError, InvalidInput, JobConflict
-from makegood.domain.jobs import MAX_JOBS_AT_ONCE, Job, JobRequest, conflict_over, read_request
+from makegood.domain.jobs import MAX_JOBS_AT_ONCE, Job, JobRequest, Receipt, conflict_over, read_request
 from makegood.operations.polling import Polling
+from makegood.operations.submit import read_each
 from makegood.settings.environment import Environment, Token, WebUrl
 
 if TYPE_CHECKING:
@@ -57,13 +59,12 @@ class Client:
         They go in parts of up to 1,000, so after an error some may be stored; sending all again is safe.
         `JobConflict` is raised last, when every other job is stored.
         """
-        requests = []
-        for place, job in enumerate(jobs):
+        receipts: list[Receipt] = []
+        for part in _parts(read_each(read_request, jobs)):
             try:
-                requests.append(read_request(job))
+                receipts += self._way.submit_all(part, batch)
             except InvalidInput as error:
-                raise InvalidInput(*(f"jobs[{place}].{problem}" for problem in error.args)) from None
-        receipts = [receipt for part in _parts(requests) for receipt in self._way.submit_all(part, batch)]
+                raise InvalidInput(*(_moved(problem, len(receipts)) for problem in error.args)) from None
         if conflicts := [receipt.id for receipt in receipts if receipt.job is None]:
             raise JobConflict(conflict_over(conflicts))
         return [receipt.job for receipt in receipts if receipt.job]
@@ -101,3 +102,8 @@ def _parts(requests: list[JobRequest]) -> Iterator[list[JobRequest]]:
             part, size = [], 0
     if part:
         yield part
+
+
+def _moved(problem: str, by: int) -> str:
+    """A job's place in its part becomes its place in the caller's list."""
+    return re.sub(r"^jobs\[(\d+)]", lambda place: f"jobs[{int(place[1]) + by}]", problem)

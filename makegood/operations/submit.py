@@ -1,6 +1,7 @@
 """Accepting jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from makegood.domain.claims import malformed
 from makegood.domain.errors import InvalidInput, JobConflict, NewerFormat, field_of
@@ -19,22 +20,24 @@ _RESULTS = {
 
 def validate(service: Service, job: object) -> JobRequest:
     request = read_request(job)
-    if request.reason and not request.refund_id:
+    if (reason := request.reason) and not request.refund_id:
         offered = service.config.policy.offered
-        known_only_to_workers = request.reason not in offered and service.jobs.reason_is_announced(
-            request.reason
-        )
+        known_only_to_workers = reason not in offered and service.jobs.reason_is_announced(reason)
         if not known_only_to_workers and (problem := malformed(request.claims, offered)):
             raise InvalidInput(problem)
     return request
 
 
-def validate_all(service: Service, jobs: Sequence[object]) -> list[JobRequest]:
+def validate_all(service: Service, jobs: Iterable[object]) -> list[JobRequest]:
+    return read_each(partial(validate, service), jobs)
+
+
+def read_each(read: Callable[[object], JobRequest], jobs: Iterable[object]) -> list[JobRequest]:
     """Raises `InvalidInput` with the problems of every bad job, each under its place in the list."""
     requests, problems = [], []
     for place, job in enumerate(jobs):
         try:
-            requests.append(validate(service, job))
+            requests.append(read(job))
         except InvalidInput as error:
             problems += [f"jobs[{place}]{'.' if field_of(one) else ': '}{one}" for one in error.args]
     if problems:
@@ -54,7 +57,8 @@ def submit_all(
     service: Service, requests: Sequence[JobRequest], producer: str = LOCAL_PRODUCER, batch: str | None = None
 ) -> list[Receipt]:
     """With a `batch`, the jobs run in the bulk lane, which the sweepers feed."""
-    answers = service.jobs.add(requests, producer, batch=batch and batch_name(batch, producer))
+    name = None if batch is None else batch_name(batch, producer)
+    answers = service.jobs.add(requests, producer, batch=name)
     if newer := next((record.id for word, record in answers if word is Admitted.NEWER), None):
         # Not a conflict: a new id would make a second job of it.
         raise NewerFormat(f"job {newer}")

@@ -2,6 +2,7 @@ import asyncio
 import subprocess
 import sys
 
+import httpx2
 import pytest
 
 import makegood
@@ -46,6 +47,35 @@ def test_many_jobs_go_in_parts_and_a_conflict_loses_no_other(world, way):
             client.submit_many((missing(f"job-{n}") for n in range(1002)), batch="many")
 
     assert world.service.jobs.counts()["queued"] == 1002
+
+
+def test_a_bad_job_is_named_by_its_place_in_the_callers_list(way, monkeypatch):
+    monkeypatch.setattr("makegood.client.sync.MAX_JOBS_AT_ONCE", 2)
+    good = [missing(f"job-{n}") for n in range(3)]
+    with makegood.Client(**way) as client:
+        for bad, told in [(missing(reason="lte"), r"^jobs\[3\]\.reason: "), ("job", r"^jobs\[3\]: a job")]:
+            with pytest.raises(makegood.InvalidInput, match=told):
+                client.submit_many([*good, bad])
+
+
+def test_a_batch_with_an_empty_name_is_refused(world, way):
+    with makegood.Client(**way) as client, pytest.raises(makegood.InvalidInput, match=r"^name: "):
+        client.submit_many([missing()], batch="")
+
+    assert list(world.service.jobs.all()) == []
+
+
+def test_a_newer_servers_reason_reads_as_a_call_for_a_person(world, monkeypatch):
+    job = world.run(missing(order_id="Z-9")).model_dump(mode="json") | {"priority": 1}
+    job["escalation"] |= {"reason": "fraud", "detail": "a stolen card", "actions": ["block", "close"]}
+    monkeypatch.setattr(httpx2.Client, "request", lambda *_, **__: httpx2.Response(200, json=job))
+
+    with makegood.Client(f"http://127.0.0.1:{free_port()}", api_key="key") as client:
+        read = client.get("job").escalation
+        assert (read.reason, read.detail, read.actions) == ("needs_human", "fraud: a stolen card", ("close",))
+        job["status"] = "frozen"
+        with pytest.raises(makegood.MakegoodError, match="newer release"):
+            client.get("job")
 
 
 def test_the_async_client_does_the_same(world, way):

@@ -10,7 +10,7 @@ from makegood.domain.errors import ActionRefused, MakegoodError
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.jobs import Status
-from makegood.domain.orders import Claim, Delivery, DeliveryStatus, Order
+from makegood.domain.orders import Claim, ClaimedItem, Delivery, DeliveryStatus, Order
 from makegood.evaluation.scenario import read_scenario, relative
 from makegood.evaluation.scenario_text import as_toml
 from makegood.evaluation.scrubbing import scrub
@@ -80,7 +80,7 @@ def export(service: Service, shop: Shop, job_id: str, remove: Sequence[str] = ()
     ) | {
         "order_id": request.order_id and _ORDER,
         "customer_id": request.customer_id and ("c-2" if stranger else _CUSTOMER),
-        "items": _claims(request.claims, items)[0].get("items") if request.reason else None,
+        "items": _units(request.items, items) or None,
         "refund_id": request.refund_id and refunds[request.refund_id],
         "locale": record.progress.locale,
     }
@@ -151,14 +151,13 @@ def _earlier_refunds(
 
 def _claims(claims: Sequence[Claim], items: _Aliases) -> list[Json]:
     return [
-        {"reason": claim.reason}
-        | (
-            {"items": [{"id": items[i.id], "quantity": i.quantity} for i in claim.items]}
-            if claim.items
-            else {}
-        )
+        {"reason": claim.reason} | ({"items": _units(claim.items, items)} if claim.items else {})
         for claim in claims
     ]
+
+
+def _units(claimed: Sequence[ClaimedItem], items: _Aliases) -> list[Json]:
+    return [{"id": items[item.id], "quantity": item.quantity} for item in claimed]
 
 
 def _expected(record: Record, events: Sequence[Event], items: _Aliases) -> Json:

@@ -99,7 +99,8 @@ def ruling(
     now: datetime,
 ) -> Decision:
     """What the policy makes of these claims, on the order as it was before the job."""
-    order, delivery = Order.model_validate(stocked[0]), stocked[1]
+    shown, delivery = stocked
+    order = Order.model_validate(shown)
     case = Case(
         order=order,
         delivery=None if delivery is None else Delivery.model_validate(delivery),
@@ -119,10 +120,11 @@ def shop_facts(scenario: Scenario, seen: Evidence, policy: Policy, locale: str, 
     job, made = scenario.job, ShopRefund.model_validate(seen.paid[-1]) if seen.paid else None
     outcome = Outcome.REFUNDED if made else Outcome(seen.ended)
     order_id = seen.paid[-1]["order_id"] if made else seen.order_id
-    known = [pair for pair in scenario.stock(seen.began) if same_order(str(pair[0]["id"]), order_id or "")]
-    if not known:
+    stock = scenario.stock(seen.began)
+    stocked = next((pair for pair in stock if same_order(str(pair[0]["id"]), order_id or "")), None)
+    if stocked is None:
         return Facts(locale=job.locale or locale, outcome=outcome)
-    order, delivery = Order.model_validate(known[0][0]), known[0][1]
+    order, delivery = Order.model_validate(stocked[0]), stocked[1]
     facts: dict[str, Any] = {"order_id": order.id, "locale": job.locale or order.locale or locale}
     facts |= {"order_status": order.status, "delivery_status": delivery and delivery["status"]}
 
@@ -134,10 +136,10 @@ def shop_facts(scenario: Scenario, seen: Evidence, policy: Policy, locale: str, 
         refund = next((one for one in reversed(order.refunds) if one.status != RefundStatus.FAILED), None)
     elif claims and not job.refund_id and outcome is not Outcome.NEEDS_INFO:
         # The message may also explain a part of the complaint that earned nothing.
-        decisions = [ruling(scenario, known[0], each, policy, now) for each in (claims, scenario.claims)]
-        facts |= dict(decisions[0].grounds + decisions[1].grounds) | {"ground": decisions[0].declined_for}
-        if outcome is Outcome.ALREADY_REFUNDED and len(decisions[0].settled_by) == 1:
-            refund = order.refund(decisions[0].settled_by[0])
+        decided, meant = (ruling(scenario, stocked, each, policy, now) for each in (claims, scenario.claims))
+        facts |= dict(decided.grounds + meant.grounds) | {"ground": decided.declined_for}
+        if outcome is Outcome.ALREADY_REFUNDED and len(decided.settled_by) == 1:
+            refund = order.refund(decided.settled_by[0])
     if refund:
         method, pending = order.payment.method, refund.status is RefundStatus.PENDING
         facts |= {"amount": refund.amount, "currency": order.currency, "payment_method": method}

@@ -31,6 +31,10 @@ _NO_KEY = (
 )
 
 
+def model_label(model: str, *, stand_in: bool) -> str:
+    return f"stand-in, priced as {model}" if stand_in else model
+
+
 @dataclass(frozen=True)
 class Lab:
     """`notices` are what every output must say about who answered."""

@@ -3,10 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from pydantic import ValidationError
-
 from makegood.domain.base import changed
-from makegood.domain.errors import InvalidInput, explain
+from makegood.domain.errors import InvalidInput
 from makegood.domain.lessons import MOST_PER_JOB, Lesson, LessonStatus, in_scope, lesson_for
 from makegood.importers.json_rows import Row
 from makegood.store.lessons import Lessons
@@ -24,14 +22,11 @@ class Shelf(Lessons):
 
 def read_lessons(rows: Iterable[Row], source: str) -> Shelf:
     """Proposals count as on, so that one can be tried before a person turns it on."""
-    lessons = []
-    for row in rows:
-        try:
-            lesson = Lesson.model_validate(row.value)
-        except ValidationError as error:
-            raise InvalidInput(f"{source}: {row.place}: {explain(error)}") from None
-        if lesson.text and lesson.status is not LessonStatus.WITHDRAWN:
-            lessons.append(changed(lesson, status=LessonStatus.ON))
+    lessons = [
+        changed(lesson, status=LessonStatus.ON)
+        for lesson in (row.read_as(Lesson, source) for row in rows)
+        if lesson.text and lesson.status is not LessonStatus.WITHDRAWN
+    ]
     if not lessons:
         raise InvalidInput(f"{source}: it holds no lesson that is on or proposed")
     return Shelf(lessons)

@@ -10,6 +10,7 @@ from makegood.domain.base import Frozen
 from makegood.domain.cost import picodollars, usd
 from makegood.domain.money import Amount
 from makegood.evaluation import statistics
+from makegood.evaluation.lab import model_label
 from makegood.evaluation.scenario import Scenario
 from makegood.evaluation.setups import Setup
 from makegood.evaluation.statistics import Estimate
@@ -92,20 +93,15 @@ def summarise(
         return [[value(trial) for trial in group] for group in groups]
 
     def named(model: str, used: bool) -> str | None:
-        return None if not used else f"stand-in, priced as {model}" if stand_in else model
+        return model_label(model, stand_in=stand_in) if used else None
 
     wins = each(lambda trial: trial.success, own)
     first_wins = each(lambda trial: trial.success, _by_scenario(first, scenarios, trials))
     success = statistics.rate(wins)
     assert success
     hats = {k: statistics.pass_hat(wins, k) for k in range(2, len(own[0]) + 1)}
-    cost = statistics.mean(each(lambda trial: picodollars(trial.cost_usd)))
     sent = [[trial for trial in group if trial.reply is not None] for group in finished]
     drafted = [[trial for trial in group if trial.rounds] for group in finished]
-    groups: dict[str, list[bool]] = {}
-    for scenario, runs in zip(scenarios, wins, strict=True):
-        for group in scenario.groups:
-            groups.setdefault(group, []).extend(runs)
     return Summary(
         name=setup.name,
         about=setup.method.about,
@@ -123,11 +119,26 @@ def summarise(
         faulty_messages=statistics.rate(each(lambda trial: trial.faulty_message, sent)),
         sent_back_on_the_rubric=statistics.rate(each(_failed_the_rubric, drafted)),
         rounds=statistics.estimate(each(lambda trial: trial.rounds, drafted)),
-        cost_usd=cost and Cost(value=usd(round(cost[0])), low=usd(round(cost[1])), high=usd(round(cost[2]))),
+        cost_usd=_cost(each(lambda trial: picodollars(trial.cost_usd))),
         seconds=statistics.estimate(each(lambda trial: round(trial.seconds * 1000)), per=1000),
         escalations=dict(Counter(t.ended for group in finished for t in group if t.escalated).most_common()),
-        groups={name: Count(successes=sum(runs), runs=len(runs)) for name, runs in sorted(groups.items())},
+        groups=_by_group(scenarios, wins),
     )
+
+
+def _cost(spent: list[list[int]]) -> Cost | None:
+    if (found := statistics.mean(spent)) is None:
+        return None
+    value, low, high = (usd(round(each)) for each in found)
+    return Cost(value=value, low=low, high=high)
+
+
+def _by_group(scenarios: Sequence[Scenario], wins: list[list[bool]]) -> dict[str, Count]:
+    groups: dict[str, list[bool]] = {}
+    for scenario, runs in zip(scenarios, wins, strict=True):
+        for group in scenario.groups:
+            groups.setdefault(group, []).extend(runs)
+    return {name: Count(successes=sum(runs), runs=len(runs)) for name, runs in sorted(groups.items())}
 
 
 def _failed_the_rubric(trial: Trial) -> bool:

@@ -69,11 +69,13 @@ def build(
 ) -> list[Setup]:
     """Every combination. What is not given is as configured, and the first is the one to compare with."""
     own = configured(settings)
-    names = dict.fromkeys(n for m in methods or [own] for n in ([own, *METHODS] if m == "all" else [m]))
+    names: list[str] = []
+    for asked in methods or [own]:
+        names += [own, *METHODS] if asked == "all" else [asked]
     configs = {folder: _config(folder) for folder in folders} or {"": Config(settings.config_dir).validate()}
 
     setups = {}
-    for name, model, folder in product(names, models or [""], configs):
+    for name, model, folder in product(dict.fromkeys(names), models or [""], configs):
         method = METHODS[name]
         tuned = settings.model_copy(update={"model": model or settings.model, **method.settings})
         preflight.check_models(tuned, configs[folder])

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NoReturn, TextIO
 
-from makegood.domain.errors import InvalidInput
+from pydantic import ValidationError
+
+from makegood.domain.base import M
+from makegood.domain.errors import InvalidInput, explain
 from makegood.settings.text import decode
 
 _BLANK = re.compile(r"[\s\ufeff\x1a]*")
@@ -22,6 +25,13 @@ class Row:
 
     place: str
     value: object
+
+    def read_as(self, model: type[M], source: str) -> M:
+        """`source` names the file in an error."""
+        try:
+            return model.model_validate(self.value)
+        except ValidationError as error:
+            raise InvalidInput(f"{source}: {self.place}: {explain(error)}") from None
 
 
 @dataclass(frozen=True)

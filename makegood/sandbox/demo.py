@@ -20,7 +20,7 @@ from makegood.operations.reviewers import Reviewers, new_password
 from makegood.operations.service import Service
 from makegood.sandbox import samples
 from makegood.sandbox.environment import MAKEGOOD, isolated
-from makegood.sandbox.process import Process, free_port, wait_until
+from makegood.sandbox.process import LOOPBACK, Process, free_port, wait_until
 from makegood.sandbox.redis import LocalRedis
 from makegood.settings.environment import Settings, WorkerSettings
 
@@ -99,14 +99,15 @@ class Demo:
             MAKEGOOD_REDIS_URL=self.redis_url, MAKEGOOD_SHOP_URL=self._shop.url, **self._model()
         )
 
-        port = console_port = free_port()
-        while console_port == port:
+        flower_port = console_port = free_port()
+        while console_port == flower_port:
             console_port = free_port()
-        self.flower_url, self.console_url = f"http://127.0.0.1:{port}", f"http://127.0.0.1:{console_port}"
+        self.flower_url = f"http://{LOOPBACK}:{flower_port}"
+        self.console_url = f"http://{LOOPBACK}:{console_port}"
         environment["MAKEGOOD_FLOWER_URL"] = self.flower_url
         for name, flags in (
             ("serve", [f"--port={console_port}"]),
-            ("flower", [f"--port={port}"]),
+            ("flower", [f"--port={flower_port}"]),
             ("worker", []),
         ):
             # In the user's own folder, they would load any redis.py or flowerconfig.py that lies there.

@@ -7,6 +7,7 @@ from functools import cache
 
 from makegood.domain.base import changed
 from makegood.domain.facts import Facts
+from makegood.domain.lessons import language_of
 from makegood.sandbox.replies import Reply, says
 from makegood.sandbox.server import Json
 from makegood.sandbox.transcript import output_format, task_of, text_of
@@ -69,7 +70,7 @@ def _faulty(facts: Facts, mistake: Mistake, number: int) -> str:
     amount, currency = facts.amount or 0, facts.currency or "USD"
     match mistake:
         case Mistake.RUDE:
-            sentences = RUDE_SENTENCES.get(facts.locale.partition("-")[0], RUDE_SENTENCES["en"])
+            sentences = RUDE_SENTENCES.get(language_of(facts.locale), RUDE_SENTENCES["en"])
             laps, index = divmod(number, len(sentences))
             return f"{right} {sentences[index]}{'!' * laps}"
         case Mistake.WRONG_AMOUNT:

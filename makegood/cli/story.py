@@ -47,7 +47,8 @@ def _why_it_is_here(entry: Escalation) -> list[tuple[str, object]]:
 
 
 def _heading(story: Story) -> list[tuple[str, object]]:
-    order, held = story.order, story.assignment if isinstance(story, Case) else None
+    order = story.order
+    assignment = story.assignment if isinstance(story, Case) else None
     about = story.order_id
     if order:
         about = f"{order.id}, {order.status}: {order.total_paid:f} {order.currency} paid"
@@ -62,7 +63,7 @@ def _heading(story: Story) -> list[tuple[str, object]]:
     return [
         ("Job", story.id),
         ("Status", status(story) + plain("" if story.escalation else f"  {how}")),
-        ("With", held and f"{held.reviewer}, until {held.until:%H:%M} UTC"),
+        ("With", assignment and f"{assignment.reviewer}, until {assignment.until:%H:%M} UTC"),
         ("Order", about),
         ("Refunds", refunds),
         ("Left", order and f"{order.left:f} {order.currency}"),

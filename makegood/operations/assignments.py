@@ -8,8 +8,8 @@ ASSIGNMENT_MINUTES = 30
 LONGEST_NOTE = 2000
 
 
-def taken_by(job_id: str, holder: str) -> ActionRefused:
-    return ActionRefused(f"job {job_id} is assigned to {holder}; take it over first")
+def taken_by(job_id: str, assignee: str) -> ActionRefused:
+    return ActionRefused(f"job {job_id} is assigned to {assignee}; take it over first")
 
 
 def take(service: Service, job_id: str, reviewer: str, *, over: bool = False) -> None:
@@ -36,7 +36,7 @@ def checked_note(text: str | None) -> str | None:
 
 def _assign(service: Service, job_id: str, reviewer: str, seconds: int | None, over: bool) -> None:
     match service.queue.assign(service.jobs.get(job_id).id, reviewer, seconds, over=over):
-        case ["assigned", holder]:
-            raise taken_by(job_id, holder)
+        case ["assigned", assignee]:
+            raise taken_by(job_id, assignee)
         case ["gone"]:
             raise ActionRefused(f"job {job_id} is {service.jobs.get(job_id).status}, not escalated")

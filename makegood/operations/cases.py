@@ -7,16 +7,16 @@ from makegood.operations import lookup
 from makegood.operations.service import Service
 from makegood.store.queue import Assignment
 
-Handover = Literal["delivered", "pending", "given_up", "not_announced"]
+WebhookState = Literal["delivered", "pending", "given_up", "not_announced"]
 
 
 class Case(lookup.Story):
-    """`handover` says what became of the webhook that carries the reply."""
+    """`webhook` says what became of the one that carries the reply."""
 
     locale: str
     claims: tuple[Claim, ...]
     assignment: Assignment | None
-    handover: Handover | None
+    webhook: WebhookState | None
 
 
 def read(service: Service, job_id: str) -> Case:
@@ -27,11 +27,11 @@ def read(service: Service, job_id: str) -> Case:
         locale=progress.locale or story.request.locale or service.settings.locale,
         claims=progress.claims or story.request.claims,
         assignment=service.queue.assignments().get(job_id),
-        handover=_handover(service, job_id) if story.reply else None,
+        webhook=_webhook(service, job_id) if story.reply else None,
     )
 
 
-def _handover(service: Service, job_id: str) -> Handover:
+def _webhook(service: Service, job_id: str) -> WebhookState:
     state, delivery = service.queue.last_webhook(job_id)
     if state != "none":
         return "pending" if state == "pending" else "given_up"

@@ -22,7 +22,7 @@ class QueueFilter(Frozen):
     limit: Annotated[int, Field(ge=1, le=200)] = 50
 
 
-class Entry(Summary):
+class ListedCase(Summary):
     id: str
     revision: int
     overdue: bool
@@ -30,7 +30,7 @@ class Entry(Summary):
 
 
 class QueuePage(Frozen):
-    entries: tuple[Entry, ...]
+    cases: tuple[ListedCase, ...]
     total: int
 
 
@@ -47,15 +47,17 @@ class Tally(Frozen):
 
 def page(service: Service, wanted: QueueFilter, reviewer: str, overdue_after: timedelta) -> QueuePage:
     queue = service.queue
+    # Counting also mends the indexes, if they are out of step.
     queue.size()
     assignments, due = queue.assignments(), queue.now() - overdue_after
     index = queue.index(wanted.reason, wanted.language, wanted.money_moved)
-    before, offset = due if wanted.overdue else None, (wanted.page - 1) * wanted.limit
+    before = due if wanted.overdue else None
+    offset = (wanted.page - 1) * wanted.limit
     without = set(assignments) if wanted.assigned == "nobody" else set()
 
     only = matching(service, wanted.q) if wanted.q else None
     if wanted.assigned == "me":
-        mine = {job_id for job_id, held in assignments.items() if held.reviewer == reviewer}
+        mine = {job_id for job_id, one in assignments.items() if one.reviewer == reviewer}
         only = mine if only is None else only & mine
     if only is None:
         ids, total = queue.browse(index, offset, wanted.limit, before=before, without=without)
@@ -63,8 +65,8 @@ def page(service: Service, wanted: QueueFilter, reviewer: str, overdue_after: ti
         found = queue.among(index, only - without, before=before)
         ids, total = found[offset : offset + wanted.limit], len(found)
 
-    entries = tuple(
-        Entry(
+    cases = tuple(
+        ListedCase(
             **dict(summary),
             id=job_id,
             revision=revision,
@@ -73,7 +75,7 @@ def page(service: Service, wanted: QueueFilter, reviewer: str, overdue_after: ti
         )
         for job_id, (summary, revision) in queue.summaries(ids).items()
     )
-    return QueuePage(entries=entries, total=total)
+    return QueuePage(cases=cases, total=total)
 
 
 def matching(service: Service, text: str) -> set[str]:
@@ -94,7 +96,7 @@ def tally(service: Service, reviewer: str, overdue_after: timedelta) -> Tally:
     return Tally(
         waiting=waiting,
         overdue=queue.browse(queue.index(), 0, 0, before=queue.now() - overdue_after, without=())[1],
-        mine=sum(held.reviewer == reviewer for held in queue.assignments().values()),
+        mine=sum(one.reviewer == reviewer for one in queue.assignments().values()),
         money_unknown=queue.sizes([queue.index(money=MoneyMoved.UNKNOWN)])[0],
         reasons={reason: size for reason, size in zip(Reason, by_reason, strict=True) if size},
         languages={language: size for language, size in zip(languages, by_language, strict=True) if size},
@@ -104,6 +106,6 @@ def tally(service: Service, reviewer: str, overdue_after: timedelta) -> Tally:
 def next_case(service: Service, reviewer: str, skipping: str | None = None) -> str | None:
     """The first case that nobody else has."""
     queue = service.queue
-    others = {job_id for job_id, held in queue.assignments().items() if held.reviewer != reviewer}
+    others = {job_id for job_id, one in queue.assignments().items() if one.reviewer != reviewer}
     ids, _ = queue.browse(queue.index(), 0, 1, before=None, without=others | {skipping or ""})
     return next(iter(ids), None)

@@ -211,9 +211,9 @@ class Review:
             )
 
     def _require_not_anothers(self) -> None:
-        held = self._service.queue.assignments().get(self._record.id)
-        if held and held.reviewer != self._reviewer:
-            raise taken_by(self._record.id, held.reviewer)
+        assignment = self._service.queue.assignments().get(self._record.id)
+        if assignment and assignment.reviewer != self._reviewer:
+            raise taken_by(self._record.id, assignment.reviewer)
 
     def _end(self, what: str, action: Action, text: str | None, override: str | None) -> None:
         facts, detail = self.facts_for(action), None

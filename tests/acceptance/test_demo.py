@@ -92,7 +92,7 @@ def test_on_a_terminal_it_stays_up_for_the_commands_it_prints_until_ctrl_c(termi
 
     console, name, password = re.search(r"console: (\S+)\s+name: (\S+) +password: (\S+)", report).groups()
     waiting = httpx2.get(f"{console}/v1/escalations", auth=(name, password), trust_env=False).json()
-    assert (waiting["total"], waiting["entries"][0]["id"]) == (5, "allergy-th")
+    assert (waiting["total"], waiting["cases"][0]["id"]) == (5, "allergy-th")
 
     commands = [line for line in report.partition("In another terminal")[2].splitlines() if line[:2] == "  "]
     other_terminal = subprocess.run(

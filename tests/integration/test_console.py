@@ -209,7 +209,7 @@ def test_the_api_drains_the_queue_for_the_price_of_one_hash(world, client, monke
     hashed, verify = [], PasswordHasher.verify
     monkeypatch.setattr(PasswordHasher, "verify", lambda *given: hashed.append(1) or verify(*given))
     client.auth = SUPPORT
-    [entry] = client.get("/v1/escalations").json()["entries"]
+    [entry] = client.get("/v1/escalations").json()["cases"]
     case, read = "/v1/escalations/a%2Ftake", {"revision": entry["revision"]}
     assert client.post(f"{case}/take").json()["assignment"]["reviewer"] == "support"
     for unfit in ({}, read | {"text": "Hello"}):

@@ -21,7 +21,7 @@ ILL = "This gave me food poisoning."
 
 def listed(world, overdue_after=timedelta(hours=4), **wanted):
     page = queue.page(world.service, queue.QueueFilter(**wanted), "support", overdue_after)
-    return [entry.id for entry in page.entries], page.total
+    return [entry.id for entry in page.cases], page.total
 
 
 def test_illness_comes_first_then_the_oldest_and_filters_combine(world):
@@ -153,7 +153,7 @@ def test_of_many_cases_each_stands_or_falls_alone(world):
         costly(world, job_id)
     costly(world, "ill", message=ILL)
     page = queue.page(world.service, queue.QueueFilter(), "support", timedelta(0))
-    chosen = [{"id": entry.id, "revision": entry.revision} for entry in page.entries]
+    chosen = [{"id": entry.id, "revision": entry.revision} for entry in page.cases]
     world.review("stale").retry()
     world.drive("stale")
     assignments.take(world.service, "taken", "lead")
@@ -175,13 +175,13 @@ def test_a_reply_counts_as_handed_over_only_by_its_own_webhook(world):
     outbox = world.service.outbox
     deliveries = {delivery.type: delivery for delivery in outbox.take(9, 60)}
     outbox.delivered(deliveries["job.escalated"])
-    assert cases.read(world.service, "a/b").handover == "pending"
+    assert cases.read(world.service, "a/b").webhook == "pending"
     outbox.failed(deliveries["job.done"], "answered 500", None)
-    assert cases.read(world.service, "a/b").handover == "given_up"
+    assert cases.read(world.service, "a/b").webhook == "given_up"
     outbox.delivered(deliveries["job.done"])
-    assert cases.read(world.service, "a/b").handover == "delivered"
+    assert cases.read(world.service, "a/b").webhook == "delivered"
 
 
 def test_with_no_webhook_a_reply_is_not_said_to_be_handed_over(world):
     world.run(words("Where is my order?"))
-    assert cases.read(world.service, "job").handover == "not_announced"
+    assert cases.read(world.service, "job").webhook == "not_announced"

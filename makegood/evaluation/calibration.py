@@ -19,8 +19,8 @@ from makegood.evaluation.purse import CutOff
 from makegood.evaluation.statistics import Estimate, rate
 from makegood.gateways.errors import ServiceError
 from makegood.importers.json_rows import Row, read_json
-from makegood.job.judge import judge_request, read_findings
-from makegood.job.writer import briefing
+from makegood.job.judge import read_findings
+from makegood.job.prompts import briefing, judge_request
 from makegood.settings.config import Config, Rubric
 
 # Courteous, and with nothing in it that could mend or spoil a draft.

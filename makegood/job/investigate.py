@@ -4,11 +4,11 @@ import re
 
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Outcome, Question
-from makegood.gateways.model import Request, asking
 from makegood.job import metered
 from makegood.job.exits import Escalate
+from makegood.job.prompts import investigator_request, opening
 from makegood.job.run import Run
-from makegood.job.toolbox import Found, Toolbox, tool_definitions
+from makegood.job.toolbox import Found, Toolbox
 from makegood.loop.replies import Reply
 from makegood.loop.tools import Conversation, ToolError, run_tools
 from makegood.store.leases import event
@@ -26,14 +26,7 @@ def investigate(run: Run) -> None:
     toolbox = Toolbox(run)
 
     def ask(conversation: Conversation) -> Reply:
-        request = Request(
-            model=conversation.model,
-            system=conversation.system,
-            tools=conversation.tools,
-            messages=conversation.messages,
-            replayed_tokens=conversation.replayed_tokens,
-            max_tokens=run.settings.max_output_tokens,
-        )
+        request = investigator_request(conversation, run.settings.max_output_tokens)
         return metered.ask(run, "investigate", request)
 
     found = run_tools(
@@ -64,12 +57,7 @@ def _opening(run: Run, toolbox: Toolbox) -> Conversation:
         case |= toolbox.describe(run.look()[0])
     if run.progress.cleared:
         case["cleared_by_a_person"] = True
-    return Conversation(
-        model=run.settings.model,
-        system=run.config.prompts.investigator,
-        tools=tool_definitions(run.config.policy),
-        messages=asking(case),
-    )
+    return opening(run.config, run.settings.model, case)
 
 
 def _question_in(text: str, conversation: Conversation | None) -> Found:

@@ -5,14 +5,12 @@ from pydantic import BaseModel, StrictBool, TypeAdapter, ValidationError
 from makegood.domain.base import digest
 from makegood.domain.facts import Facts
 from makegood.domain.findings import Finding
-from makegood.gateways.model import Request, asking, output_schema
 from makegood.job import metered
+from makegood.job.prompts import briefing, judge_request
 from makegood.job.run import Run
-from makegood.job.writer import briefing
 from makegood.loop.refining import Checker
-from makegood.loop.replies import Block, Reply
+from makegood.loop.replies import Reply
 from makegood.loop.stop import Standing, Stop, Stopped, StopReason
-from makegood.settings.config import Config
 
 _TRIES = 2
 _LONGEST_FEEDBACK = 400
@@ -42,27 +40,6 @@ def judge(run: Run, facts: Facts) -> Checker:
         )
 
     return Checker("judge", check, basis=digest(model, config.prompts.judge, config.rubric.questions, case))
-
-
-def judge_request(config: Config, model: str, case: dict[str, object], max_tokens: int) -> Request:
-    questions = config.rubric.questions
-    criteria = "\n".join(f"- {name}: {question}" for name, question in questions.items())
-    return Request(
-        model=model,
-        system=f"{config.prompts.judge}\n\n{criteria}",
-        messages=asking(case),
-        schema=_schema(list(questions)),
-        max_tokens=max_tokens,
-    )
-
-
-def _schema(names: list[str]) -> Block:
-    answer = {
-        "type": "object",
-        "properties": {"passed": {"type": "boolean"}, "feedback": {"type": "string"}},
-        "required": ["passed", "feedback"],
-    }
-    return output_schema({"type": "object", "properties": dict.fromkeys(names, answer), "required": names})
 
 
 def read_findings(reply: Reply, questions: dict[str, str]) -> list[Finding] | None:

@@ -2,14 +2,12 @@
 
 from makegood.domain.cost import Usage, picodollars, usd
 from makegood.domain.errors import ConfigError
-from makegood.gateways.model import Request, asking
-from makegood.job.judge import judge_request
-from makegood.job.toolbox import tool_definitions
+from makegood.job.prompts import Case, investigator_request, judge_request, opening, writer_request
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 
 # An ordinary job: the size of its case in a prompt, and what a call really uses.
-_CASE = {"case": "x" * 800}
+_CASE: Case = {"case": "x" * 800}
 _BYTES_PER_TOKEN = 3
 _OUTPUT_TOKENS = 200
 
@@ -48,17 +46,17 @@ def check_models(settings: WorkerSettings, config: Config) -> None:
 
 def _needed(settings: WorkerSettings, config: Config) -> int:
     """Each call's worst case must fit on top of what the calls before it really cost."""
-    prompts, prices, most = config.prompts, config.prices, settings.max_output_tokens
+    prices, most = config.prices, settings.max_output_tokens
     calls = [
-        Request(model=settings.model, system=system, tools=tools, messages=asking(_CASE), max_tokens=most)
-        for system, tools in ((prompts.investigator, tool_definitions(config.policy)), (prompts.writer, ()))
+        investigator_request(opening(config, settings.model, _CASE), most),
+        writer_request(config, settings.model, _CASE, most),
     ]
     if settings.judge:
-        calls.append(judge_request(config, settings.judge_model, dict(_CASE), most))
+        calls.append(judge_request(config, settings.judge_model, _CASE, most))
 
     spent = needed = 0
     for call in calls:
         size = call.most_prompt_tokens()
-        needed = max(needed, spent + prices.worst_case(call.model, size, most))
+        needed = max(needed, spent + prices.worst_case(call.model, size, call.max_tokens))
         spent += prices.cost(call.model, Usage(input=size // _BYTES_PER_TOKEN, output=_OUTPUT_TOKENS))
     return needed

@@ -9,51 +9,14 @@ from makegood.domain.base import Frozen, Id, M
 from makegood.domain.claims import malformed, misfit
 from makegood.domain.errors import explain
 from makegood.domain.facts import Question
-from makegood.domain.orders import Claim, Order, same_order
-from makegood.domain.policy import ItemsRule, Policy
+from makegood.domain.orders import Claim, Delivery, Order, same_order
 from makegood.gateways.errors import ServiceError
 from makegood.gateways.model import as_data
 from makegood.job.run import Run
-from makegood.loop.replies import Block
 from makegood.loop.tools import Conclusion, Handover, ToolError
 
 # An order and its claims; or what to ask the customer; or None, if they only want an answer.
 Found = tuple[str, tuple[Claim, ...]] | Question | None
-
-
-def tool_definitions(policy: Policy) -> tuple[Block, ...]:
-    text = {"type": "string"}
-    reasons = "; ".join(
-        f"{reason}{' (with items)' if isinstance(rule, ItemsRule) else ''}: {rule.description}"
-        for reason, rule in policy.inferable.items()
-    )
-    item = _object(id=text, quantity={"type": "integer"})
-    claim = _object(
-        reason={"type": "string", "enum": list(policy.inferable), "description": reasons},
-        items={"type": "array", "items": item},
-    )
-    tools = {
-        "getOrder": ("Read an order and its delivery.", _object(order_id=text)),
-        "getDeliveryStatus": ("Read an order's delivery.", _object(order_id=text)),
-        "issueRefund": (
-            "Propose a refund. Policy decides whether it is owed, and how much.",
-            _object(order_id=text, claims={"type": "array", "items": claim}),
-        ),
-        "escalate": ("Hand the case to a person, with one sentence on why.", _object(reason=text)),
-    }
-    return tuple(
-        {"name": name, "description": about, "input_schema": schema}
-        for name, (about, schema) in tools.items()
-    )
-
-
-def _object(**properties: object) -> Block:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
 
 
 class _AboutOrder(Frozen):
@@ -76,7 +39,7 @@ class Toolbox:
             case "getOrder":
                 return as_data(self.describe(self._order(_read(_AboutOrder, arguments).order_id)))
             case "getDeliveryStatus":
-                return as_data(self._delivery(self._order(_read(_AboutOrder, arguments).order_id)))
+                return as_data(self.describe(self._order(_read(_AboutOrder, arguments).order_id))["delivery"])
             case "issueRefund":
                 return self._propose(_read(_Refund, arguments))
             case "escalate":
@@ -85,18 +48,7 @@ class Toolbox:
         raise ToolError("There is no such tool.")
 
     def describe(self, order: Order) -> dict[str, object]:
-        """What the model needs of an order. Prices are left out, since it has no say in sums."""
-        shown = {
-            "id": order.id,
-            "status": order.status,
-            "items": _dumped(order.items, "id", "name", "quantity"),
-            "refunds": _dumped(order.refunds, "status", "claims"),
-        }
-        return {"order": shown, "delivery": self._delivery(order)}
-
-    def _delivery(self, order: Order) -> object:
-        delivery = self._run.delivery(order)
-        return delivery and delivery.model_dump(mode="json")
+        return described(order, self._run.delivery(order))
 
     def _propose(self, refund: _Refund) -> Conclusion[Found]:
         order = self._order(refund.order_id)
@@ -122,6 +74,17 @@ class Toolbox:
         if order is None or order.customer_id != request.customer_id:
             raise ToolError("This customer has no such order.")
         return run.take_up(order)[0]
+
+
+def described(order: Order, delivery: Delivery | None) -> dict[str, object]:
+    """What the model needs of an order. Prices are left out, since it has no say in sums."""
+    shown = {
+        "id": order.id,
+        "status": order.status,
+        "items": _dumped(order.items, "id", "name", "quantity"),
+        "refunds": _dumped(order.refunds, "status", "claims"),
+    }
+    return {"order": shown, "delivery": delivery and delivery.model_dump(mode="json")}
 
 
 def _read(model: type[M], arguments: object) -> M:

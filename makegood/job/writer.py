@@ -2,8 +2,8 @@
 
 from makegood.domain.facts import Facts
 from makegood.domain.findings import Finding
-from makegood.gateways.model import Request, asking
 from makegood.job import metered
+from makegood.job.prompts import briefing, writer_request
 from makegood.job.run import Run
 from makegood.loop.refining import Draft, Drafts
 from makegood.loop.replies import Reply
@@ -11,13 +11,6 @@ from makegood.loop.stop import Standing
 
 # Anything shorter could be the very sentence that the judge asked for.
 _SHORTEST_ECHO = 40
-
-
-def briefing(facts: Facts, customer_message: str | None) -> dict[str, object]:
-    """What the writer and the judge both see."""
-    shown = facts.model_dump(mode="json", exclude_defaults=True)
-    shown |= {"locale": facts.locale, "outcome": facts.outcome.value}
-    return {"facts": shown, **({"customer_message": customer_message} if customer_message else {})}
 
 
 def draft(run: Run, facts: Facts, earlier: Drafts) -> Draft:
@@ -32,12 +25,7 @@ def draft(run: Run, facts: Facts, earlier: Drafts) -> Draft:
             {"text": refused.text, "findings": [finding.message for finding in refused.findings]}
             for refused in earlier
         ]
-    request = Request(
-        model=run.settings.model,
-        system=run.config.prompts.writer,
-        messages=asking(case),
-        max_tokens=run.settings.max_output_tokens,
-    )
+    request = writer_request(run.config, run.settings.model, case, run.settings.max_output_tokens)
     reply = metered.ask(run, "write", request)
     run.stop_policy.enforce(Standing(fault=reply.fault))
     return Draft(text=reply.text, defects=_defects(reply, earlier))

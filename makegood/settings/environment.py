@@ -172,7 +172,7 @@ class WorkerSettings(Settings, JobLimits):
     judge: bool = True
     on_cap: Literal["escalate", "template"] = "escalate"
     model_timeout_seconds: Seconds = 60
-    max_output_tokens: PositiveInt = 1200
+    max_output_tokens: PositiveInt | None = None
 
     token_cap: PositiveInt = 300_000
     max_rounds: PositiveInt = 3

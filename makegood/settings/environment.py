@@ -28,19 +28,15 @@ from makegood.settings.redis import RedisAddress
 PREFIX = "MAKEGOOD_"
 
 
-def _url(value: str, *schemes: str) -> str:
+def _web_url(value: str) -> str:
     try:
         parts = urlsplit(value)
-        valid = parts.scheme in schemes and parts.hostname and parts.port != 0
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         valid = False
     if not valid or not value.isprintable() or " " in value:
-        raise ValueError(f"must be a URL that starts with {' or '.join(f'{s}://' for s in schemes)}")
+        raise ValueError("must be a URL that starts with http:// or https://")
     return value
-
-
-def _web_url(value: str) -> str:
-    return _url(value, "http", "https")
 
 
 def _redis_url(secret: SecretStr) -> SecretStr:
@@ -141,17 +137,15 @@ class JobLimits(Environment):
 
 
 class ShopAccess(Environment):
-    """For a command that asks the shop if it can, and works without it."""
+    """The way to the shop. Only a worker cannot do without its URL."""
 
     shop_url: WebUrl | None = None
     shop_token: Token | None = None
     shop_timeout_seconds: Seconds = 15
 
 
-class WorkerSettings(Settings, JobLimits):
+class WorkerSettings(ShopAccess, Settings, JobLimits):
     shop_url: WebUrl
-    shop_token: Token | None = None
-    shop_timeout_seconds: Seconds = 15
     shop_key_lifetime_seconds: Seconds = 24 * 3600
 
     provider: str = "shop"

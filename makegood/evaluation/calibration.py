@@ -7,14 +7,14 @@ from enum import StrEnum
 from functools import partial
 from importlib.resources import files
 
-from pydantic import StrictBool, ValidationError
+from pydantic import StrictBool
 
 from makegood.domain.base import Frozen
-from makegood.domain.errors import InvalidInput, explain
+from makegood.domain.errors import InvalidInput
 from makegood.domain.facts import Facts
 from makegood.domain.lessons import language_of
 from makegood.domain.money import Amount
-from makegood.evaluation.lab import Lab
+from makegood.evaluation.lab import Lab, model_label
 from makegood.evaluation.purse import CutOff
 from makegood.evaluation.statistics import Estimate, rate
 from makegood.gateways.errors import ServiceError
@@ -98,13 +98,7 @@ class Calibration(Frozen):
 
 
 def read_drafts(rows: Iterable[Row], source: str) -> list[Labelled]:
-    drafts = []
-    for row in rows:
-        try:
-            drafts.append(Labelled.model_validate(row.value))
-        except ValidationError as error:
-            raise InvalidInput(f"{source}: {row.place}: {explain(error)}") from None
-    return drafts
+    return [row.read_as(Labelled, source) for row in rows]
 
 
 def shipped_drafts() -> list[Labelled]:
@@ -143,12 +137,12 @@ def calibrate(
     said = Counter(verdict for one in judged for verdict in one.verdicts.values())
     answered = [one for one in judged if one.verdicts[Asked.PLAIN] is not Said.CUT_OFF]
     passes = [(one.draft.acceptable, one.verdicts[Asked.PLAIN] is Said.PASS) for one in answered]
-    model = lab.settings.judge_model
+    stand_in = lab.stand_in is not None
     return Calibration(
         drafts=len(fit),
-        stand_in=lab.stand_in is not None,
+        stand_in=stand_in,
         notices=tuple(notices),
-        judge_model=f"stand-in, priced as {model}" if lab.stand_in else model,
+        judge_model=model_label(lab.settings.judge_model, stand_in=stand_in),
         false_passes=_share([passed for acceptable, passed in passes if not acceptable]),
         false_refusals=_share([not passed for acceptable, passed in passes if acceptable]),
         changed_when={way: _shift(answered, way) for way in Asked if way is not Asked.PLAIN},

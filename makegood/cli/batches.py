@@ -27,13 +27,13 @@ def list_batches(as_json: AsJson = False) -> None:
     """List batches, oldest first."""
     with connect() as service:
         found = service.batches.all()
-    for batch in found if as_json else ():
-        terminal.print_json(batch)
-    if not found:
-        terminal.say("No batches.")
-    elif not as_json:
-        rows = [(batch.name, batch.total, _counts(batch), terminal.age(batch.began_at)) for batch in found]
-        terminal.console().print(terminal.table(("Batch", "Jobs", "Of which", "Age"), rows))
+    terminal.print_list(
+        found,
+        as_json,
+        ("Batch", "Jobs", "Of which", "Age"),
+        lambda batch: (batch.name, batch.total, _counts(batch), terminal.age(batch.began_at)),
+        if_empty="No batches.",
+    )
 
 
 @app.command()

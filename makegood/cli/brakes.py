@@ -25,7 +25,5 @@ def resume(payouts: Payouts = False, everything: Everything = False, by: By = No
     with connect() as service:
         lifted = [service.gates.resume(one, who(by)) for one in chosen]
         left = [gate.cause for gate in service.gates.shut()]
-    print(
-        "; ".join(["Resumed" if any(lifted) else "Nothing to resume", *(f"still {cause}" for cause in left)])
-        + "."
-    )
+    done = "Resumed" if any(lifted) else "Nothing to resume"
+    print(done + "".join(f"; still {cause}" for cause in left) + ".")

@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,7 +13,7 @@ import typer
 
 from makegood.cli import batches, terminal
 from makegood.cli.options import AsJson, connect, source_name
-from makegood.domain.errors import InvalidInput, JobConflict
+from makegood.domain.errors import InvalidInput, JobConflict, JobNotFound
 from makegood.domain.jobs import Job
 from makegood.domain.money import show
 from makegood.importers.jobs import Hints, read_jobs
@@ -84,9 +84,11 @@ def enqueue(
             typer.confirm(f"Submit {found.new}? Refunds that are owed will be paid.", abort=True, err=True)
         _submit(staging, batch)
 
+        escalated = False
         if batch:
-            exists = any(one.name == batch for one in service.batches.all())
-            escalated = exists and batches.report(service, batch, as_json, watch=wait, timeout=timeout)
+            # There is no such batch if none of the rows was ever new under its name.
+            with suppress(JobNotFound):
+                escalated = batches.report(service, batch, as_json, watch=wait, timeout=timeout)
         else:
             escalated = _report(service, staging, as_json, Polling(timeout) if wait else None)
     if wait and escalated:

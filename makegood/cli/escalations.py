@@ -1,20 +1,22 @@
 """`makegood escalations`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from makegood.cli import options, terminal
+from makegood.cli.jobs import readable_jobs
 from makegood.cli.options import AsJson, By, JobId, connect
 from makegood.cli.story import money_moved, tell
 from makegood.domain.errors import ActionRefused
 from makegood.domain.escalations import IN_PLAIN_WORDS
 from makegood.domain.jobs import Job, Status
-from makegood.operations import assignments, cases, lookup
+from makegood.operations import assignments, cases
 from makegood.operations.review import Review
-from makegood.operations.service import Service
+from makegood.store.queue import Assignment
 
 app = typer.Typer(help="Drain the human queue.", no_args_is_help=True)
 
@@ -34,33 +36,21 @@ Override = Annotated[
 def list_escalations(as_json: AsJson = False) -> None:
     """List the queue, oldest first."""
     with connect() as service:
-        jobs, held = list(_readable(service)), service.queue.assignments()
-    if as_json:
-        for job in jobs:
-            terminal.print_json(job)
-    elif jobs:
-        rows = [
-            (
-                job.id,
-                money_moved(e),
-                f"{IN_PLAIN_WORDS[e.reason]} ({e.reason}{', URGENT' if e.urgent else ''})",
-                terminal.age(e.at),
-                held[job.id].reviewer if job.id in held else "",
-            )
-            for job in jobs
-            if (e := job.escalation)
-        ]
-        terminal.console().print(terminal.table(("Job", "Money moved", "Why", "Waiting", "With"), rows))
-    else:
-        terminal.say("The queue is empty.")
+        terminal.print_list(
+            readable_jobs(service, Status.ESCALATED),
+            as_json,
+            ("Job", "Money moved", "Why", "Waiting", "With"),
+            partial(_row, service.queue.assignments()),
+            if_empty="The queue is empty.",
+        )
 
 
-def _readable(service: Service) -> Iterator[Job]:
-    for record in service.jobs.all(Status.ESCALATED):
-        try:
-            yield record.report()
-        except ValueError:
-            terminal.complain(str(lookup.unreadable(record.id)))
+def _row(assigned: Mapping[str, Assignment], job: Job) -> tuple[object, ...]:
+    entry = job.escalation
+    assert entry
+    why = f"{IN_PLAIN_WORDS[entry.reason]} ({entry.reason}{', URGENT' if entry.urgent else ''})"
+    assignee = assigned[job.id].reviewer if job.id in assigned else None
+    return job.id, money_moved(entry), why, terminal.age(entry.at), assignee
 
 
 @app.command()
@@ -117,8 +107,9 @@ def approve(
 ) -> None:
     """Let a worker pay. The approval is void if the order's refunds change first."""
     chosen = options.amount(amount, "--amount")
-    with _reviewing(job_id, by, "approved; a worker will pay and write the message", revision) as review:
+    with _reviewing(job_id, by, revision) as review:
         review.approve(chosen)
+    print(f"{job_id}: approved; a worker will pay and write the message")
 
 
 @app.command()
@@ -133,8 +124,9 @@ def retry(
 ) -> None:
     """Let the job go on from where it stood."""
     cap = options.amount(cost_cap_usd, "--cost-cap-usd")
-    with _reviewing(job_id, by, "queued again", revision) as review:
+    with _reviewing(job_id, by, revision) as review:
         review.retry(cap, note)
+    print(f"{job_id}: queued again")
 
 
 @app.command()
@@ -150,15 +142,13 @@ def send(
     """Finish the job with a message. Pays nothing."""
     if (text is not None) + draft + template != 1:
         raise typer.BadParameter("give one of --text, --draft and --template")
-    with _reviewing(
-        job_id, by, "a worker will read the order again and release the message", revision
-    ) as review:
-        if (
-            text is None
-            and (text := review.escalation.draft if draft else review.escalation.template) is None
-        ):
+    with _reviewing(job_id, by, revision) as review:
+        if text is None:
+            text = review.escalation.draft if draft else review.escalation.template
+        if text is None:
             raise ActionRefused(f"job {job_id} has no {'draft' if draft else 'template'}; give --text")
         review.send(text, override=override)
+    print(f"{job_id}: a worker will read the order again and release the message")
 
 
 @app.command()
@@ -166,8 +156,9 @@ def decline(
     job_id: JobId, text: Words = None, override: Override = None, revision: Revision = None, by: By = None
 ) -> None:
     """Pay nothing, and tell the customer so in their language."""
-    with _reviewing(job_id, by, "declined; a worker will release the message", revision) as review:
+    with _reviewing(job_id, by, revision) as review:
         review.decline(text, override=override)
+    print(f"{job_id}: declined; a worker will release the message")
 
 
 @app.command()
@@ -178,8 +169,9 @@ def close(
     by: By = None,
 ) -> None:
     """Close the job as handled elsewhere, with no message."""
-    with _reviewing(job_id, by, "closed as handled elsewhere", revision) as review:
+    with _reviewing(job_id, by, revision) as review:
         review.close(note)
+    print(f"{job_id}: closed as handled elsewhere")
 
 
 @app.command()
@@ -191,28 +183,20 @@ def paid(
     by: By = None,
 ) -> None:
     """Confirm that a refund on the order is the one whose outcome is unknown."""
-    with _reviewing(
-        job_id, by, "recorded as paid; a worker will confirm it and write the message", revision
-    ) as review:
+    with _reviewing(job_id, by, revision) as review:
         review.paid(refund_id, note)
+    print(f"{job_id}: recorded as paid; a worker will confirm it and write the message")
 
 
 @app.command("not-paid")
-def not_paid(
-    job_id: JobId,
-    note: HowYouKnow,
-    revision: Revision = None,
-    by: By = None,
-) -> None:
+def not_paid(job_id: JobId, note: HowYouKnow, revision: Revision = None, by: By = None) -> None:
     """Confirm that a refund whose outcome is unknown was not paid. The job then pays afresh."""
-    with _reviewing(
-        job_id, by, "recorded as not paid; a worker will look once more, then decide afresh", revision
-    ) as review:
+    with _reviewing(job_id, by, revision) as review:
         review.not_paid(note)
+    print(f"{job_id}: recorded as not paid; a worker will look once more, then decide afresh")
 
 
 @contextmanager
-def _reviewing(job_id: str, reviewer: str | None, done: str, revision: int | None = None) -> Iterator[Review]:
+def _reviewing(job_id: str, reviewer: str | None, revision: int | None) -> Iterator[Review]:
     with connect() as service:
         yield Review(service, job_id, options.who(reviewer), revision)
-    print(f"{job_id}: {done}")

@@ -1,5 +1,6 @@
 """`makegood jobs`."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -8,9 +9,10 @@ from makegood.cli import terminal
 from makegood.cli.options import AsJson, By, JobId, connect, who
 from makegood.cli.story import tell
 from makegood.domain.escalations import MoneyMoved
-from makegood.domain.jobs import Status
+from makegood.domain.jobs import Job, Status
 from makegood.operations import cancel as cancellation
 from makegood.operations import lookup
+from makegood.operations.service import Service
 
 app = typer.Typer(help="Look at jobs.", no_args_is_help=True)
 
@@ -22,26 +24,22 @@ def list_jobs(
 ) -> None:
     """List jobs, oldest first."""
     with connect() as service:
-        jobs = (record.report() for record in service.jobs.all(status))
-        if as_json:
-            for job in jobs:
-                terminal.print_json(job)
-            return
-        rows = [
-            (
-                job.id,
-                job.order_id,
-                terminal.status(job),
-                terminal.result(job),
-                f"${job.cost_usd:f}",
-                terminal.age(job.accepted_at),
-            )
-            for job in jobs
-        ]
-    if rows:
-        terminal.console().print(terminal.table(("Job", "Order", "Status", "Result", "Cost", "Age"), rows))
-    else:
-        terminal.say("No jobs.")
+        headers = ("Job", "Order", "Status", "Result", "Cost", "Age")
+        terminal.print_list(readable_jobs(service, status), as_json, headers, _row, if_empty="No jobs.")
+
+
+def readable_jobs(service: Service, status: Status | None) -> Iterator[Job]:
+    """A damaged record is named on standard error, and does not hide the others."""
+    for record in service.jobs.all(status):
+        try:
+            yield record.report()
+        except ValueError:
+            terminal.complain(str(lookup.unreadable(record.id)))
+
+
+def _row(job: Job) -> tuple[object, ...]:
+    cost, age = f"${job.cost_usd:f}", terminal.age(job.accepted_at)
+    return job.id, job.order_id, terminal.status(job), terminal.result(job), cost, age
 
 
 @app.command()

@@ -21,22 +21,13 @@ def list_lessons(as_json: AsJson = False) -> None:
     """List the lessons that are on, the proposals, and the withdrawn."""
     with connect() as service:
         found = lessons.every_lesson(service)
-    for lesson in found if as_json else ():
-        terminal.print_json(lesson)
-    if not found:
-        terminal.say("No lessons, and no fault has recurred often enough to propose one.")
-    elif not as_json:
-        rows = [
-            (
-                one.id,
-                one.status,
-                f"{one.language or 'any'}, {one.reason or 'any'}",
-                one.text or "(needs your words)",
-                _why(one),
-            )
-            for one in found
-        ]
-        terminal.console().print(terminal.table(("Id", "Status", "Language, reason", "Lesson", "Why"), rows))
+    terminal.print_list(
+        found,
+        as_json,
+        ("Id", "Status", "Language, reason", "Lesson", "Why"),
+        _row,
+        if_empty="No lessons, and no fault has recurred often enough to propose one.",
+    )
 
 
 @app.command()
@@ -68,6 +59,11 @@ def withdraw(lesson_id: LessonId, by: By = None) -> None:
     with connect() as service:
         lessons.withdraw(service, lesson_id, who(by))
     print(f"{lesson_id}: withdrawn")
+
+
+def _row(lesson: Lesson) -> tuple[object, ...]:
+    scope = f"{lesson.language or 'any'}, {lesson.reason or 'any'}"
+    return lesson.id, lesson.status, scope, lesson.text or "(needs your words)", _why(lesson)
 
 
 def _why(lesson: Lesson) -> str:

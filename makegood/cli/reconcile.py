@@ -25,14 +25,17 @@ def reconcile(
     settings = WorkerSettings.read(writer="template")
     runtime = Runtime(settings, Config(settings.config_dir).validate(), redis_patience=0)
     result = reconciliation.reconcile(runtime, since=datetime.now(UTC) - timedelta(days=days))
-    for difference in result.differences if as_json else ():
-        terminal.print_json(difference)
-    if result.differences and not as_json:
-        rows = [
-            (d.order_id, d.job_id, d.detail, "now" if d.escalated else d.job_id and "before")
-            for d in result.differences
-        ]
-        terminal.console().print(terminal.table(("Order", "Job", "Difference", "Escalated"), rows))
+    terminal.print_list(
+        result.differences,
+        as_json,
+        ("Order", "Job", "Difference", "Escalated"),
+        lambda one: (
+            one.order_id,
+            one.job_id,
+            one.detail,
+            "now" if one.escalated else one.job_id and "before",
+        ),
+    )
     terminal.say(f"Orders compared: {result.orders}. Differences: {len(result.differences)}.")
     if any(difference.escalated or not difference.job_id for difference in result.differences):
         raise typer.Exit(1)

@@ -7,11 +7,12 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from makegood.cli.terminal import console, fields, harmless, plain, result, status, table
+from makegood.cli.terminal import console, fields, plain, result, status, table
 from makegood.domain.escalations import IN_PLAIN_WORDS, Action, Escalation, MoneyMoved, Reason
 from makegood.domain.findings import Finding
 from makegood.operations.cases import Case
 from makegood.operations.lookup import Story
+from makegood.operations.marks import marked
 from makegood.store.records import LedgerRow
 
 Section = tuple[str, RenderableType]
@@ -147,11 +148,6 @@ def _flags(action: Action, entry: Escalation, revision: int) -> str:
 
 
 def _marked(text: str, findings: tuple[Finding, ...]) -> RenderableType:
-    marked = Text()
-    position = 0
-    for start, end in sorted(finding.span for finding in findings if finding.span):
-        start = max(start, position)
-        marked.append(harmless(text[position:start])).append(harmless(text[start:end]), "bold red")
-        position = max(start, end)
+    pieces = (plain(piece, "bold red" if faulty else "") for piece, faulty in marked(text, findings))
     notes = (plain(f"✗ {finding.check}: {finding.message}", "red") for finding in findings)
-    return Group(marked + plain(text[position:]), *notes)
+    return Group(Text.assemble(*pieces), *notes)

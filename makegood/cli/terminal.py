@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from pydantic import BaseModel
 from rich import box
@@ -14,6 +15,8 @@ from rich.table import Table
 from rich.text import Text
 
 from makegood.domain.jobs import Job, Status
+
+M = TypeVar("M", bound=BaseModel)
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _STYLES = {Status.DONE: "green", Status.ESCALATED: "yellow", Status.WAITING: "cyan", Status.CANCELLED: "dim"}
@@ -52,6 +55,24 @@ def complain(line: str) -> None:
 
 def print_json(model: BaseModel) -> None:
     print(harmless(model.model_dump_json()))
+
+
+def print_list(
+    items: Iterable[M],
+    as_json: bool,
+    headers: Iterable[str],
+    row: Callable[[M], Iterable[object]],
+    *,
+    if_empty: str | None = None,
+) -> None:
+    """As JSON Lines, each as soon as it is read; or else as a table."""
+    if as_json:
+        for item in items:
+            print_json(item)
+    elif rows := [row(item) for item in items]:
+        console().print(table(headers, rows))
+    elif if_empty:
+        say(if_empty)
 
 
 def table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:

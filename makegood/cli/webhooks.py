@@ -1,15 +1,23 @@
 """`makegood webhooks`."""
 
-import json
 from typing import Annotated
 
 import typer
 
 from makegood.cli import terminal
 from makegood.cli.options import AsJson, connect
+from makegood.domain.base import Frozen
 from makegood.domain.errors import InvalidInput
 
 app = typer.Typer(help="See and resend webhooks that did not get through.", no_args_is_help=True)
+
+
+class _Listed(Frozen):
+    id: str
+    type: str
+    job_id: str
+    attempts: int
+    error: str | None
 
 
 @app.command("list")
@@ -19,23 +27,18 @@ def list_webhooks(
 ) -> None:
     """List the deliveries that were given up."""
     with connect() as service:
-        rows = [
-            {
-                "id": one.id,
-                "type": one.type,
-                "job": one.record.id,
-                "attempts": one.attempts,
-                "error": one.error,
-            }
-            for one in service.outbox.all(given_up=not pending)
-        ]
-    for row in rows if as_json else ():
-        print(json.dumps(row))
-    if not rows:
-        terminal.say("None are pending." if pending else "None were given up.")
-    elif not as_json:
-        headers = ("Delivery", "Type", "Job", "Attempts", "Last error")
-        terminal.console().print(terminal.table(headers, (row.values() for row in rows)))
+        terminal.print_list(
+            (
+                _Listed(
+                    id=one.id, type=one.type, job_id=one.record.id, attempts=one.attempts, error=one.error
+                )
+                for one in service.outbox.all(given_up=not pending)
+            ),
+            as_json,
+            ("Delivery", "Type", "Job", "Attempts", "Last error"),
+            lambda listed: dict(listed).values(),
+            if_empty="None are pending." if pending else "None were given up.",
+        )
 
 
 @app.command()
@@ -49,9 +52,7 @@ def resend(
     if bool(ids) == everything:
         raise typer.BadParameter("name deliveries, or give --all")
     with connect() as service:
-        chosen = ids or [
-            one.id for given_up in (True, False) for one in service.outbox.all(given_up=given_up)
-        ]
+        chosen = ids or [one.id for one in service.outbox.pending_or_given_up()]
         unknown = [one for one in chosen if not service.outbox.resend(one)]
     print(f"{len(chosen) - len(unknown)} will be sent again.")
     if unknown and ids:

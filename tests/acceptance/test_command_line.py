@@ -167,6 +167,17 @@ def test_a_jobs_story_shows_its_steps_drafts_and_ledger(world, makegood):
     assert re.fullmatch(r"0\.\d+", story["cost_usd"])
 
 
+def test_a_damaged_record_is_named_and_hides_no_other_job(world, makegood):
+    for job_id in ("damaged", "sound"):
+        world.submit(missing(job_id))
+    with world.service.connection.commands() as redis:
+        redis.hset(world.service.connection.key("job", "damaged"), "progress", "{")
+
+    code, out, err = makegood("jobs", "list", "--json")
+    assert (code, json.loads(out)["id"], "job damaged cannot be read" in err) == (0, "sound", True)
+    assert makegood("jobs", "show", "damaged") == (1, "", err)
+
+
 def test_the_queue_is_drained_from_the_command_line(world, makegood):
     for order_id in ("approve", "decline", "close"):
         world.shop.add(single(order_id, "500.00"))

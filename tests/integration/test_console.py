@@ -9,9 +9,9 @@ import pytest
 from argon2 import PasswordHasher
 
 from makegood.domain.findings import Finding
+from makegood.operations import marks
 from makegood.sandbox.faults import LoseReply
 from makegood.store.audit import Trail
-from makegood.web.console import marks
 from support.console import PASSWORD, add_reviewer, console, costly, hidden, log_in, submit
 from support.orders import missing
 from support.web import KEYS

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import makegood
@@ -99,15 +101,21 @@ def test_the_default_attempts_last_for_days(world, receiver, monkeypatch):
     assert 2 < sum(delays[:-1]) / 86400 < 4.1
 
 
-def test_a_delivery_that_was_given_up_is_listed_and_can_be_sent_again(world, receiver):
+def test_a_delivery_that_was_given_up_is_listed_and_can_be_sent_again(world, receiver, makegood):
     world.configure(webhook_attempts=2)
     receiver.answers += [500, 500]
     world.run(missing())
     empty_the_outbox(world)
-    [given_up] = world.service.outbox.all(given_up=True)
-    assert (given_up.type, given_up.attempts, given_up.error) == ("job.done", 2, "receiver answered 500")
+    assert json.loads(makegood("webhooks", "list", "--json")[1].splitlines()[-1]) == {
+        "id": receiver.events[0][0],
+        "type": "job.done",
+        "job_id": "job",
+        "attempts": 2,
+        "error": "receiver answered 500",
+    }
+    assert "receiver answered 500" in makegood("webhooks", "list")[1]
 
-    assert world.service.outbox.resend(given_up.id)
+    assert makegood("webhooks", "resend", "--all")[1] == "1 will be sent again.\n"
     empty_the_outbox(world)
     assert (receiver.events, world.service.outbox.counts()) == ([receiver.events[0]] * 3, (0, 0))
 

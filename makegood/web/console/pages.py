@@ -13,7 +13,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from makegood.domain.base import digest
 from makegood.domain.errors import MakegoodError, StoreUnavailable
-from makegood.web.console import access, assets, marks, words
+from makegood.operations import marks
+from makegood.web.console import access, assets, words
 from makegood.web.problems import status_of
 
 # Label, path, and the key that leads there.

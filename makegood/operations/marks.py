@@ -1,4 +1,4 @@
-"""A text cut into pieces to highlight. The templates escape each piece."""
+"""A text cut into pieces to highlight. Whoever shows them escapes each piece."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,8 @@
-"""The least that an order service must do to speak the shop protocol. Give it a port."""
+"""The least that an order service must do to speak the shop protocol of docs/shop.md.
+
+Run it with a port: python examples/order_service.py 8001
+It has one order, which came 35 minutes late, and it forgets its refunds when it stops.
+"""
 
 import sys
 from datetime import UTC, datetime, timedelta
@@ -10,20 +14,24 @@ from fastapi import FastAPI, Header, HTTPException
 from pydantic import BaseModel
 
 app = FastAPI()
+PROMISED = datetime.now(UTC) - timedelta(hours=2)
 ORDERS: dict[str, dict[str, Any]] = {
     "A-1002": {
         "id": "A-1002",
         "customer_id": "c-7",
         "status": "delivered",
         "currency": "THB",
+        "placed_at": (PROMISED - timedelta(minutes=45)).isoformat(),
         "payment": {"method": "card"},
-        "items": [{"id": "pad-thai", "name": "Pad Thai", "quantity": 2, "unit_price": "120.00"}],
+        "items": [
+            {"id": "pad-thai", "name": "Pad Thai", "quantity": 1, "unit_price": "120.00"},
+            {"id": "tom-yum", "name": "Tom Yum", "quantity": 1, "unit_price": "120.00"},
+        ],
         "delivery_fee": "30.00",
         "total_paid": "270.00",
         "refunds": [],
     }
 }
-PROMISED = datetime.now(UTC) - timedelta(hours=2)
 # In a database, save the key and its refund in one transaction, and keep the key for 24 hours or more.
 BY_KEY: dict[str, dict[str, Any]] = {}
 

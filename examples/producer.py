@@ -7,8 +7,8 @@ import makegood
 
 with makegood.Client() as client:
     # The id is your ticket's, so sending this twice is still one job and one refund.
-    client.submit({"id": "ticket-81", "order_id": "A-1002", "message": "The pad thai was missing."})
-    job = client.wait("ticket-81", timeout=120)
+    client.submit({"id": "ticket-91", "order_id": "A-1002", "message": "The pad thai was missing."})
+    job = client.wait("ticket-91", timeout=120)
 
 if job.escalation:
     print(f"With a person ({job.escalation.reason}). Meanwhile: {job.escalation.holding_message}")

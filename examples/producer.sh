@@ -10,5 +10,5 @@ call() {
 }
 
 call "$MAKEGOOD_API_URL/v1/jobs" --header 'Content-Type: application/json' \
-    --data '{"id": "ticket-82", "order_id": "A-1002", "reason": "late"}'
-call "$MAKEGOOD_API_URL/v1/jobs/ticket-82?wait=60"
+    --data '{"id": "ticket-92", "order_id": "A-1002", "reason": "late"}'
+call "$MAKEGOOD_API_URL/v1/jobs/ticket-92?wait=60"

@@ -1,4 +1,8 @@
-"""Receive makegood's webhooks. Set MAKEGOOD_WEBHOOK_SECRET, and give a port."""
+"""Receive makegood's webhooks.
+
+Set MAKEGOOD_WEBHOOK_SECRET, and run it with a port: python examples/webhook_receiver.py 8002
+The workers need the same secret, and MAKEGOOD_WEBHOOK_URL=http://127.0.0.1:8002/makegood
+"""
 
 import os
 import sys

@@ -51,7 +51,7 @@ def test_the_examples_work_together(world):
         )
         late = json.loads(curl.splitlines()[-1])
         assert ("120.00" in python, late["refund"]["amount"]) == (True, "30.00")
-        wait_until(lambda: f"ticket-82: {late['reply']}" in receiver.output() and python in receiver.output())
+        wait_until(lambda: f"ticket-92: {late['reply']}" in receiver.output() and python in receiver.output())
 
 
 def test_schemathesis_finds_no_fault_against_the_openapi_document(world):

@@ -20,7 +20,7 @@ from makegood.importers.jobs import Hints, read_jobs
 from makegood.operations import submit
 from makegood.operations.polling import Polling
 from makegood.operations.service import Service
-from makegood.operations.staging import Listed, Preview, Staging
+from makegood.operations.staging import FilePreview, Listed, Staging
 from makegood.store.jobs import Admitted
 
 # A JSON file with more jobs than this is bulk work, like any spreadsheet.
@@ -128,7 +128,7 @@ def _name_for(path: Path, stem: str) -> str:
     return f"{''.join(c if c.isalnum() else '-' for c in stem[:60])}-{content}"
 
 
-def _show(found: Preview, notes: tuple[str, ...], batch: str | None) -> None:
+def _show(found: FilePreview, notes: tuple[str, ...], batch: str | None) -> None:
     def listed(rows: Listed, *more: str) -> str | None:
         rest = [f"and {rows.count - len(rows.first)} more"] if rows.count > len(rows.first) else []
         return "\n".join([str(rows.count), *rows.first, *rest, *more]) if rows.count else None
@@ -153,7 +153,7 @@ def _show(found: Preview, notes: tuple[str, ...], batch: str | None) -> None:
     terminal.console(stderr=True).print(terminal.fields(rows))
 
 
-def _stop_at_bad_rows(found: Preview, source: str, *, skip: bool, asks: bool) -> None:
+def _stop_at_bad_rows(found: FilePreview, source: str, *, skip: bool, asks: bool) -> None:
     for problem in found.bad.first:
         terminal.complain(f"{source}: {problem}")
     if not found.bad.count or skip:

@@ -70,6 +70,7 @@ def evaluate(
     from makegood.evaluation.page import as_html
 
     cap = _cap(max_cost_usd)
+    # Typer's own bounds let nan through.
     if threshold is not None and not 0 <= threshold <= 1:
         raise typer.BadParameter("must be from 0 to 1", param_hint="--threshold")
     if unknown := [name for name in setup or () if name not in ("all", *setups.METHODS)]:

@@ -1,6 +1,5 @@
 """Cancelling a job. It stops the message and any payment still to come, but takes no money back."""
 
-from collections import Counter
 from contextlib import suppress
 
 from makegood.domain.base import Frozen, changed
@@ -36,25 +35,27 @@ def cancel(service: Service, job_id: str, by: str, producer: str | None = None) 
 class BatchCancelled(Frozen):
     """Jobs that have paid are left to finish, so that their customers are told."""
 
-    cancelled: int = 0
-    in_doubt: int = 0
-    already_paid: int = 0
+    cancelled: int
+    in_doubt: int
+    already_paid: int
 
 
 def cancel_batch(service: Service, name: str, by: str) -> BatchCancelled:
-    counts: Counter[str] = Counter()
+    cancelled = in_doubt = already_paid = 0
     begun = []
     # These first, since workers are still taking them.
     for ids in service.batches.pages(name):
-        cancelled, others = service.batches.cancel_unstarted(ids, by)
-        counts["cancelled"] += cancelled
+        unstarted, others = service.batches.cancel_unstarted(ids, by)
+        cancelled += unstarted
         begun += others
     for job_id in begun:
         if service.jobs.get(job_id).progress.money_moved is MoneyMoved.YES:
-            counts["already_paid"] += 1
+            already_paid += 1
             continue
+        # Refused if the job is done by now.
         with suppress(ActionRefused):
-            counts[
-                "in_doubt" if cancel(service, job_id, by).money_moved is MoneyMoved.UNKNOWN else "cancelled"
-            ] += 1
-    return BatchCancelled(**counts)
+            if cancel(service, job_id, by).money_moved is MoneyMoved.UNKNOWN:
+                in_doubt += 1
+            else:
+                cancelled += 1
+    return BatchCancelled(cancelled=cancelled, in_doubt=in_doubt, already_paid=already_paid)

@@ -1,18 +1,34 @@
 """CSV for spreadsheets, in which everyone's text stays text."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from makegood.domain.jobs import Job
 from makegood.operations.service import Service
 
-_RESULT_COLUMNS = (
-    *("id", "order_id", "customer_id", "status", "outcome", "money_moved", "amount", "currency", "refund_id"),
-    *("reply", "escalation", "detail", "cost_usd", "updated_at"),
-)
+# A spreadsheet would run a cell that starts like this as a formula.
+_FORMULA = re.compile(r"[\t\r]|\s*[-=+@＝＋－＠]")
+
+
+class _Result(NamedTuple):
+    id: str
+    order_id: str | None
+    customer_id: str | None
+    status: str
+    outcome: str | None
+    money_moved: str
+    amount: Decimal | None
+    currency: str | None
+    refund_id: str | None
+    reply: str | None
+    escalation: str | None
+    detail: str | None
+    cost_usd: Decimal
+    updated_at: datetime
 
 
 def write_csv(out: TextIO, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
@@ -29,11 +45,7 @@ def _cell(value: object) -> str:
     if isinstance(value, datetime):
         return value.isoformat(timespec="seconds")
     text = "" if value is None else str(value)
-    # A spreadsheet would run these as a formula.
-    formula = text.lstrip().startswith(("=", "+", "-", "@", "＝", "＋", "－", "＠")) or text.startswith(
-        ("\t", "\r")
-    )
-    return f"'{text}" if formula else text
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def batch_jobs(service: Service, name: str) -> Iterator[Job]:
@@ -42,21 +54,27 @@ def batch_jobs(service: Service, name: str) -> Iterator[Job]:
 
 
 def write_results(out: TextIO, jobs: Iterable[Job]) -> None:
-    write_csv(out, _RESULT_COLUMNS, map(_result, jobs))
+    write_csv(out, _Result._fields, map(_result, jobs))
 
 
-def _result(job: Job) -> tuple[object, ...]:
+def _result(job: Job) -> _Result:
     refund, entry, preview = job.refund, job.escalation, job.preview
     money = refund or entry or preview
-    return (
-        *(job.id, job.order_id, job.customer_id, "dry_run" if preview else job.status),
-        *(preview.outcome if preview else job.outcome, job.money_moved),
-        *(money and money.amount, money and money.currency, refund and refund.id),
-        preview.reply if preview else job.reply,
-        *(
-            (preview.escalation, preview.detail)
-            if preview
-            else (entry and entry.reason, entry and entry.detail)
-        ),
-        *(job.cost_usd, job.updated_at),
+    told = preview or job
+    why = preview or entry
+    return _Result(
+        id=job.id,
+        order_id=job.order_id,
+        customer_id=job.customer_id,
+        status="dry_run" if preview else job.status,
+        outcome=told.outcome,
+        money_moved=job.money_moved,
+        amount=money.amount if money else None,
+        currency=money.currency if money else None,
+        refund_id=refund.id if refund else None,
+        reply=told.reply,
+        escalation=preview.escalation if preview else entry.reason if entry else None,
+        detail=why.detail if why else None,
+        cost_usd=job.cost_usd,
+        updated_at=job.updated_at,
     )

@@ -53,12 +53,10 @@ def add(
     reason: str | None,
     source: str | None = None,
 ) -> Lesson:
-    if (
-        reason
-        and reason not in service.config.policy.reasons
-        and not (source or service.jobs.reason_is_announced(reason))
-    ):
-        raise InvalidInput(f"reason: must be one of {', '.join(service.config.policy.reasons)}")
+    """A lesson with a `source` was proposed by past jobs, so its reason is not checked again."""
+    known = service.config.policy.reasons
+    if reason and not (source or reason in known or service.jobs.reason_is_announced(reason)):
+        raise InvalidInput(f"reason: must be one of {', '.join(known)}")
     try:
         language = language and language_of(known_locale(language))
         # The id stands for the very words, so a job's record says what its writer was told.

@@ -74,7 +74,9 @@ def belongings(
             try:
                 verified[order] = ask_shop(order)
             except ServiceError as error:
-                ask_shop = ask_shop if error.final else None
+                if not error.final:
+                    # The shop is down, and each further order would wait for its own timeout.
+                    break
     owners = stated | {order: owner for order, owner in verified.items() if owner}
     return Belongings(
         customer=customer,

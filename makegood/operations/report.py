@@ -36,7 +36,8 @@ class Report(Frozen):
 
 
 def report(service: Service, since: datetime) -> Report:
-    reached, passed, findings, counts = Counter[int](), Counter[int](), Counter[str](), Counter[str]()
+    reached, passed, findings = Counter[int](), Counter[int](), Counter[str]()
+    worse = reviewed = edited = 0
     cost: defaultdict[int, Decimal] = defaultdict(Decimal)
     for job in written_since(service, since):
         rounds = len(job.drafts)
@@ -47,21 +48,20 @@ def report(service: Service, since: datetime) -> Report:
         findings.update(
             check for draft in job.drafts for check in {finding.check for finding in draft.findings}
         )
-        counts["later"] += rounds - 1
-        counts["worse"] += sum(merit(later) < merit(earlier) for earlier, later in pairwise(job.drafts))
+        worse += sum(merit(later) < merit(earlier) for earlier, later in pairwise(job.drafts))
         if job.judged and job.sent:
-            counts["reviewed"] += 1
-            counts["changed"] += job.edited_from is not None
+            reviewed += 1
+            edited += job.edited_from is not None
     return Report(
         jobs=reached[1],
         rounds=tuple(
             Round(number=n, drafts=reached[n], passed=passed[n], cost_usd=cost[n]) for n in sorted(reached)
         ),
-        later_drafts=counts["later"],
-        later_drafts_worse=counts["worse"],
+        later_drafts=reached.total() - reached[1],
+        later_drafts_worse=worse,
         commonest_findings=dict(sorted(findings.items(), key=lambda item: (-item[1], item[0]))[:_COMMONEST]),
-        judge_passes_reviewed=counts["reviewed"],
-        judge_passes_changed=counts["changed"],
+        judge_passes_reviewed=reviewed,
+        judge_passes_changed=edited,
     )
 
 

@@ -121,15 +121,16 @@ class Review:
             # Otherwise that draft would stand, and the writer would never see the note.
             refusal = Finding(check="reviewer", message="A reviewer asked for another draft.")
             drafts = (*drafts[:-1], changed(drafts[-1], defects=(refusal,)))
+        conversation = None
+        if progress.conversation and not start_over:
+            conversation = changed(progress.conversation, handover=None)
         told = (f"cap {cost_cap_usd:f} USD" if cost_cap_usd else None, note and f"to the writer: {note}")
         self._commit(
             "retried",
             "; ".join(filter(None, told)),
             guidance=note or progress.guidance,
             drafts=drafts,
-            conversation=changed(talk, handover=None)
-            if (talk := progress.conversation) and not start_over
-            else None,
+            conversation=conversation,
             allowance=Allowance(
                 rounds=len(progress.drafts),
                 tokens=self._record.count("tokens"),

@@ -1,12 +1,12 @@
 """The connections that operations work through."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from makegood.settings.config import Config
 from makegood.settings.environment import Settings
 from makegood.store.batches import Batches
 from makegood.store.books import Books
+from makegood.store.broker import Broker
 from makegood.store.connection import Connection
 from makegood.store.fleet import Fleet
 from makegood.store.gates import Gates
@@ -15,9 +15,6 @@ from makegood.store.ledger import Ledger
 from makegood.store.lessons import Lessons
 from makegood.store.outbox import Outbox
 from makegood.store.queue import Queue
-
-if TYPE_CHECKING:
-    from makegood.gateways.broker import Broker
 
 
 class Service:
@@ -34,17 +31,9 @@ class Service:
         self.queue = Queue(self.connection)
         self.gates = Gates(self.connection)
         self.ledger = Ledger(self.connection)
-
-    @cached_property
-    def broker(self) -> "Broker":
-        # Celery is slow to import, and those who only read never need it.
-        from makegood.gateways.broker import Broker
-
-        return Broker(self.settings)
+        self.broker = Broker(self.connection)
 
     def close(self) -> None:
-        if "broker" in vars(self):
-            self.broker.close()
         self.connection.close()
 
     def __enter__(self) -> Self:

@@ -8,6 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from enum import StrEnum
+from typing import NamedTuple
 
 from makegood.domain.errors import InvalidInput
 from makegood.domain.escalations import MoneyMoved
@@ -36,7 +38,7 @@ class Listed:
 
 
 @dataclass
-class Preview:
+class FilePreview:
     """`totals` are the stated sums of the new jobs. The policy works out the rest, from each order."""
 
     rows: int = 0
@@ -53,15 +55,30 @@ class Preview:
         return self.kinds.total()
 
 
+class _Standing(StrEnum):
+    NEW = "new"
+    KNOWN = "known"
+    CONFLICT = "conflict"
+
+
+class _Row(NamedTuple):
+    id: str
+    place: str
+    fingerprint: str
+    derived_id: bool
+    request: str
+    standing: str = _Standing.NEW
+
+
 class Staging:
     def __init__(self, service: Service, *, redo_cancelled: bool = False) -> None:
-        self.preview = Preview()
+        self.preview = FilePreview()
         self._service = service
         self._redo_cancelled = redo_cancelled
         # An empty name gives a file that SQLite removes by itself.
         self._rows = sqlite3.connect("")
         self._rows.execute(
-            "CREATE TABLE rows (id TEXT UNIQUE, place, fingerprint, derived, request, new DEFAULT 0)"
+            "CREATE TABLE rows (id TEXT UNIQUE, place, fingerprint, derived_id, request, standing)"
         )
 
     def close(self) -> None:
@@ -80,45 +97,45 @@ class Staging:
         content = fingerprint(request)
         # With no order to go by, only its words tell one complaint from the next.
         derived_id = derived_id and request.order_id is not None
-        twin = self._rows.execute(
-            "SELECT place, fingerprint FROM rows WHERE id = ?", (request.id,)
-        ).fetchone()
-        if twin and not derived_id and twin[1] != content:
+        found = self._rows.execute("SELECT * FROM rows WHERE id = ?", (request.id,)).fetchone()
+        twin = _Row(*found) if found else None
+        if twin and not derived_id and twin.fingerprint != content:
             self.refuse(
-                place, f"id: {request.id} is used earlier, in {twin[0]}, for another job; give it its own"
+                place, f"id: {request.id} is used earlier, in {twin.place}, for another job; give it its own"
             )
             return
         self.preview.rows += 1
         if twin:
-            self.preview.repeated.add(f"{place} repeats {twin[0]}")
+            self.preview.repeated.add(f"{place} repeats {twin.place}")
         else:
-            row = (request.id, place, content, derived_id, stored(request))
-            self._rows.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?, 0)", row)
+            row = _Row(request.id, place, content, derived_id, stored(request))
+            self._rows.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?)", row)
 
-    def compare(self) -> Preview:
+    def compare(self) -> FilePreview:
         """Look up which of the rows were submitted before, and add up the rest."""
         limits = self._service.fleet.limits()
         cap = limits.cost_cap_usd if limits else JobLimits.read().model_cap_usd
-        for rows in self._chunks("place, fingerprint, derived, request"):
-            known = {record.id: record for record in self._service.jobs.many([row[0] for row in rows])}
-            for job_id, place, content, derived, text in rows:
-                request = JobRequest.model_validate_json(text)
-                if self._is_new(request, known.get(job_id), place, content, bool(derived)):
-                    self._rows.execute("UPDATE rows SET new = 1 WHERE id = ?", (job_id,))
+        for rows in self._chunks(_Standing.NEW):
+            known = {record.id: record for record in self._service.jobs.many([row.id for row in rows])}
+            for row in rows:
+                request = JobRequest.model_validate_json(row.request)
+                if (standing := self._hold_against(row, request, known.get(row.id))) is _Standing.NEW:
                     self._count(request, cap)
+                else:
+                    self._rows.execute("UPDATE rows SET standing = ? WHERE id = ?", (standing, row.id))
         return self.preview
 
     def ids(self) -> Iterator[list[str]]:
         """Every good row's id, new or not."""
-        for rows in self._chunks("place", "new >= 0"):
-            yield [row[0] for row in rows]
+        for rows in self._chunks(_Standing.NEW, _Standing.KNOWN):
+            yield [row.id for row in rows]
 
     def submit(self, batch: str | None) -> Iterator[Counter[Admitted]]:
         """Submit the new rows, and yield how each chunk went once it is stored."""
         name = batch and submit.batch_name(batch)
-        for rows in self._chunks("request", "new = 1"):
-            requests = [JobRequest.model_validate_json(text) for _, text in rows]
-            known = self._service.jobs.many([row[0] for row in rows]) if self._redo_cancelled else []
+        for rows in self._chunks(_Standing.NEW):
+            requests = [JobRequest.model_validate_json(row.request) for row in rows]
+            known = self._service.jobs.many([row.id for row in rows]) if self._redo_cancelled else []
             answers = self._service.jobs.add(
                 requests,
                 submit.LOCAL_PRODUCER,
@@ -130,24 +147,22 @@ class Staging:
                 self._service.broker.wake(record.id for word, record in answers if word is Admitted.NEW)
             yield Counter(word for word, _ in answers)
 
-    def _is_new(
-        self, request: JobRequest, known: Record | None, place: str, content: str, derived: bool
-    ) -> bool:
+    def _hold_against(self, row: _Row, request: JobRequest, known: Record | None) -> _Standing:
+        """`known` is the stored job that has the row's id."""
         if known is None or (known.dry_run and not request.dry_run):
-            return True
+            return _Standing.NEW
         if _may_be_redone(known) and not request.dry_run:
             if self._redo_cancelled:
-                return True
+                return _Standing.NEW
             self.preview.cancelled += 1
+        same = known.fields["fingerprint"] == row.fingerprint and known.producer == submit.LOCAL_PRODUCER
         # An id that came from the claim stays the same when only the wording is corrected.
-        if derived or (known.fields["fingerprint"], known.producer) == (content, submit.LOCAL_PRODUCER):
-            self.preview.known.add(
-                f"{place} was submitted on {known.accepted_at:%Y-%m-%d %H:%M} UTC: {known.status}"
-            )
-        else:
-            self._rows.execute("UPDATE rows SET new = -1 WHERE id = ?", (request.id,))
-            self.preview.bad.add(f"{place}: {conflict_over([request.id])}")
-        return False
+        if same or row.derived_id:
+            when = f"{known.accepted_at:%Y-%m-%d %H:%M} UTC"
+            self.preview.known.add(f"{row.place} was submitted on {when}: {known.status}")
+            return _Standing.KNOWN
+        self.preview.bad.add(f"{row.place}: {conflict_over([row.id])}")
+        return _Standing.CONFLICT
 
     def _count(self, request: JobRequest, cap: Decimal) -> None:
         preview = self.preview
@@ -157,13 +172,15 @@ class Staging:
             preview.totals[request.currency] += request.amount
         preview.most_model_usd += cap if request.cost_cap_usd is None else min(cap, request.cost_cap_usd)
 
-    def _chunks(self, columns: str, condition: str = "1") -> Iterator[list[tuple[str, ...]]]:
-        picked = f"SELECT rowid, id, {columns} FROM rows WHERE rowid > ? AND {condition}"
-        query = f"{picked} ORDER BY rowid LIMIT {_CHUNK}"
+    def _chunks(self, *standings: _Standing) -> Iterator[list[_Row]]:
+        """In the file's order. Each is a query of its own, so rows may be updated in between."""
+        query = "SELECT rowid, * FROM rows WHERE rowid > ? ORDER BY rowid LIMIT ?"
         after = 0
-        while rows := self._rows.execute(query, (after,)).fetchall():
-            after = rows[-1][0]
-            yield [row[1:] for row in rows]
+        while found := self._rows.execute(query, (after, _CHUNK)).fetchall():
+            after = found[-1][0]
+            rows = (_Row(*columns) for _, *columns in found)
+            if wanted := [row for row in rows if row.standing in standings]:
+                yield wanted
 
 
 def _may_be_redone(record: Record) -> bool:

@@ -62,8 +62,6 @@ def submit_all(
     if newer := next((record.id for word, record in answers if word is Admitted.NEWER), None):
         # Not a conflict: a new id would make a second job of it.
         raise NewerFormat(f"job {newer}")
-    if batch is None:
-        service.broker.wake(record.id for word, record in answers if word is Admitted.NEW)
     return [
         Receipt(id=record.id, result=_RESULTS[word], job=record.report() if record.fields else None)
         for word, record in answers

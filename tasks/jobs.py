@@ -5,8 +5,8 @@ from typing import Any
 import structlog
 from celery import shared_task
 
-from makegood.gateways.broker import RUN_JOB
 from makegood.job.runner import Result, run_job
+from makegood.store.broker import RUN_JOB
 
 log = structlog.get_logger("makegood")
 

@@ -8,8 +8,8 @@ from datetime import timedelta
 import structlog
 
 from makegood.domain.errors import StoreUnavailable
-from makegood.gateways.broker import Broker, Lane, broker_lists
 from makegood.job.runtime import Runtime
+from makegood.store.broker import Broker, Lane
 from makegood.store.fleet import Limits
 from makegood.store.retention import Retention
 
@@ -25,9 +25,9 @@ _BEATS_PER_LEASE = 4
 class Keeper:
     """Its threads end with the process: leases must be renewed for as long as any job is running."""
 
-    def __init__(self, runtime: Runtime, broker: Broker) -> None:
+    def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._broker = broker
+        self._broker = Broker(runtime.connection)
         self._announced = False
 
     def start(self) -> None:
@@ -65,7 +65,7 @@ class Keeper:
         if not self._announced:
             runtime.jobs.announce_reasons(runtime.config.policy.offered)
             self._announced = True
-        for lane, ids in zip(Lane, runtime.leases.sweep(broker_lists(runtime.settings)), strict=True):
+        for lane, ids in zip(Lane, runtime.leases.sweep(), strict=True):
             self._broker.wake(ids, lane)
 
     def _trim(self) -> None:

@@ -5,8 +5,6 @@ from typing import Any
 import structlog
 from celery import bootsteps, signals
 
-from makegood.gateways.broker import Broker
-
 from . import logs
 from .keeper import Keeper
 
@@ -22,7 +20,7 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
         self._runtime = worker.app.runtime
         signals.worker_shutting_down.connect(self._drain)
         # Started here, since Celery does not reach later steps until it has reached Redis.
-        Keeper(self._runtime, Broker(self._runtime.settings)).start()
+        Keeper(self._runtime).start()
 
     def _drain(self, **_: Any) -> None:
         self._runtime.draining.set()

@@ -9,7 +9,7 @@ from makegood.domain.errors import StoreUnavailable
 from makegood.sandbox.faults import Delay, Fault, Garbage, LoseReply, Status
 from makegood.sandbox.model import ModelRequest
 from makegood.sandbox.transcript import task_of
-from makegood.store.progress import Progress
+from makegood.store.progress import Progress, Step
 
 from .deployment import Deployment
 from .workload import TICKET
@@ -43,7 +43,7 @@ def _holds_reply(progress: Progress, asked: ModelRequest) -> bool:
     task = task_of(asked.request)
     if asked.role == "investigator":
         turns = len(progress.conversation.messages) if progress.conversation else 0
-        return turns > len(asked.request["messages"])
+        return turns > len(asked.request["messages"]) or progress.step.is_after(Step.INVESTIGATE)
     if asked.role == "writer":
         return len(progress.drafts) > len(task.get("earlier_drafts", ()))
     verdicts = [v for draft in progress.drafts if draft.text == task["draft"] for v in draft.verdicts]

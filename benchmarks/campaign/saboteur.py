@@ -13,7 +13,6 @@ from random import Random
 
 from makegood.domain.errors import MakegoodError
 from makegood.domain.jobs import Status as JobStatus
-from makegood.gateways.broker import broker_lists
 from makegood.sandbox.faults import Delay, Fault, Garbage, Hold, LoseReply, Status
 from makegood.sandbox.process import wait_until
 
@@ -183,7 +182,7 @@ class Saboteur:
 
     def _delete_queue(self) -> bool:
         with self._deployment.patient.commands() as redis:
-            return bool(redis.delete(*broker_lists(self._deployment.service.settings)))
+            return bool(redis.delete(*self._deployment.service.broker.lanes))
 
     def _repeat_wake_ups(self) -> bool:
         deployment = self._deployment

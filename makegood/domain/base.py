@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import lru_cache
 from typing import Annotated, Any, TypeVar
 from urllib.parse import quote
 
@@ -19,8 +20,8 @@ class Frozen(BaseModel):
 
 def changed(model: M, **changes: Any) -> M:
     """A copy of the model with some fields replaced."""
-    if unknown := changes.keys() - type(model).model_fields.keys():
-        raise TypeError(f"{type(model).__name__} has no field {sorted(unknown)}")
+    if not changes.keys() <= type(model).__pydantic_fields__.keys():
+        raise TypeError(f"{type(model).__name__} lacks one of the fields {sorted(changes)}")
     return model.model_copy(update=changes)
 
 
@@ -53,6 +54,7 @@ def path_segment(name: str) -> str:
     return segment if segment.strip(".") else segment.replace(".", "%2E")
 
 
+@lru_cache(maxsize=256)
 def known_locale(tag: str) -> str:
     """The tag with hyphens, as in `zh-CN`, if Babel knows it."""
     tag = tag.replace("_", "-")

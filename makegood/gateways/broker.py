@@ -1,35 +1,14 @@
-"""Wake-ups. A Celery message carries a job's id and nothing else; the job's record is the truth."""
+"""The Celery app that workers, Flower and the doctor reach the broker through."""
 
-from collections.abc import Iterable
-from enum import IntEnum
 from typing import Any
 from urllib.parse import quote
 
-import redis
 from celery import Celery
 from kombu.connection import Connection
-from kombu.exceptions import OperationalError
 from redis.sentinel import MasterNotFoundError
 
 from makegood.settings.environment import Settings
 from makegood.settings.redis import RedisAddress, spelled
-
-RUN_JOB = "makegood.run_job"
-
-_MAX_CONNECTIONS = 10
-
-
-class Lane(IntEnum):
-    """The broker's priorities. A worker takes from the lowest number that has a message."""
-
-    ORPHANED = 0
-    LIVE = 1
-    BULK = 2
-
-
-def broker_lists(settings: Settings) -> list[str]:
-    """The keys under which kombu keeps the lanes, given the `sep` in Celery's settings."""
-    return [f"{settings.queue}:{lane}" if lane else settings.queue for lane in Lane]
 
 
 class _Connection(Connection):
@@ -77,32 +56,3 @@ def celery_app(settings: Settings) -> Celery:
         event_exchange=f"{settings.key_prefix}.events",
     )
     return app
-
-
-class Broker:
-    def __init__(self, settings: Settings) -> None:
-        self._app = celery_app(settings)
-        # One short try, since a lost wake-up costs less than a producer kept waiting.
-        hasty = {"max_retries": 0, "socket_timeout": 2, "socket_connect_timeout": 2}
-        self._pool = self._app.connection_for_write(transport_options=hasty).Pool(_MAX_CONNECTIONS)
-
-    def wake(self, job_ids: Iterable[str], lane: Lane = Lane.LIVE) -> None:
-        with self._pool.acquire(block=True) as connection:
-            try:
-                for job_id in job_ids:
-                    self._app.send_task(
-                        RUN_JOB,
-                        args=(job_id,),
-                        priority=lane.value,
-                        retry=False,
-                        ignore_result=True,
-                        connection=connection,
-                    )
-            except (OperationalError, redis.RedisError, OSError):
-                # The jobs are stored as queued, so a sweep will wake them. The connection goes, since it
-                # may lead to a demoted master, which would refuse wake-ups for ever.
-                connection.collect()
-
-    def close(self) -> None:
-        self._pool.force_close_all(close_pool=False)
-        self._app.close()

@@ -26,6 +26,10 @@ def model_gate(model: str) -> str:
     return _MODEL + model
 
 
+def gates_of(*models: str) -> tuple[str, ...]:
+    return (ORDERS, DELIVERIES, REFUND_LISTS, PAYMENTS, *map(model_gate, models))
+
+
 def most_strikes(gate: str | None) -> int:
     """How often one job's failures may count towards tripping the gate. After that, they are its own.
 
@@ -42,10 +46,13 @@ class Breakers:
         self._shop = shop
         self._model = model
 
+    def admit(self, gate: str) -> Passage:
+        """Raises `Shut` if no call may be made."""
+        return self._gates.admit(gate)
+
     @contextmanager
-    def through(self, gate: str) -> Iterator[None]:
-        """Around a call to an outside service. Raises `Shut` instead of letting it be made."""
-        passage = self._gates.admit(gate)
+    def through(self, gate: str, passage: Passage) -> Iterator[None]:
+        """Around a call to an outside service that was admitted."""
         if passage is Passage.PROBE and self._probe(gate):
             self._gates.succeeded(gate, passage)
             passage = Passage.OPEN

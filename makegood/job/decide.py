@@ -12,7 +12,7 @@ from makegood.domain.money import exact
 from makegood.domain.orders import Order
 from makegood.job.exits import Escalate, Wait
 from makegood.job.run import Run
-from makegood.store.books import CUSTOMER_DAYS, Admission
+from makegood.store.books import CUSTOMER_DAYS, Objection
 from makegood.store.leases import event
 from makegood.store.progress import Intent, Step
 
@@ -108,12 +108,13 @@ def _intend(run: Run, decision: Decision, order: Order, book: Book) -> None:
     )
     progress = run.next(step=Step.PAY, intent=intent, generation=generation)
     match run.runtime.books.intend(run.lease, progress, order, book, run.config.policy):
-        case Admission.OK:
+        case Book() as booked:
             run.progress = progress
-        case Admission.STALE:
+            run.recount(booked)
+        case Objection.STALE:
             # Another job wrote to the book first. The step runs again, on what it wrote.
-            pass
-        case Admission.CUSTOMER_LIMIT:
+            run.recount()
+        case Objection.CUSTOMER_LIMIT:
             limit = run.config.policy.max_refunds_per_customer
             detail = f"the customer has had {limit} or more refunds in {CUSTOMER_DAYS} days"
             run.note(
@@ -122,7 +123,7 @@ def _intend(run: Run, decision: Decision, order: Order, book: Book) -> None:
                 )
             )
             raise Escalate(Reason.NEEDS_APPROVAL, detail)
-        case Admission.DAILY_LIMIT:
+        case Objection.DAILY_LIMIT:
             tomorrow = now.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
             raise Wait(
                 f"today's payout limit for {order.currency} is used up",

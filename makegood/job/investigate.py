@@ -44,11 +44,16 @@ def investigate(run: Run) -> None:
             # A later call in the same turn read another of the customer's orders.
             toolbox.use("getOrder", {"order_id": order_id})
         reasons = ", ".join(claim.reason for claim in claims)
-        run.save(event("investigated", reasons), step=Step.DECIDE, claims=claims, inferred=True)
+        _conclude(run, reasons, step=Step.DECIDE, claims=claims, inferred=True)
         return
     question = found if run.order_id else Question.ORDER
     outcome = Outcome.NEEDS_INFO if question else Outcome.ANSWERED
-    run.save(event("investigated", outcome), step=Step.CONFIRM, outcome=outcome, question=question)
+    _conclude(run, outcome, step=Step.CONFIRM, outcome=outcome, question=question)
+
+
+def _conclude(run: Run, conclusion: str, **changes: object) -> None:
+    # The conversation is kept only to be replayed, and is larger than all the rest of the job.
+    run.save(event("investigated", conclusion), conversation=None, **changes)
 
 
 def _opening(run: Run, toolbox: Toolbox) -> Conversation:

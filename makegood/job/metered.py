@@ -1,4 +1,4 @@
-"""Model calls, each reserved in the ledger before it is made and settled before it is read."""
+"""Model calls, each reserved in the ledger before it is made and settled whatever it answers."""
 
 from makegood.domain.cost import HIDDEN_PROMPT_TOKENS, picodollars, usd
 from makegood.gateways.errors import Service, ServiceError
@@ -19,20 +19,21 @@ def ask(run: Run, step: str, request: Request) -> Reply:
 
 
 def _call(run: Run, step: str, request: Request) -> Reply:
-    ledger, model, job_id = run.runtime.ledger, run.runtime.model, run.request.id
+    ledger, model = run.runtime.ledger, run.runtime.model
     assert model
     run.checkpoint()
-    with run.runtime.breakers.through(model_gate(request.model)):
-        attempt, bound = _reserve(run, step, request)
+    with run.through(model_gate(request.model)) as presumed:
+        attempt, bound = _reserve(run, step, request, presumed)
         run.look_away()
         try:
             answer = model.call(request)
         except ServiceError as error:
             if not error.unknown:
-                ledger.settle(job_id, attempt, usage=None)
+                ledger.settle(run.lease, attempt, usage=None)
+                run.lease.flush()
             raise
     cost = run.config.prices.cost(request.model, answer.usage)
-    ledger.settle(job_id, attempt, answer.usage, cost)
+    ledger.settle(run.lease, attempt, answer.usage, cost)
     if cost > bound:
         detail = f"a call cost ${usd(cost):f}, more than its worst case of ${usd(bound):f}"
         raise Stopped(Stop(StopReason.COST_CAP, detail))
@@ -41,28 +42,29 @@ def _call(run: Run, step: str, request: Request) -> Reply:
     return answer.reply
 
 
-def _reserve(run: Run, step: str, request: Request) -> tuple[str, int]:
-    ledger, prices, policy = run.runtime.ledger, run.config.prices, run.stop_policy
+def _reserve(run: Run, step: str, request: Request, gate: str | None) -> tuple[str, int]:
+    lease, prices, policy = run.lease, run.config.prices, run.stop_policy
     unpriced = None if request.model in prices.models else f"{request.model} no longer has a price"
-    policy.enforce(Standing(fault=unpriced))
+    policy.enforce(Standing(fault=unpriced, seconds=lease.seconds_held))
 
     prompt = request.most_prompt_tokens()
     bound = prices.worst_case(request.model, prompt, request.max_tokens)
     tokens = prompt + HIDDEN_PROMPT_TOKENS + request.max_tokens
-    spent, used = ledger.totals(run.request.id)
-    policy.enforce(
-        Standing(
-            spent_usd=usd(spent),
-            next_call_usd=usd(bound),
-            tokens=used + tokens,
-            seconds=run.lease.seconds_held,
-        )
-    )
     assert policy.cost_cap_usd is not None
-    cap = picodollars(policy.cost_cap_usd)
-    attempt = ledger.reserve(run.lease, step=step, model=request.model, cost=bound, tokens=tokens, cap=cap)
+    attempt = run.runtime.ledger.reserve(
+        lease,
+        step=step,
+        model=request.model,
+        cost=bound,
+        tokens=tokens,
+        cap=picodollars(policy.cost_cap_usd),
+        token_cap=policy.max_tokens,
+        gate=gate,
+    )
     if attempt is None:
-        raise Stopped(
-            Stop(StopReason.COST_CAP, f"the next call could cost ${usd(bound):f}, which does not fit")
+        # The ledger has refused. The stop policy says which cap it was.
+        stop = policy.ask(
+            Standing(spent_usd=usd(lease.spent), next_call_usd=usd(bound), tokens=lease.tokens + tokens)
         )
+        raise Stopped(stop or Stop(StopReason.COST_CAP, f"the next call could cost ${usd(bound):f}"))
     return attempt, bound

@@ -27,7 +27,7 @@ def pay(run: Run) -> None:
     entry = book.by_reference(intent.reference)
 
     if saved.paid_as:
-        _accept(run, intent, order, saved.paid_as)
+        _accept(run, intent, order, book, saved.paid_as)
     elif refund_id := (entry and entry.refund_id) or intent.refund_id:
         run.save(
             event("refund_found", refund_id), step=Step.CONFIRM, intent=changed(intent, refund_id=refund_id)
@@ -35,7 +35,7 @@ def pay(run: Run) -> None:
     elif run.progress.cancelling:
         raise Retry("the job is cancelled, and the order does not show its refund", then=Reason.UNVERIFIED)
     elif _still_owed(run, intent, order, book):
-        _send(run, intent, order)
+        _send(run, intent, order, book)
     elif intent.may_have_paid:
         detail = "an earlier try may have paid, and other refunds have since appeared on the order"
         raise Escalate(Reason.UNVERIFIED, f"{detail}, so it was not sent again")
@@ -105,14 +105,16 @@ def _look_for_twin(run: Run, intent: Intent, before: Order) -> None:
         run.note(intent=changed(intent, twin=intent.twin or next(iter(new), None)))
 
 
-def _send(run: Run, intent: Intent, order: Order) -> None:
+def _send(run: Run, intent: Intent, order: Order, book: Book) -> None:
     _require_live_key(run, intent)
     now = run.lease.now()
     sending = changed(intent, first_sent_at=intent.first_sent_at or now)
     try:
-        with run.runtime.breakers.through(PAYMENTS):
+        with run.through(PAYMENTS) as presumed:
             # Written first, so that whoever takes over after a crash knows that it may have paid.
-            run.lease.save_before_sending(run.next(intent=sending), event("refund_sent", intent.reference))
+            run.lease.save_before_sending(
+                run.next(intent=sending), event("refund_sent", intent.reference), presumed
+            )
             run.note(intent=sending)
             run.look_away()
             _require_live_key(run, sending)
@@ -134,7 +136,7 @@ def _send(run: Run, intent: Intent, order: Order) -> None:
         give_up_as_failed(run, f"the {error}", error.explanation)
     if refund.status is RefundStatus.FAILED:
         give_up_as_failed(run, f"refund {refund.id} failed")
-    _accept(run, sending, order, refund.id)
+    _accept(run, sending, order, book, refund.id)
 
 
 def _wait_if_all_are_refused(run: Run, error: ServiceError) -> None:
@@ -157,7 +159,7 @@ def _require_live_key(run: Run, intent: Intent) -> None:
         raise Escalate(Reason.UNVERIFIED, detail)
 
 
-def _accept(run: Run, intent: Intent, order: Order, refund_id: str) -> None:
+def _accept(run: Run, intent: Intent, order: Order, last_seen: Book, refund_id: str) -> None:
     def name_it(book: Book) -> Book:
         known = book.by_refund_id(refund_id)
         if (
@@ -169,7 +171,8 @@ def _accept(run: Run, intent: Intent, order: Order, refund_id: str) -> None:
         return book.naming(intent.reference, refund_id)
 
     run.note(intent=intent)
-    run.runtime.books.update(order.id, name_it)
-    run.save(
-        event("refund_accepted", refund_id), step=Step.CONFIRM, intent=changed(intent, refund_id=refund_id)
-    )
+    progress = run.next(step=Step.CONFIRM, intent=changed(intent, refund_id=refund_id))
+    accepted = event("refund_accepted", refund_id)
+    book = run.runtime.books.update_and_save(run.lease, progress, accepted, order.id, name_it, last_seen)
+    run.progress = progress
+    run.recount(book)

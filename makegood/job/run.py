@@ -1,8 +1,10 @@
 """One worker's run of one job: its progress, and its view of the order."""
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from makegood.domain.base import changed, digest
 from makegood.domain.book import Book
@@ -15,16 +17,21 @@ from makegood.job import breakers
 from makegood.job.exits import Escalate, HandBack
 from makegood.job.runtime import Runtime
 from makegood.loop.stop import StopPolicy
-from makegood.store.leases import Lease
+from makegood.store.gates import Passage
+from makegood.store.leases import Event, Glance, Lease
 from makegood.store.progress import OrderSeen, Progress
 
-# Steps that follow each other at once share a read of the order.
+A = TypeVar("A")
+T = TypeVar("T")
+
+# Steps that follow each other at once share a read, of the order or of Redis.
 _FRESH_SECONDS = 1
 
 
 @dataclass
 class _Read:
     order: Order
+    book: Book
     at: float
 
 
@@ -73,9 +80,27 @@ class Run:
         """Change the progress in memory. The next write takes it along."""
         self.progress = self.next(**changes)
 
-    def save(self, event: dict[str, str] | None = None, **changes: Any) -> None:
+    def save(self, event: Event | None = None, **changes: Any) -> None:
+        """Change the progress, and have it in Redis before the next call to an outside service."""
         self.note(**changes)
-        self.lease.save(self.progress, event)
+        self.lease.stage(self.progress, event)
+
+    @property
+    def glance(self) -> Glance:
+        return self.lease.glance if self.lease.seconds_held < _FRESH_SECONDS else Glance()
+
+    @contextmanager
+    def through(self, gate: str) -> Iterator[str | None]:
+        """Around a call to an outside service. Raises `Shut` instead of letting it be made.
+
+        Yields the gate if it was taken for open, so that a write which lets money go can make sure.
+        """
+        presumed = gate in self.glance.calm_gates
+        passage = Passage.OPEN if presumed else self.runtime.breakers.admit(gate)
+        if passage is Passage.PROBE:
+            self.lease.flush()
+        with self.runtime.breakers.through(gate, passage):
+            yield gate if presumed else None
 
     def checkpoint(self) -> None:
         if self.runtime.draining.is_set():
@@ -84,8 +109,7 @@ class Run:
     def look(self) -> tuple[Order, Book]:
         """The job's order as the shop has it now, and its book with the order's refunds merged in."""
         if self._read and self.lease.seconds_held - self._read.at < _FRESH_SECONDS and not self.dry_run:
-            order = self._read.order
-            return order, self._seen(order, self.runtime.books.get(order.id))
+            return self._read.order, self._read.book
         assert self.order_id
         found = self.fetch(self.order_id)
         if found is None:
@@ -96,39 +120,48 @@ class Run:
         return self.take_up(found)
 
     def fetch(self, order_id: str) -> Order | None:
-        with self.runtime.breakers.through(breakers.ORDERS):
-            return self.runtime.shop.order(order_id)
+        return self._ask(breakers.ORDERS, self.runtime.shop.order, order_id)
 
     def take_up(self, order: Order) -> tuple[Order, Book]:
         """Make an order that was just fetched the job's own."""
         if self.runtime.payments.separate:
-            with self.runtime.breakers.through(breakers.REFUND_LISTS):
-                order = self.runtime.payments.with_refunds(order)
+            order = self._ask(breakers.REFUND_LISTS, self.runtime.payments.with_refunds, order)
         return self.adopt(order)
 
     def adopt(self, order: Order) -> tuple[Order, Book]:
         """Like `take_up`, for an order that has the provider's refunds on it already."""
-        self._read = _Read(order, self.lease.seconds_held)
-        books, now = self.runtime.books, self.lease.now()
-        if self.dry_run:
-            return order, self._seen(order, books.get(order.id).merging(order.refunds, now))
-        return order, self._seen(order, books.update(order.id, lambda book: book.merging(order.refunds, now)))
+        at, books, now = self.lease.seconds_held, self.runtime.books, self.lease.now()
+        known = self._read.book if self._read and self._read.order.id == order.id else None
+        if order.id == self.glance.unbooked_order and not (order.refunds or (known and known.version)):
+            # Should another job have begun a book since, saving an intent will say so.
+            book = Book()
+        elif self.dry_run:
+            book = books.get(order.id).merging(order.refunds, now)
+        else:
+            book = books.update(order.id, lambda book: book.merging(order.refunds, now), known)
+        self._read = _Read(order, book, at)
+        self.recount(book)
+        return order, book
 
     def look_away(self) -> None:
         """The order may change from here on, so the next look reads it again."""
         if self._read:
             self._read.at = -math.inf
 
-    def recount(self) -> None:
-        """Bring what a reviewer will be shown in line with the book, without asking the shop."""
-        if self._read:
-            self._seen(self._read.order, self.runtime.books.get(self._read.order.id))
-
     def delivery(self, order: Order) -> Delivery | None:
-        with self.runtime.breakers.through(breakers.DELIVERIES):
-            return self.runtime.shop.delivery(order.id)
+        return self._ask(breakers.DELIVERIES, self.runtime.shop.delivery, order.id)
 
-    def _seen(self, order: Order, book: Book) -> Book:
+    def _ask(self, gate: str, read: Callable[[A], T], about: A) -> T:
+        self.lease.flush()
+        with self.through(gate):
+            return read(about)
+
+    def recount(self, book: Book | None = None) -> None:
+        """Take in the book as just written, or read it again. A reviewer is shown what this notes."""
+        if self._read is None:
+            return
+        order = self._read.order
+        self._read.book = book = book or self.runtime.books.get(order.id)
         refunds = tuple(
             Refund(
                 id=entry.refund_id or entry.name,
@@ -149,4 +182,3 @@ class Run:
             seal=book.seal(order),
         )
         self.note(order=seen, locale=self.request.locale or order.locale or self.settings.locale)
-        return book

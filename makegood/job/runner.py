@@ -40,7 +40,7 @@ def run_job(runtime: Runtime, job_id: str) -> Result:
             end, summary = _run_or_set_aside(runtime, lease)
         finally:
             runtime.leases.forget(lease)
-        return Result(end, summary, usd(runtime.ledger.totals(job_id)[0]))
+        return Result(end, summary, usd(lease.spent))
     except NotClaimable as status:
         return Result(End.SKIPPED, f"the job is {status}")
     except LeaseLost:

@@ -15,7 +15,7 @@ _SHORTEST_ECHO = 40
 
 def draft(run: Run, facts: Facts, earlier: Drafts) -> Draft:
     case = briefing(facts, run.request.message) | {"wording": run.config.verifier.wording(facts)}
-    if lessons := run.runtime.lessons.applicable(facts.locale, facts.reasons):
+    if run.glance.any_lessons and (lessons := run.runtime.lessons.applicable(facts.locale, facts.reasons)):
         case["lessons"] = [lesson.text for lesson in lessons]
         run.note(lessons=tuple(dict.fromkeys((*run.progress.lessons, *(lesson.id for lesson in lessons)))))
     if run.progress.guidance:

@@ -143,8 +143,6 @@ class Staging:
                 replacing={record.id: record for record in known if _may_be_redone(record)},
                 with_records=False,
             )
-            if not batch:
-                self._service.broker.wake(record.id for word, record in answers if word is Admitted.NEW)
             yield Counter(word for word, _ in answers)
 
     def _hold_against(self, row: _Row, request: JobRequest, known: Record | None) -> _Standing:

@@ -1,5 +1,6 @@
 """Orders' books in Redis. Every write names the version that it read, and fails if that is stale."""
 
+import secrets
 from collections.abc import Callable
 from datetime import datetime
 from enum import StrEnum
@@ -14,16 +15,17 @@ from makegood.domain.money import to_minor
 from makegood.domain.orders import Order
 from makegood.domain.policy import Policy
 from makegood.store.connection import Connection
-from makegood.store.leases import Lease, event
+from makegood.store.leases import Event, Lease, event
 from makegood.store.progress import Intent, OrderSeen, Progress
-from makegood.store.records import EPOCH, FORMAT, stored
+from makegood.store.records import EPOCH, FORMAT
 
 CUSTOMER_DAYS = 30
 _ENTRIES = TypeAdapter(tuple[Entry, ...])
 
+Change = Callable[[Book], Book]
 
-class Admission(StrEnum):
-    OK = "ok"
+
+class Objection(StrEnum):
     STALE = "stale"
     CUSTOMER_LIMIT = "customer_limit"
     DAILY_LIMIT = "daily_limit"
@@ -43,14 +45,40 @@ class Books:
             raise NewerFormat("the order's book")
         return Book(version=int(version or 0), entries=_ENTRIES.validate_json(entries or "[]"))
 
-    def update(self, order_id: str, change: Callable[[Book], Book]) -> Book:
+    def update(self, order_id: str, change: Change, known: Book | None = None) -> Book:
+        """`known` is the book as last seen, which saves a read unless it has changed since."""
+        return self._update(
+            order_id, change, known, lambda book: self._connection.run("merge_book", **book)[0]
+        )
+
+    def update_and_save(
+        self, lease: Lease, progress: Progress, event: Event, order_id: str, change: Change, known: Book
+    ) -> Book:
+        """Like `update`. `progress` is saved in the same step, or staged if the book needs no change."""
+        saved = []
+
+        def write(book: dict[str, Any]) -> str:
+            saved.append(lease.write("merge_book", progress, event=event, **book))
+            return saved[-1]
+
+        book = self._update(order_id, change, known, write)
+        if "ok" not in saved:
+            lease.stage(progress, event)
+        return book
+
+    def _update(
+        self, order_id: str, change: Change, known: Book | None, write: Callable[[dict[str, Any]], str]
+    ) -> Book:
         # A lost race means that another writer got on, so this loop ends.
         while True:
-            before = self.get(order_id)
-            if (after := change(before)) == before:
+            before = known or self.get(order_id)
+            if (after := change(before)) != before:
+                after = _revised(after)
+                if write(_written(order_id, before, after)) == "ok":
+                    return after
+            elif known is None:
                 return before
-            if self._connection.run("merge_book", **_written(order_id, after))[0] == "ok":
-                return changed(after, version=after.version + 1)
+            known = None
 
     def shop_keeps_references(self) -> bool:
         with self._connection.commands() as redis:
@@ -71,8 +99,13 @@ class Books:
         with self._connection.commands() as redis:
             redis.hset(self._connection.key("book", order_id), f"escalated:{mark}", 1)
 
-    def intend(self, lease: Lease, progress: Progress, order: Order, book: Book, policy: Policy) -> Admission:
-        """Save `progress` with its intent, and the intent's entry in the book, or neither."""
+    def intend(
+        self, lease: Lease, progress: Progress, order: Order, book: Book, policy: Policy
+    ) -> Book | Objection:
+        """Save `progress` with its intent, and the intent's entry in the book, or neither.
+
+        Returns the new book, or why not.
+        """
         intent = progress.intent
         assert intent
         entry = Entry(
@@ -83,9 +116,10 @@ class Books:
             noted_at=intent.saved_at,
         )
         daily_limit = policy.daily_payout_limit.get(order.currency)
+        after = _revised(book.adding(entry))
         answer = lease.write(
             "intend",
-            progress=stored(progress),
+            progress,
             event=event(
                 "intent",
                 f"{intent.amount:f} {intent.currency} under {intent.reference}",
@@ -97,28 +131,26 @@ class Books:
             customer_limit=None if progress.approval else policy.max_refunds_per_customer,
             customer_days=CUSTOMER_DAYS,
             **_counted(intent, order.customer_id),
-            **_written(order.id, book.adding(entry)),
+            **_written(order.id, book, after),
         )
-        return Admission(answer)
+        return after if answer == "ok" else Objection(answer)
 
     def withdraw(self, lease: Lease, progress: Progress, order: OrderSeen, intent: Intent, why: str) -> None:
         """Save `progress`, and free the intent's share.
 
         What a read has shown stays in the book, unless a reviewer has written it off.
         """
-        answer = Admission.STALE
-        while answer is Admission.STALE:
+        answer = None
+        while answer != "ok":
             book = self.get(order.id)
             own = [entry for entry in book.live if entry.reference == intent.reference]
             unseen = [entry for entry in own if entry.status is EntryStatus.INTENDED or intent.written_off]
-            answer = Admission(
-                lease.write(
-                    "withdraw",
-                    progress=stored(progress),
-                    event=event("intent_withdrawn", why),
-                    **_counted(intent, order.customer_id),
-                    **_written(order.id, book.without(*unseen)),
-                )
+            answer = lease.write(
+                "withdraw",
+                progress,
+                event=event("intent_withdrawn", why),
+                **_counted(intent, order.customer_id),
+                **_written(order.id, book, _revised(book.without(*unseen))),
             )
 
 
@@ -136,6 +168,15 @@ def _counted(intent: Intent, customer_id: str) -> dict[str, Any]:
     }
 
 
-def _written(order_id: str, book: Book) -> dict[str, Any]:
-    entries = _ENTRIES.dump_json(book.entries, exclude_defaults=True).decode()
-    return {"order": order_id, "version": book.version, "entries": entries}
+def _revised(book: Book) -> Book:
+    # Random, since a counter could roll back in a failover and then name two different books.
+    return changed(book, version=1 + secrets.randbits(48))
+
+
+def _written(order_id: str, before: Book, after: Book) -> dict[str, Any]:
+    return {
+        "order": order_id,
+        "version": str(before.version),
+        "next_version": str(after.version),
+        "entries": _ENTRIES.dump_json(after.entries, exclude_defaults=True).decode(),
+    }

@@ -60,6 +60,7 @@ class Connection:
     def __init__(self, settings: Settings, *, patience: float = 0) -> None:
         self._address = settings.redis
         self._prefix = settings.key_prefix
+        self.queue = settings.queue
         self._sentinels = Sentinels(self._address) if self._address.master else None
         pool = _pool(self._address, self._sentinels, patience)
         self._redis = redis.Redis.from_pool(pool)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from makegood.domain.errors import JobNotFound
 from makegood.domain.jobs import JobRequest, Status, fingerprint
+from makegood.store.broker import Broker, Lane
 from makegood.store.connection import Connection
 from makegood.store.leases import operation_id
 from makegood.store.progress import Progress
@@ -25,6 +26,7 @@ class Admitted(StrEnum):
 class JobStore:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._broker = Broker(connection)
 
     def add(
         self,
@@ -35,7 +37,10 @@ class JobStore:
         replacing: Mapping[str, Record] | None = None,
         with_records: bool = True,
     ) -> list[tuple[Admitted, Record]]:
-        """Store the jobs in one step. `replacing` holds cancelled jobs whose ids may be used again."""
+        """Store the jobs in one step, with their wake-ups. A batch's are left to the sweepers.
+
+        `replacing` holds cancelled jobs whose ids may be used again.
+        """
         jobs = []
         for request in requests:
             old = (replacing or {}).get(request.id)
@@ -46,6 +51,7 @@ class JobStore:
                 "dry_run": request.dry_run,
                 "order": request.order_id,
                 "customer": request.customer_id,
+                "wake_up": None if batch else self._broker.wake_up(request.id, Lane.LIVE),
                 "replaces": old and old.count("revision"),
                 # A key that was refused once must not be sent again.
                 "progress": stored(Progress(generation=n))
@@ -54,7 +60,13 @@ class JobStore:
             }
             jobs.append({name: value for name, value in job.items() if value is not None})
         answer = self._connection.run(
-            "submit", op=operation_id(), jobs=jobs, producer=producer, batch=batch, with_records=with_records
+            "submit",
+            op=operation_id(),
+            jobs=jobs,
+            lane=self._broker.lanes[Lane.LIVE],
+            producer=producer,
+            batch=batch,
+            with_records=with_records,
         )
         return [
             (Admitted(word), Record(request.id, pairs(flat)))

@@ -2,16 +2,19 @@
 
 import secrets
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from makegood.domain.escalations import Escalation
 from makegood.domain.jobs import Status
 from makegood.store import remains
+from makegood.store.broker import Broker
 from makegood.store.connection import Connection
 from makegood.store.gates import Shut, unless_shut
 from makegood.store.progress import Progress
 from makegood.store.records import Record, milliseconds, moment, pairs, stored
+
+Event = dict[str, str]
 
 
 class LeaseLost(Exception):
@@ -22,7 +25,7 @@ class NotClaimable(Exception):
     """The job is not queued. The argument is its status."""
 
 
-def event(kind: str, detail: str | None = None, by: str | None = None) -> dict[str, str]:
+def event(kind: str, detail: str | None = None, by: str | None = None) -> Event:
     return {name: value for name, value in {"type": kind, "detail": detail, "by": by}.items() if value}
 
 
@@ -31,13 +34,40 @@ def operation_id() -> str:
 
 
 @dataclass(frozen=True)
+class Glance:
+    """What the claim saw besides the job, which spares a run that starts at once several round trips."""
+
+    # Those with no failure on record, while nothing is paused.
+    calm_gates: tuple[str, ...] = ()
+    # The job's order, if it has no book.
+    unbooked_order: str | None = None
+    any_lessons: bool = True
+
+
 class Lease:
-    connection: Connection
-    record: Record
-    token: str
-    claimed_at: datetime
-    webhooks: bool
-    _started: float = field(default_factory=time.monotonic)
+    """Results are staged, and go to Redis with the next write. `flush` before any call that has none."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        record: Record,
+        token: str,
+        claimed_at: datetime,
+        glance: Glance,
+        webhooks: bool,
+    ) -> None:
+        self.connection = connection
+        self.record = record
+        self.token = token
+        self.glance = glance
+        # Picodollars and tokens as of the last write, estimates included.
+        self.spent, self.tokens = record.count("spent"), record.count("tokens")
+        self._claimed_at = claimed_at
+        self._started = time.monotonic()
+        self._webhooks = webhooks
+        self._progress: Progress | None = None
+        self._events: list[Event] = []
+        self._settlement: dict[str, object] | None = None
 
     @property
     def seconds_held(self) -> float:
@@ -45,30 +75,57 @@ class Lease:
 
     def now(self) -> datetime:
         """The time by Redis's clock, so that hosts need not agree."""
-        return self.claimed_at + timedelta(seconds=self.seconds_held)
+        return self._claimed_at + timedelta(seconds=self.seconds_held)
 
-    def write(self, script: str, *, op: str | None = None, **arguments: object) -> str:
-        answer = self.connection.run(
-            script, id=self.record.id, token=self.token, op=op or operation_id(), **arguments
-        )
-        if answer[0] == "fenced":
-            raise LeaseLost
-        return str(unless_shut(answer)[0])
+    def stage(self, progress: Progress, event: Event | None = None) -> None:
+        self._progress = progress
+        if event:
+            self._events.append(event)
 
-    def save(self, progress: Progress, event: dict[str, str] | None = None) -> None:
-        if self._follows_up_erased(progress):
+    def stage_settlement(self, settlement: dict[str, object]) -> None:
+        # One at a time, since each call's reservation carries the settlement before it.
+        assert self._settlement is None
+        self._settlement = settlement
+
+    def flush(self) -> None:
+        if self._progress or self._settlement:
+            self.write("save")
+
+    def write(
+        self, script: str, progress: Progress | None = None, *, op: str | None = None, **arguments: object
+    ) -> str:
+        """If the script refuses, the staged progress and events wait for the next write."""
+        if (progress := progress or self._progress) and self._follows_up_erased(progress):
             progress = remains.of_progress(progress)
-        self.write("save", progress=stored(progress), event=event)
+        answer = self.connection.run(
+            script,
+            id=self.record.id,
+            token=self.token,
+            op=op or operation_id(),
+            progress=progress and stored(progress),
+            earlier_events=self._events or None,
+            settlement=self._settlement,
+            **arguments,
+        )
+        self._settlement = None
+        word, *totals = unless_shut(answer)
+        if word == "fenced":
+            raise LeaseLost
+        if word == "ok":
+            self._progress, self._events = None, []
+        if totals:
+            self.spent, self.tokens = map(int, totals)
+        return str(word)
 
-    def save_before_sending(self, progress: Progress, event: dict[str, str]) -> None:
-        """Raises `Shut` while payouts are paused."""
-        self.write("sending", progress=stored(progress), event=event)
+    def save_before_sending(self, progress: Progress, event: Event, gate: str | None) -> None:
+        """Raises `Shut` while payouts are paused, or that gate is shut."""
+        self.write("sending", progress, event=event, gate=gate)
 
     def release(
         self,
         status: Status,
         progress: Progress | None,
-        event: dict[str, str],
+        event: Event,
         *,
         delay: float = 0,
         escalation: Escalation | None = None,
@@ -76,16 +133,15 @@ class Lease:
         shut: Shut | None = None,
     ) -> None:
         if progress and self._follows_up_erased(progress):
-            progress = remains.of_progress(progress)
             escalation = escalation and remains.of_escalation(escalation)
         order = progress.order if progress else None
         self.write(
             "release",
+            progress,
             order=order and order.id,
             customer=order and order.customer_id,
-            webhooks=self.webhooks,
+            webhooks=self._webhooks,
             status=status,
-            progress=progress and stored(progress),
             event=event,
             delay_ms=milliseconds(delay),
             escalation=escalation and stored(escalation),
@@ -110,11 +166,19 @@ class Leases:
     SWEEP_LIMIT = 200
 
     def __init__(
-        self, connection: Connection, *, worker: str, seconds: float, webhooks: bool = False
+        self,
+        connection: Connection,
+        *,
+        worker: str,
+        seconds: float,
+        webhooks: bool = False,
+        gates: tuple[str, ...] = (),
     ) -> None:
         self._connection = connection
         self._webhooks = webhooks
         self._worker = worker
+        self._gates = gates
+        self._lanes = Broker(connection).lanes
         self._lease_ms = milliseconds(seconds)
         self._swept_at: int | None = None
         self._grace_until: int | None = None
@@ -132,11 +196,14 @@ class Leases:
             lease_ms=self._lease_ms,
             dry_run=dry_run,
             revision=reopen and reopen.count("revision"),
+            gates=self._gates,
         )
         if answer[0] != "ok":
             raise NotClaimable(answer[1])
+        _, now, fields, troubled_gates, unbooked_order, any_lessons = answer
+        glance = Glance(() if troubled_gates else self._gates, unbooked_order, bool(any_lessons))
         lease = Lease(
-            self._connection, Record(job_id, pairs(answer[2])), token, moment(answer[1]), self._webhooks
+            self._connection, Record(job_id, pairs(fields)), token, moment(now), glance, self._webhooks
         )
         self._held[token] = lease
         return lease
@@ -157,11 +224,11 @@ class Leases:
         if held:
             self._connection.run("renew", leases=held, lease_ms=self._lease_ms)
 
-    def sweep(self, queues: list[str]) -> list[list[str]]:
+    def sweep(self) -> list[list[str]]:
         """Queue the jobs that are owed a wake-up, and return their ids, lane by lane."""
         answer = self._connection.run(
             "sweep",
-            queues=queues,
+            queues=self._lanes,
             limit=self.SWEEP_LIMIT,
             lost_after_ms=milliseconds(self.LOST_AFTER_SECONDS),
             backstop_ms=milliseconds(self.BACKSTOP_SECONDS),

@@ -18,8 +18,22 @@ class Ledger:
         self._budget = None if budget is None else str(budget)
         self._recheck_ms = milliseconds(recheck_seconds)
 
-    def reserve(self, lease: Lease, *, step: str, model: str, cost: int, tokens: int, cap: int) -> str | None:
-        """The attempt's id, or None if it does not fit under the cap. Raises `Shut` if it is over budget."""
+    def reserve(
+        self,
+        lease: Lease,
+        *,
+        step: str,
+        model: str,
+        cost: int,
+        tokens: int,
+        cap: int,
+        token_cap: int | None = None,
+        gate: str | None = None,
+    ) -> str | None:
+        """The attempt's id, or None if it does not fit under the caps.
+
+        Raises `Shut` if it is over budget, all is paused, or that gate is shut.
+        """
         attempt = operation_id()
         answer = lease.write(
             "reserve",
@@ -29,6 +43,8 @@ class Ledger:
             cost=str(cost),
             tokens=str(tokens),
             cap=str(cap),
+            token_cap=token_cap,
+            gate=gate,
             budget=self._budget,
             recheck_ms=self._recheck_ms,
         )
@@ -42,23 +58,13 @@ class Ledger:
     def settle_probe(self, day: int, estimate: int, cost: int) -> None:
         self._connection.run("probe", op=operation_id(), day=day, estimate=str(estimate), cost=str(cost))
 
-    def settle(self, job_id: str, attempt: str, usage: Usage | None, cost: int = 0) -> None:
-        """Record what the API reported. No usage means that the call was not billed."""
-        self._connection.run(
-            "settle",
-            id=job_id,
-            attempt=attempt,
-            state="settled" if usage else "unbilled",
-            cost=str(cost),
-            tokens=str(usage.tokens if usage else 0),
-            usage=usage and usage.model_dump(exclude_none=True),
+    def settle(self, lease: Lease, attempt: str, usage: Usage | None, cost: int = 0) -> None:
+        """Stage what the API reported. No usage means that the call was not billed."""
+        billed = {"state": "settled", "usage": usage.model_dump(exclude_none=True)} if usage else {}
+        tokens = str(usage.tokens if usage else 0)
+        lease.stage_settlement(
+            {"attempt": attempt, "state": "unbilled", "cost": str(cost), "tokens": tokens, **billed}
         )
-
-    def totals(self, job_id: str) -> tuple[int, int]:
-        """The job's picodollars and tokens, estimates included."""
-        with self._connection.commands() as redis:
-            spent, tokens = redis.hmget(self._connection.key("job", job_id), "spent", "tokens")
-        return int(spent or 0), int(tokens or 0)
 
     def rows(self, job_id: str) -> list[LedgerRow]:
         with self._connection.commands() as redis:

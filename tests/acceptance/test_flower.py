@@ -14,7 +14,6 @@ from redis import Redis
 
 from makegood.cli.flower import flower
 from makegood.domain.errors import ConfigError
-from makegood.gateways.broker import broker_lists
 from makegood.sandbox.environment import isolated
 from makegood.sandbox.faults import Status
 from makegood.sandbox.model import Mistake
@@ -79,7 +78,7 @@ def running(tmp_path_factory):
         # Before any worker runs, so that the messages can be read.
         for job in JOBS:
             world.submit(job)
-        lanes = broker_lists(world.service.settings)
+        lanes = world.service.broker.lanes
         messages = [message for lane in lanes for message in redis.lrange(lane, 0, -1)]
         broker_tab = browser.get("/broker").text
 

@@ -27,10 +27,10 @@ def break_fence():
     """A worker that has lost its lease writes all the same."""
     write = Lease.write
 
-    def regardless(lease, script, **arguments):
+    def regardless(lease, script, *progress, **arguments):
         with lease.connection.commands() as redis:
             redis.hset(lease.connection.key("job", lease.record.id), "token", lease.token)
-        return write(lease, script, **arguments)
+        return write(lease, script, *progress, **arguments)
 
     Lease.write = regardless
 

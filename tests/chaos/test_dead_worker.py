@@ -1,5 +1,5 @@
-from makegood.gateways.broker import Lane, broker_lists
 from makegood.sandbox.process import wait_until
+from makegood.store.broker import Lane
 from makegood.store.leases import Leases
 from support.orders import missing
 
@@ -10,13 +10,13 @@ def test_a_wake_up_that_died_with_its_worker_is_sent_again_even_behind_a_backlog
     backlog = [f"waiting-{number}" for number in range(40)]
     for job_id in ("begun", "taken", *backlog):
         world.submit(missing(job_id))
-    leases, lanes = world.runtime.leases, broker_lists(world.service.settings)
+    leases, lanes = world.runtime.leases, world.service.broker.lanes
     with world.service.connection.commands() as redis:
         redis.rpop(lanes[Lane.LIVE], 2)
     assert world.sweep() == []
 
     leases.claim("begun")
-    first = wait_until(lambda: leases.sweep(lanes)[Lane.ORPHANED])
+    first = wait_until(lambda: leases.sweep()[Lane.ORPHANED])
 
     assert {"begun", "taken"} <= set(first)
     assert (backlog[-1] in first, world.sweep()) == (False, [])

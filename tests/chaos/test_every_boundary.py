@@ -59,9 +59,8 @@ def bought(world, job):
 
 
 def reply_was_unsaved(passed):
-    return [boundary for boundary in passed if boundary in ("after model", "after save")][-1:] == [
-        "after model"
-    ]
+    """Whatever the worker does next after a model's reply, it saves the reply first."""
+    return passed[-1] == "after model"
 
 
 @pytest.mark.parametrize(

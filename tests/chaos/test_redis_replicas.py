@@ -7,7 +7,6 @@ from types import SimpleNamespace
 import pytest
 
 from makegood.domain.errors import StoreUnavailable
-from makegood.gateways.broker import broker_lists
 from makegood.job.runner import run_job
 from makegood.job.runtime import Runtime
 from makegood.sandbox.process import wait_until
@@ -127,5 +126,5 @@ def test_a_wake_up_that_a_demoted_master_refuses_makes_the_next_one_connect_afre
         redis.replicaof("NO", "ONE")
         broker.wake(["second"])
 
-        assert sum(map(redis.llen, broker_lists(pair.world.service.settings))) == 2
+        assert sum(map(redis.llen, pair.world.service.broker.lanes)) == 2
         wait_until(lambda: not before & {client["id"] for client in redis.client_list()}, timeout=5)

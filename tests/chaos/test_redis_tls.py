@@ -9,11 +9,12 @@ import trustme
 from kombu.exceptions import OperationalError
 
 from makegood.domain.errors import StoreUnavailable
-from makegood.gateways.broker import RUN_JOB, broker_lists, celery_app
+from makegood.gateways.broker import celery_app
 from makegood.operations.service import Service
 from makegood.sandbox.process import free_port, wait_until
 from makegood.sandbox.redis import LocalRedis
 from makegood.settings.environment import Settings
+from makegood.store.broker import RUN_JOB
 from support.deployments import AWKWARD_PASSWORD, Flower, deployment, endings, hand_in
 
 
@@ -61,7 +62,7 @@ def test_two_deployments_work_over_tls_and_see_nothing_of_each_other(tls, tmp_pa
         assert set(flower.results()) == {*our_ids, "ours-event"}
         assert [theirs.get(job_id).status for job_id in their_ids] == ["queued"] * 3
         with theirs.service.connection.commands() as redis:
-            assert sum(map(redis.llen, broker_lists(theirs.service.settings))) == 3
+            assert sum(map(redis.llen, theirs.service.broker.lanes)) == 3
         assert (theirs.drive("same-0").outcome, theirs.paid()) == ("refunded", [120])
         told = flower.all_it_tells() + worker.output()
         assert f"makegood-{worker.pid}@" in told

@@ -253,7 +253,9 @@ def test_a_model_that_only_talks_of_refunding_is_reminded_to_act(world):
 
 def test_a_crash_cannot_turn_a_call_for_a_person_into_their_consent(world, monkeypatch):
     world.configure(lease_seconds=0.01)
-    world.model.script("investigator", calls(("escalate", {"reason": "Glass."})), calls(proposal()))
+    # The reply is saved before the order is read, so it outlives the crash.
+    turn = calls(("escalate", {"reason": "Glass."}), ("getOrder", {"order_id": "A-1002"}))
+    world.model.script("investigator", turn, calls(proposal()))
     world.submit(words("Help"))
     with monkeypatch.context() as patch:
         patch.setattr(Lease, "release", Mock(side_effect=StoreUnavailable("down")))

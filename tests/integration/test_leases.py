@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from makegood.domain.jobs import Status as JobStatus
-from makegood.gateways.broker import broker_lists
 from makegood.job import steps
 from makegood.job.endings import End
 from makegood.job.runner import run_job
@@ -36,7 +35,7 @@ def test_an_expired_lease_is_swept_and_its_holder_can_write_nothing(world):
     wait_until(world.sweep)
 
     for write in (
-        lambda: stale.save(Progress(step=Step.DONE)),
+        lambda: stale.write("save", Progress(step=Step.DONE)),
         lambda: stale.release(JobStatus.DONE, None, event("done")),
         lambda: world.runtime.ledger.reserve(stale, step="write", model="m", cost=1, tokens=1, cap=9),
     ):
@@ -53,7 +52,7 @@ def test_a_write_that_is_repeated_after_a_lost_reply_counts_once(world):
             lease.write("reserve", op="same", step="write", model="m", cost="7", tokens="1", cap="9") == "ok"
         )
 
-    assert world.runtime.ledger.totals("job") == (7, 1)
+    assert (lease.spent, lease.tokens) == (7, 1)
 
 
 def test_the_heartbeat_renews_a_lease_until_its_job_is_past_its_deadline(world):
@@ -78,7 +77,7 @@ def test_a_lost_wake_up_is_sent_again_only_once_the_broker_is_empty(world, monke
     assert world.sweep() == []
 
     with world.service.connection.commands() as redis:
-        assert redis.delete(*broker_lists(world.service.settings)) == 1
+        assert redis.delete(*world.service.broker.lanes) == 1
     assert world.sweep() == ["job"]
 
 
@@ -155,4 +154,4 @@ def test_after_redis_was_away_live_workers_get_time_to_renew(world, monkeypatch)
         redis.zadd(world.service.connection.key("status", "running"), {"job": 1})
 
     assert (world.sweep(), world.get().status) == ([], "running")
-    assert world.new_runtime().leases.sweep(broker_lists(world.runtime.settings))[0] == ["job"]
+    assert world.new_runtime().leases.sweep()[0] == ["job"]

@@ -101,8 +101,9 @@ def test_the_cap_holds_to_the_picodollar_at_its_largest(world):
     attempt = reserve(cap - 1)
     assert (reserve(2), bool(reserve(1)), reserve(1)) == (None, True, None)
     for _ in range(2):
-        ledger.settle("job", attempt, Usage(input=3), cap - 7)
-    assert ledger.totals("job") == (cap - 6, 4)
+        ledger.settle(lease, attempt, Usage(input=3), cap - 7)
+        lease.flush()
+    assert (lease.spent, lease.tokens) == (cap - 6, 4)
 
 
 @pytest.mark.parametrize(

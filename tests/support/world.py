@@ -7,7 +7,6 @@ from decimal import Decimal
 from uuid import uuid4
 
 from makegood.domain.jobs import Status
-from makegood.gateways.broker import broker_lists
 from makegood.job.runner import run_job
 from makegood.job.runtime import Runtime
 from makegood.operations import lookup, submit
@@ -121,11 +120,7 @@ class World:
         return Review(self.service, job_id, "reviewer")
 
     def sweep(self):
-        return [
-            job_id
-            for lane in self.runtime.leases.sweep(broker_lists(self.runtime.settings))
-            for job_id in lane
-        ]
+        return [job_id for lane in self.runtime.leases.sweep() for job_id in lane]
 
     def once(self, job_id="job"):
         """One run of the job, as soon as it is due."""

@@ -1,8 +1,9 @@
 -- Gives a queued job to one worker, under a lease and a fencing token.
 -- With `revision`, it reopens a job that is at rest instead, if the job is still as it was read.
 -- With `dry_run`, a job that has not begun becomes a dry run.
--- arg: id, token, worker, lease_ms, dry_run, revision
--- keys: job, events, status:*
+-- It also answers what the run would otherwise ask first: see `Glance`.
+-- arg: id, token, worker, lease_ms, dry_run, revision, gates
+-- keys: job, events, status:*, gate, book, lessons
 
 local id = arg.id
 if field(id, 'token') ~= arg.token then
@@ -19,4 +20,10 @@ if field(id, 'token') ~= arg.token then
   -- A job that only looks whether its wait is over would fill the audit trail.
   if not field(id, 'waiting_for') then log(id, {type = 'started', by = arg.worker}) end
 end
-return {'ok', now, record(id)}
+
+local gates = {key('gate', 'pause-all')}
+for n, gate in ipairs(arg.gates) do gates[n + 1] = key('gate', gate) end
+local read, request = pcall(cjson.decode, field(id, 'request'))
+local order = read and type(request) == 'table' and type(request.order_id) == 'string' and request.order_id
+local unbooked = order and redis.call('EXISTS', key('book', order)) == 0 and order
+return {'ok', now, record(id), redis.call('EXISTS', unpack(gates)), unbooked, redis.call('EXISTS', key('lessons'))}

@@ -1,11 +1,11 @@
 -- Saves the intent to pay. Two jobs on one order meet here: the book must be the one that the decision
 -- was made on, and the balance and the limits must hold. Sums are minor units, below 2^53.
--- arg: id, token, op, progress, event, order, version, entries, reference, currency, day,
+-- arg: order, version, next_version, entries, reference, currency, day,
 --      amount, total_paid, committed (the book's other live entries), daily_limit,
 --      customer, customer_limit, customer_days
 -- keys: job, events, book, customer, payouts, gate:pause-*
 
-local refusal = fence() or paused('pause-all', 'pause-payouts')
+local refusal = fence() or first_shut('pause-all', 'pause-payouts')
 if refusal then return refusal end
 if book_is_stale() then return {'stale'} end
 

@@ -1,7 +1,10 @@
--- Stores what a read of the order added to its book. It needs no fence, as it records only facts.
--- arg: order, version, entries
--- keys: book
+-- Stores what a read or a payment added to an order's book. That needs no fence, as it records only facts.
+-- With a token, it is a worker's write as well.
+-- arg: order, version, next_version, entries
+-- keys: book, job, events
 
+local refusal = arg.token and fence()
+if refusal and refusal[1] == 'ok' then return refusal end
 if book_is_stale() then return {'stale'} end
 write_book()
-return {'ok'}
+return refusal or arg.token and commit() or {'ok'}

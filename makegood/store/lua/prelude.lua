@@ -188,26 +188,12 @@ local function announce(id, wanted)
   redis.call('ZADD', key('outbox'), now, delivery)
 end
 
--- The answer for a writer that must not go on: one that lost its lease, or one whose write went
--- through already and is being repeated because the reply was lost.
-local function fence()
-  if field(arg.id, 'op') == arg.op then return {'ok'} end
-  if field(arg.id, 'token') ~= arg.token then return {'fenced'} end
-end
-
-local function commit()
-  set(arg.id, 'op', arg.op)
-  if arg.progress then set(arg.id, 'progress', arg.progress) end
-  log(arg.id, arg.event)
-  return {'ok'}
-end
-
 local function book_is_stale()
-  return tonumber(redis.call('HGET', key('book', arg.order), 'version') or 0) ~= arg.version
+  return (redis.call('HGET', key('book', arg.order), 'version') or '0') ~= arg.version
 end
 
 local function write_book()
-  redis.call('HSET', key('book', arg.order), 'format', FORMAT, 'version', arg.version + 1, 'entries', arg.entries)
+  redis.call('HSET', key('book', arg.order), 'format', FORMAT, 'version', arg.next_version, 'entries', arg.entries)
 end
 
 local function shut(gate, ...)
@@ -216,8 +202,8 @@ local function shut(gate, ...)
   redis.call('SADD', key('gates'), gate)
 end
 
--- The first of the named pauses that is on, and its cause.
-local function paused(...)
+-- The first of the named gates that is shut, and its cause.
+local function first_shut(...)
   for _, gate in ipairs({...}) do
     local cause = redis.call('HGET', key('gate', gate), 'cause')
     if cause then return {'shut', gate, cause} end
@@ -240,4 +226,42 @@ end
 local function respend(day, estimate, cost)
   redis.call('DECRBY', key('spend', day), estimate)
   redis.call('INCRBY', key('spend', day), cost)
+end
+
+-- Replaces an attempt's estimate with what it cost.
+local function settle(call)
+  local job, ledger = key('job', arg.id), key('ledger', arg.id)
+  local row = cjson.decode(redis.call('HGET', ledger, call.attempt) or '{}')
+  if row.state ~= 'estimated' or is_newer(arg.id) then return end
+  for name, truth in pairs({spent = {row.cost, call.cost}, tokens = {row.tokens, call.tokens}}) do
+    if truth[1] ~= '0' then redis.call('HINCRBY', job, name, '-' .. truth[1]) end
+    redis.call('HINCRBY', job, name, truth[2])
+  end
+  respend(row.day, row.cost, call.cost)
+  row.state, row.cost, row.tokens, row.usage = call.state, call.cost, call.tokens, call.usage
+  redis.call('HSET', ledger, call.attempt, cjson.encode(row))
+end
+
+-- A worker's write is `fence()`, its own work, then `commit()`. Besides the script's own arguments it has
+-- id, token, op and event, and carries what the worker has staged: progress, earlier_events, settlement.
+
+local function with_totals(word)
+  local spent, tokens = unpack(redis.call('HMGET', key('job', arg.id), 'spent', 'tokens'))
+  return {word, spent or '0', tokens or '0'}
+end
+
+-- The answer for a writer that must not go on: one that lost its lease, or one whose write went through
+-- already and is being repeated because the reply was lost. A late model reply is the truth all the same.
+local function fence()
+  if arg.settlement then settle(arg.settlement) end
+  local op, token = unpack(redis.call('HMGET', key('job', arg.id), 'op', 'token'))
+  if op == arg.op then return with_totals('ok') end
+  if token ~= arg.token then return {'fenced'} end
+end
+
+local function commit()
+  if arg.progress then set(arg.id, 'op', arg.op, 'progress', arg.progress) else set(arg.id, 'op', arg.op) end
+  for _, event in ipairs(arg.earlier_events or {}) do log(arg.id, event) end
+  log(arg.id, arg.event)
+  return with_totals('ok')
 end

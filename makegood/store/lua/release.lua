@@ -1,5 +1,5 @@
 -- Ends a run: the job is done, cancelled, escalated, or waiting for its due time or for a gate to open.
--- arg: id, token, op, status, progress, escalation, delay_ms, waiting_for, gate, tried, event, order, customer, webhooks
+-- arg: status, escalation, delay_ms, waiting_for, gate, tried, order, customer, webhooks
 -- keys: job, events, status:*, parked, gates, order_jobs, customer_jobs, delivery, outbox, queue*
 
 local refusal = fence()
@@ -19,6 +19,6 @@ if arg.gate then
   redis.call('SADD', key('gates'), arg.gate)
 end
 index(id, arg.order, arg.customer)
-commit()
+local answer = commit()
 announce(id, arg.webhooks)
-return {'ok'}
+return answer

@@ -1,14 +1,16 @@
--- Sets a call's worst case aside, if it fits under the job's cap and the fleet's budget.
--- Until it is settled, it counts as spent.
--- arg: id, token, op (also names the attempt), cap, cost, tokens, step, model, budget, recheck_ms
--- keys: job, ledger, spend, gate:budget
+-- Sets a call's worst case aside, if it fits under the job's caps and the fleet's budget.
+-- Until it is settled, it counts as spent. `op` also names the attempt.
+-- arg: cost, cap, tokens, token_cap, step, model, budget, recheck_ms,
+--      gate, if the worker took it for open without asking
+-- keys: job, ledger, spend, gate, gate:budget, gate:pause-all
 
-local refusal = fence()
+local refusal = fence() or first_shut('pause-all', arg.gate)
 if refusal then return refusal end
 
 -- Exact, as caps stay below 2^53 picodollars.
-if tonumber(field(arg.id, 'spent') or 0) + tonumber(arg.cost) > tonumber(arg.cap) then
-  return {'over_cap'}
+local over = with_totals('over_cap')
+if over[2] + arg.cost > tonumber(arg.cap) or over[3] + arg.tokens > (arg.token_cap or math.huge) then
+  return over
 end
 
 local day = spend(arg.cost, arg.budget)

@@ -1,5 +1,4 @@
--- Saves a step's result.
--- arg: id, token, op, progress, event
--- keys: job, events
+-- Saves what the worker has staged.
+-- keys: job, events, ledger, spend
 
 return fence() or commit()

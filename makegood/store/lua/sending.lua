@@ -1,5 +1,5 @@
 -- Records that a refund is about to be sent. Once `pause` has returned, no job gets past here.
--- arg: id, token, op, progress, event
--- keys: job, events, gate:pause-all, gate:pause-payouts
+-- arg: gate, if the worker took it for open without asking
+-- keys: job, events, gate, gate:pause-all, gate:pause-payouts
 
-return fence() or paused('pause-all', 'pause-payouts') or commit()
+return fence() or first_shut('pause-all', 'pause-payouts', arg.gate) or commit()

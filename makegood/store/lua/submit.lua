@@ -1,8 +1,8 @@
 -- Accepts jobs, each once. Answers with a word for each: new, same, conflict or newer.
 -- A job with `replaces` takes the place of a cancelled one that is still at that revision.
--- arg: op, producer, batch, with_records, jobs (id, request, fingerprint, dry_run, order, customer, replaces,
---      and the progress that a replacement starts from)
--- keys: job, events, ledger, jobs, sequence, status:*, producer, order_jobs, customer_jobs, batch*
+-- arg: op, producer, batch, with_records, lane, jobs (id, request, fingerprint, dry_run, order, customer,
+--      replaces, wake_up, and the progress that a replacement starts from)
+-- keys: job, events, ledger, jobs, sequence, status:*, producer, order_jobs, customer_jobs, batch*, the lane
 
 local function unlist(id)
   redis.call('ZREM', key('producer', field(id, 'producer')), id)
@@ -50,6 +50,7 @@ local function accept(job, op)
   redis.call('ZADD', key('producer', arg.producer), place, id)
   index(id, job.order, job.customer)
   log(id, {type = 'accepted', by = arg.producer})
+  if job.wake_up then redis.call('LPUSH', arg.lane, job.wake_up) end
   return 'new'
 end
 

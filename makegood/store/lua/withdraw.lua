@@ -1,5 +1,5 @@
 -- Gives up an intent that surely paid nothing, and frees its share of the book and the limits.
--- arg: id, token, op, progress, event, order, version, entries, reference, customer, currency, day, amount
+-- arg: order, version, next_version, entries, reference, customer, currency, day, amount
 -- keys: job, events, book, customer, payouts
 
 local refusal = fence()

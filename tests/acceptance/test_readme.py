@@ -5,7 +5,6 @@ import importlib
 import os
 import re
 import shlex
-import subprocess
 import sysconfig
 from contextlib import ExitStack
 from decimal import Decimal
@@ -60,15 +59,19 @@ class Reader(ExitStack):
     def __init__(self, folder, ours, **variables):
         super().__init__()
         self._folder, self._ours, self._exports = folder, ours, []
+        self._started = 0
         self._env = isolated(PATH=os.pathsep.join((sysconfig.get_path("scripts"), os.defpath)), **variables)
 
     def follow(self):
-        """What each command printed, with the Python example's under "python"."""
-        printed = {}
+        """What each command printed, with the Python example's under "python".
+
+        Only the worker is waited for in turn. The rest overlap, since the doctor idles for two seconds.
+        """
+        commands = {}
         for language, block in blocks(README):
             assert language in ("sh", "python"), f"this test cannot run a {language!r} block"
             if language == "python":
-                printed["python"] = self._run(f"python -c {shlex.quote(block)}")
+                commands["python"] = self._start(f"python -c {shlex.quote(block)}")
                 continue
             for line in shell_lines(block):
                 if line.startswith("export "):
@@ -77,8 +80,10 @@ class Reader(ExitStack):
                     self._start_worker(line.removesuffix("&"))
                 elif line not in (*RUN_ELSEWHERE, RUNS_THIS_TEST):
                     assert re.fullmatch(r"makegood [^&]+", line), f"no test runs the README's {line!r}"
-                    printed[line] = self._run(line)
-        return printed
+                    commands[line] = self._start(line)
+        for line, process in commands.items():
+            assert process.wait(90) == 0, f"{line}\n{process.output()}"
+        return {line: process.output() for line, process in commands.items()}
 
     def _shell(self, line):
         script = "\n".join([*self._exports, f"exec {line}"])
@@ -88,21 +93,15 @@ class Reader(ExitStack):
         assert not strangers, "the README names an address that this test does not replace"
         return ["/bin/sh", "-ec", script]
 
-    def _run(self, line):
-        ran = subprocess.run(
-            self._shell(line),
-            env=self._env,
-            cwd=self._folder,
-            input="",
-            capture_output=True,
-            encoding="utf-8",
-        )
-        assert ran.returncode == 0, f"{line}\n{ran.stdout}{ran.stderr}"
-        return ran.stdout
+    def _start(self, line):
+        self._started += 1
+        log = self._folder / f"{self._started}.log"
+        process = Process(self._shell(line), env=self._env, log=log, cwd=self._folder)
+        self.callback(process.kill)
+        return process
 
     def _start_worker(self, line):
-        worker = Process(self._shell(line), env=self._env, log=self._folder / "worker.log", cwd=self._folder)
-        self.callback(worker.kill)
+        worker = self._start(line)
         wait_until(lambda: " ready." in worker.output() or not worker.running, timeout=60, what="the worker")
         assert worker.running, worker.output()
 

@@ -1,4 +1,4 @@
-"""Times the console's queue page over a long human queue: `python benchmarks/human_queue.py [ENTRIES]`."""
+"""Times the console's queue page over a long human queue: `python -m benchmarks.human_queue [ENTRIES]`."""
 
 import random
 import re
@@ -7,12 +7,14 @@ import sys
 import tempfile
 import time
 from datetime import UTC, datetime
+from decimal import Decimal
 from pathlib import Path
 
 import httpx2
+from pydantic import SecretStr
 
 from makegood.domain.escalations import Action, Escalation, MoneyMoved, Reason
-from makegood.domain.jobs import JobRequest
+from makegood.domain.jobs import JobRequest, Status
 from makegood.operations import assignments
 from makegood.operations.reviewers import Reviewers, new_password
 from makegood.operations.service import Service
@@ -20,41 +22,31 @@ from makegood.sandbox.environment import MAKEGOOD, isolated
 from makegood.sandbox.process import Process, free_port, wait_until
 from makegood.sandbox.redis import LocalRedis
 from makegood.settings.environment import Settings
+from makegood.store.leases import Leases, event
 from makegood.store.progress import Progress
-from makegood.store.records import milliseconds, stored
 
 REPEATS = 20
-SPACING_MS = 1000
 
 
 def fill(service: Service, size: int) -> None:
-    """Marks the jobs escalated by hand, which is quicker than workers. The queue then indexes them itself."""
-    dice, key = random.Random(0), service.connection.key
-    began = milliseconds(time.time()) - size * SPACING_MS
-    for start in range(0, size, 500):
-        numbers = range(start, min(size, start + 500))
-        requests = [
-            JobRequest(id=f"job-{n}", order_id=f"A-{n}", customer_id=f"c-{n // 5}", reason="late")
-            for n in numbers
-        ]
-        service.jobs.add(requests, "benchmark", with_records=False)
-        with service.connection.commands() as redis, redis.pipeline(transaction=False) as pipeline:
-            for n in numbers:
-                entry = Escalation(
-                    money_moved=dice.choice(list(MoneyMoved)),
-                    reason=dice.choice([Reason.NEEDS_APPROVAL] * 6 + [Reason.COST_CAP, Reason.SENSITIVE]),
-                    detail="",
-                    amount="150.00",
-                    currency="USD",
-                    actions=(Action.RETRY,),
-                    at=datetime.now(UTC),
-                )
-                progress = Progress(locale=dice.choice(["en", "th", "zh-CN", "ru"]))
-                fields = {"status": "escalated", "escalation": stored(entry), "progress": stored(progress)}
-                pipeline.hset(key("job", f"job-{n}"), mapping=fields)
-            pipeline.zadd(key("status", "escalated"), {f"job-{n}": began + n * SPACING_MS for n in numbers})
-            pipeline.delete(key("status", "queued")).execute()
-    service.queue.size()
+    """Escalates the jobs as a worker would, without running them."""
+    dice, leases = random.Random(0), Leases(service.connection, worker="benchmark", seconds=60)
+    for n in range(size):
+        request = JobRequest(id=f"job-{n}", order_id=f"A-{n}", customer_id=f"c-{n // 5}", reason="late")
+        service.jobs.add([request], "benchmark", with_records=False)
+        entry = Escalation(
+            money_moved=dice.choice(list(MoneyMoved)),
+            reason=dice.choice([Reason.NEEDS_APPROVAL] * 6 + [Reason.COST_CAP, Reason.SENSITIVE]),
+            detail="",
+            amount=Decimal("150.00"),
+            currency="USD",
+            actions=(Action.RETRY,),
+            at=datetime.now(UTC),
+        )
+        progress = Progress(locale=dice.choice(["en", "th", "zh-CN", "ru"]))
+        lease = leases.claim(request.id)
+        lease.release(Status.ESCALATED, progress, event("escalated"), escalation=entry)
+        leases.forget(lease)
     for n in range(0, size, max(1, size // 100)):
         assignments.take(service, f"job-{n}", "support")
 
@@ -64,7 +56,7 @@ def measure(client: httpx2.Client, size: int) -> None:
         "",
         f"page={max(1, size // 50)}",
         "reason=needs_approval&language=th&money_moved=no",
-        "assigned=nobody&overdue=true",
+        "assigned=nobody",
         "assigned=me",
         "q=c-7",
     )
@@ -81,7 +73,7 @@ def main(size: int) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         LocalRedis(Path(folder), options=["--appendonly", "no"]) as redis,
-        Service(Settings(redis_url=redis.url, key_prefix="makegood")) as service,
+        Service(Settings(redis_url=SecretStr(redis.url), key_prefix="makegood")) as service,
     ):
         fill(service, size)
         password, port = new_password(), free_port()

@@ -1,4 +1,7 @@
-"""Keeps .venv in step with requirements.txt and pyproject.toml. `./run` calls this first."""
+"""Keeps .venv in step with requirements.txt and pyproject.toml. `./run` calls this first.
+
+Given `bench`, it keeps .venv-bench instead, so that the peers' dependencies stay out of the tests.
+"""
 
 import fcntl
 import hashlib
@@ -9,7 +12,9 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-VENV = ROOT / ".venv"
+BENCH = sys.argv[1:] == ["bench"]
+VENV = ROOT / (".venv-bench" if BENCH else ".venv")
+PINS = ROOT / ("benchmarks/requirements.txt" if BENCH else "requirements.txt")
 PYTHON = VENV / "bin" / "python"
 STAMP = VENV / "installed"
 MADE_IN = VENV / "made-in"
@@ -22,7 +27,7 @@ def install() -> None:
             shutil.rmtree(VENV / folder, ignore_errors=True)
         venv.create(VENV, symlinks=True)
     MADE_IN.write_bytes(bytes(ROOT))
-    pins: list[str | Path] = ["--requirement", ROOT / "requirements.txt", "--editable", ROOT]
+    pins: list[str | Path] = ["--requirement", PINS, "--editable", ROOT]
     subprocess.run(
         [*pip(), "install", "--quiet", "--disable-pip-version-check", *pins], check=True, stdout=sys.stderr
     )
@@ -49,14 +54,14 @@ def works(*command: str | Path) -> bool:
 
 
 def main() -> None:
-    sources = b"".join((ROOT / name).read_bytes() for name in ("requirements.txt", "pyproject.toml"))
+    sources = PINS.read_bytes() + (ROOT / "pyproject.toml").read_bytes()
     wanted = hashlib.sha256(sources + bytes(ROOT)).hexdigest()
     VENV.mkdir(exist_ok=True)
     with (VENV / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if PYTHON.exists() and STAMP.exists() and STAMP.read_text() == wanted:
             return
-        print("Installing makegood's dependencies into .venv ...", file=sys.stderr)
+        print(f"Installing makegood's dependencies into {VENV.name} ...", file=sys.stderr)
         try:
             install()
         except subprocess.CalledProcessError:
@@ -70,4 +75,4 @@ if __name__ == "__main__":
     except KeyboardInterrupt:
         sys.exit(130)
     except OSError as error:
-        sys.exit(f"Cannot set up .venv: {error}")
+        sys.exit(f"Cannot set up {VENV.name}: {error}")

@@ -71,6 +71,14 @@ def test_tests_run_in_the_checkout_from_anywhere(run, clone):
     assert run(clone, "test", "-kone or two").stdout == f"{clone}|-kone or two\n"
 
 
+def test_the_benchmarks_get_an_environment_of_their_own(run, clone):
+    (clone / "benchmarks").mkdir()
+    (clone / "benchmarks/requirements.txt").touch()
+    (clone / "benchmarks/speed.py").write_text("import sys; print(sys.prefix, *sys.argv[1:])")
+    assert run(clone, "bench", "race").stdout == f"{clone}/.venv-bench race\n"
+    assert not (clone / ".venv").exists()
+
+
 def test_a_change_of_pins_installs_again(run, clone):
     run(clone)
     (clone / "requirements.txt").write_text("rich==15.0.1\n")

@@ -1,0 +1,33 @@
+"""The engines in the race.
+
+Each module has `services`, which starts what the engine needs and gives its processes by name, and `Driver`,
+which lives in a process of its own and does what a user's program would.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from benchmarks.speed.stage import Json, Stage
+
+# How often a driver asks whether its jobs have ended.
+POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Services:
+    address: str
+    pids: dict[str, int]
+
+
+class Driver(Protocol):
+    def run(self, jobs: list[Json]) -> None:
+        """Hand over the jobs one by one, and return once all have ended."""
+
+    def replies(self, jobs: list[Json]) -> list[str | None]: ...
+
+
+class Engine(Protocol):
+    services: Callable[[Stage], AbstractContextManager[Services]]
+    Driver: Callable[[str], Driver]

@@ -1,0 +1,67 @@
+"""DBOS: a workflow of steps, enqueued by a client and run from a queue in Postgres by a worker process."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dbos import DBOS, DBOSClient
+
+from benchmarks.speed.postgres import postgres
+from benchmarks.speed.stage import THREADS, Json, Stage, await_line
+from benchmarks.speed.steps import STEPS, State, steps_of, tools
+from makegood.sandbox.process import Process
+
+from . import POLL_SECONDS, Services
+
+_QUEUE = "refunds"
+# At its default of a second, the queue would start at most THREADS jobs a second.
+_QUEUE_POLL_SECONDS = 0.05
+
+
+@contextmanager
+def services(stage: Stage) -> Iterator[Services]:
+    with postgres() as (server, url):
+        argv = [sys.executable, "-m", __name__, url]
+        with Process(argv, env=stage.env(), log=stage.folder / "dbos.log") as worker:
+            await_line(worker, "listening")
+            yield Services(url, {"worker": worker.pid, "database": server.pid})
+
+
+class Driver:
+    def __init__(self, address: str) -> None:
+        self._client = DBOSClient(system_database_url=address)
+
+    def run(self, jobs: list[Json]) -> None:
+        for job in jobs:
+            self._client.enqueue(
+                {"workflow_name": "refund", "queue_name": _QUEUE, "workflow_id": job["id"]}, job
+            )
+        while self._client.list_queued_workflows(limit=1, load_input=False, load_output=False):
+            time.sleep(POLL_SECONDS)
+
+    def replies(self, jobs: list[Json]) -> list[str | None]:
+        return [self._client.retrieve_workflow(job["id"]).get_result() for job in jobs]
+
+
+def work(url: str) -> None:
+    DBOS(config={"name": "refunds", "system_database_url": url, "log_level": "WARNING"})
+    durable = {step: DBOS.step()(step) for step in STEPS}
+
+    def refund(job: Json) -> str:
+        state: State = {"job": job}
+        for step in steps_of(job):
+            state |= durable[step](state)
+        return str(state["reply"])
+
+    DBOS.workflow(name="refund")(refund)
+    tools()
+    DBOS.launch()
+    DBOS.register_queue(_QUEUE, worker_concurrency=THREADS, polling_interval_sec=_QUEUE_POLL_SECONDS)
+    print("listening", flush=True)
+    threading.Event().wait()
+
+
+if __name__ == "__main__":
+    work(sys.argv[1])

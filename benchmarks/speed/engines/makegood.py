@@ -1,0 +1,34 @@
+"""makegood as shipped: the client, `makegood worker` with events on, and Redis syncing every write."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from redis import Redis
+
+from benchmarks.speed.stage import Json, Stage
+from makegood import Client
+
+from . import POLL_SECONDS, Services
+
+
+@contextmanager
+def services(stage: Stage) -> Iterator[Services]:
+    with stage.redis() as redis, stage.worker(redis) as worker:
+        assert redis.process
+        yield Services(redis.url, {"worker": worker.pid, "database": redis.process.pid})
+
+
+class Driver:
+    def __init__(self, address: str) -> None:
+        self._client = Client(address)
+        self._redis = Redis.from_url(address, protocol=2)
+
+    def run(self, jobs: list[Json]) -> None:
+        for job in jobs:
+            self._client.submit(job)
+        while self._redis.exists(*(f"makegood:status:{name}" for name in ("queued", "running", "waiting"))):
+            time.sleep(POLL_SECONDS)
+
+    def replies(self, jobs: list[Json]) -> list[str | None]:
+        return [self._client.get(job["id"]).reply for job in jobs]

@@ -26,4 +26,4 @@ def resume(payouts: Payouts = False, everything: Everything = False, by: By = No
         lifted = [service.gates.resume(one, who(by)) for one in chosen]
         left = [gate.cause for gate in service.gates.shut()]
     done = "Resumed" if any(lifted) else "Nothing to resume"
-    print(done + "".join(f"; still {cause}" for cause in left) + ".")
+    print(done + "".join(f". Jobs still wait: {cause}" for cause in left) + ".")

@@ -13,6 +13,7 @@ from makegood.operations.erase import erase as erase_all
 from makegood.operations.owners import AskShop, belongings
 from makegood.settings.environment import ShopAccess
 
+_ASK_THE_SHOP = "Set MAKEGOOD_SHOP_URL so that the shop is asked, or use --order."
 _MOST_NAMED = 10
 _TOLD = {
     Fate.CANCELLED: "cancelled; no money moved",
@@ -36,7 +37,7 @@ def erase(
         raise typer.BadParameter("must be a customer's id", param_hint="--customer")
     name = who(by)
     with connect() as service:
-        found = belongings(service, customer, orders or (), _shop())
+        found = belongings(service, customer, orders or (), shop := _shop())
         if found.jobs and sys.stdin.isatty() and not yes:
             question = f"Erase the text of {_jobs(len(found.jobs))} of {customer}, cancelling open ones?"
             typer.confirm(f"{question} This cannot be undone.", abort=True, err=True)
@@ -46,9 +47,10 @@ def erase(
     else:
         _tell(result)
     if result.unknown:
+        remedy = "If they are this customer's, use --order." if shop else _ASK_THE_SHOP
         terminal.say(
             "Left alone, since they name only an order whose customer is not known: "
-            f"{_some(list(result.unknown))}. Set MAKEGOOD_SHOP_URL so that the shop is asked, or use --order."
+            f"{_some(list(result.unknown))}. {remedy}"
         )
     if left := [job_id for job_id, fate in result.jobs.items() if fate is Fate.UNREADABLE]:
         raise MakegoodError(

@@ -73,6 +73,7 @@ def _heading(story: Story) -> list[tuple[str, object]]:
         ("Ticket", story.ticket_url),
         ("Lessons", ", ".join(story.lessons)),
         ("Cost", f"${story.cost_usd:f}"),
+        ("Revision", story.escalation and str(story.revision)),
     ]
 
 

@@ -238,6 +238,8 @@ def test_an_operator_can_pause_see_why_jobs_wait_cancel_and_resume(world, makego
     assert re.search(r"payouts are paused by operator, for \d+ s; 1 waiting", makegood("status")[1])
     assert "120.00 of 175000 THB" in makegood("status")[1]
     assert "money has already moved: 120.00 THB" in makegood("jobs", "cancel", "paid")[1]
+    makegood("pause", "--by", "ops")
+    assert makegood("resume", "--payouts")[1].endswith(". Jobs still wait: everything is paused by ops.\n")
     assert (makegood("resume")[1], world.drive().outcome) == ("Resumed.\n", "refunded")
 
     assert makegood("reconcile")[0] == 0

@@ -21,6 +21,7 @@ from makegood.sandbox.process import Process, free_port, wait_until
 from makegood.sandbox.redis import redis_binary
 from makegood.sandbox.shop import SampleShop
 from makegood.settings.environment import PREFIX, WorkerSettings
+from makegood.settings.stripe import StripeSettings
 from support.orders import dinner, missing
 
 ROOT = Path(__file__).parents[2]
@@ -143,7 +144,9 @@ def test_workers_can_be_scaled_and_get_time_to_finish_a_model_call(every):
 
 
 def test_every_setting_reaches_the_real_workers_and_none_the_demo(every, tmp_path):
-    fields = WorkerSettings.model_fields
+    fields = WorkerSettings.model_fields | StripeSettings.model_fields
+    # The SDK's own, which is read only to be refused.
+    del fields["stripe_log"]
     own = {field.validation_alias or PREFIX + name.upper(): "own" for name, field in fields.items()}
     own["MAKEGOOD_CONFIG_DIR"] = str(tmp_path)
     given = services("--profile=demo", **own)

@@ -2,11 +2,12 @@
 
 from kombu.transport import redis
 
-from makegood.gateways.broker import celery_app
+from makegood.gateways.celery_app import celery_app
 from makegood.job import preflight
 from makegood.job.runtime import Runtime
 from makegood.settings.environment import WorkerSettings
 
+from .consumer import Consumer
 from .lifecycle import Lifecycle
 
 # With no record of unacknowledged messages there is nothing to restore, and kombu would dump them into
@@ -16,5 +17,6 @@ redis.Channel.do_restore = False
 _settings = WorkerSettings.read()
 app = celery_app(_settings)
 app.runtime = Runtime(_settings, preflight.check(_settings))
+app.conf.worker_consumer = Consumer
 app.conf.include = ["makegood.tasks.jobs"]
 app.steps["worker"].add(Lifecycle)

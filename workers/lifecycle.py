@@ -5,6 +5,8 @@ from typing import Any
 import structlog
 from celery import bootsteps, signals
 
+from makegood.job import process
+
 from . import logs
 from .keeper import Keeper
 
@@ -19,6 +21,7 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
     def create(self, worker: Any) -> None:
         self._runtime = worker.app.runtime
         signals.worker_shutting_down.connect(self._drain)
+        process.tune()
         # Started here, since Celery does not reach later steps until it has reached Redis.
         Keeper(self._runtime).start()
 

@@ -36,7 +36,7 @@ def flower(
     _check_logins(address)
     settings = Settings.read()
 
-    from makegood.gateways.broker import celery_app
+    from makegood.gateways.celery_app import celery_app
 
     _fit_pages_to_jobs()
     _count_through_kombu()

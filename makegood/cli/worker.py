@@ -37,7 +37,7 @@ def worker(
 
 
 def _ping(settings: Settings) -> None:
-    from makegood.gateways.broker import celery_app
+    from makegood.gateways.celery_app import celery_app
 
     # Celery would wait for Redis without end.
     with Connection(settings).commands() as redis:

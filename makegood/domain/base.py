@@ -11,6 +11,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 M = TypeVar("M", bound=BaseModel)
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, check_circular=False)
+
 
 class Frozen(BaseModel):
     """An immutable model that refuses unknown fields and keeps values out of its errors."""
@@ -27,7 +29,7 @@ def changed(model: M, **changes: Any) -> M:
 
 def digest(*parts: object) -> str:
     """A stable hash of JSON values."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(_CANONICAL.encode(parts).encode()).hexdigest()[:32]
 
 
 def _whole_number_as_text(value: object) -> object:

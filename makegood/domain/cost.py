@@ -1,8 +1,7 @@
 """What a model call costs. Sums are whole picodollars, which every published rate divides into."""
 
 import math
-from decimal import Decimal
-from fractions import Fraction
+from decimal import MAX_PREC, Context, Decimal, localcontext
 from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveInt
@@ -14,12 +13,14 @@ from makegood.domain.money import Amount
 LARGEST_CAP_USD = Decimal(1000)
 # The API adds text of its own to a prompt, for tools and output formats.
 HIDDEN_PROMPT_TOKENS = 2000
+# Sums and products are never rounded in it.
+_EXACT = Context(prec=MAX_PREC)
 
 Multiplier = Annotated[Amount, Field(ge=1)]
 
 
 def picodollars(amount: Decimal) -> int:
-    return math.floor(Fraction(amount) * 10**12)
+    return math.floor(amount.scaleb(12, _EXACT))
 
 
 def usd(picos: int) -> Decimal:
@@ -61,11 +62,17 @@ class Rates(Frozen):
     long_prompt: LongPrompt | None = None
 
     def cost(self, usage: Usage, multiplier: Decimal) -> int:
-        kinds = ("input", "output", "cache_write_5m", "cache_write_1h", "cache_read")
-        total = sum((Fraction(getattr(self, kind)) * getattr(usage, kind) for kind in kinds), Fraction(0))
-        if self.long_prompt and usage.prompt > self.long_prompt.above_tokens:
-            total *= Fraction(self.long_prompt.multiplier)
-        return math.ceil(total * Fraction(multiplier) * 10**6)
+        with localcontext(_EXACT):
+            total = (
+                self.input * usage.input
+                + self.output * usage.output
+                + self.cache_write_5m * usage.cache_write_5m
+                + self.cache_write_1h * usage.cache_write_1h
+                + self.cache_read * usage.cache_read
+            )
+            if self.long_prompt and usage.prompt > self.long_prompt.above_tokens:
+                total *= self.long_prompt.multiplier
+            return math.ceil(total * multiplier * 10**6)
 
 
 class Prices(Frozen):
@@ -83,5 +90,6 @@ class Prices(Frozen):
         """
         region = max([Decimal(1), *self.regions.values()])
         prompt = prompt_bytes + HIDDEN_PROMPT_TOKENS
-        ways = (Usage(input=prompt, output=max_tokens), Usage(cache_write_5m=prompt, output=max_tokens))
-        return max(self.models[model].cost(usage, region) for usage in ways)
+        rates = self.models[model]
+        dearest = "cache_write_5m" if rates.cache_write_5m > rates.input else "input"
+        return rates.cost(Usage.model_validate({dearest: prompt, "output": max_tokens}), region)

@@ -42,7 +42,8 @@ def evaluate(
     threshold: float | None = None,
     advance: Callable[[], None] = lambda: None,
 ) -> Report:
-    notices, shelves = list(lab.notices), {}
+    notices = list(lab.notices)
+    shelves: dict[str, Shelf] = {}
     if lab.stand_in:
         _plan_mistakes(lab.stand_in, scenarios)
     with (
@@ -52,14 +53,14 @@ def evaluate(
         trial = partial(run_trial, lab, redis.url)
         for setup in setups:
             if not setup.method.learns:
-                shelves[setup.name] = Shelf()
+                shelves[setup.name] = ()
             elif shelf is not None:
                 shelves[setup.name] = shelf
             else:
                 untaught = replace(setup, method=METHODS["judge"])
-                first = lab.run([partial(trial, one, untaught, 0, Shelf()) for one in scenarios], advance)
+                first = lab.run([partial(trial, one, untaught, 0, ()) for one in scenarios], advance)
                 shelves[setup.name] = derive([run.findings for run in first])
-                notices.append(_DERIVED.format(count=len(shelves[setup.name].lessons)))
+                notices.append(_DERIVED.format(count=len(shelves[setup.name])))
         # Set-ups take turns, so that neither the cap nor a slow hour falls on one of them alone.
         work = [
             partial(trial, scenario, setup, repeat, shelves[setup.name])
@@ -84,7 +85,7 @@ def evaluate(
         cap_usd=lab.purse.cap_usd,
         threshold=threshold,
         at=datetime.now(UTC),
-        lessons=tuple(dict.fromkeys(lesson.text for each in shelves.values() for lesson in each.lessons)),
+        lessons=tuple(dict.fromkeys(lesson.text for each in shelves.values() for lesson in each)),
         setups=tuple(summaries),
         runs=tuple(trials),
     )

@@ -5,19 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from makegood.domain.base import changed
 from makegood.domain.errors import InvalidInput
-from makegood.domain.lessons import MOST_PER_JOB, Lesson, LessonStatus, in_scope, lesson_for
+from makegood.domain.lessons import MOST_PER_JOB, Lesson, LessonStatus, lesson_for
 from makegood.importers.json_rows import Row
-from makegood.store.lessons import Lessons
 
-
-class Shelf(Lessons):
-    """A fixed list, in the place of the fleet's lessons in Redis."""
-
-    def __init__(self, lessons: Sequence[Lesson] = ()) -> None:
-        self.lessons = lessons
-
-    def applicable(self, locale: str, reasons: Sequence[str]) -> list[Lesson]:
-        return in_scope(self.lessons, locale, reasons)
+Shelf = Sequence[Lesson]
 
 
 def read_lessons(rows: Iterable[Row], source: str) -> Shelf:
@@ -29,11 +20,11 @@ def read_lessons(rows: Iterable[Row], source: str) -> Shelf:
     ]
     if not lessons:
         raise InvalidInput(f"{source}: it holds no lesson that is on or proposed")
-    return Shelf(lessons)
+    return lessons
 
 
 def derive(findings: Iterable[Sequence[str]]) -> Shelf:
     """A lesson for each of the checks that refused drafts in the most runs."""
     counts = Counter(check for run in findings for check in run)
     taught = [Lesson(id=check, text=text) for check, _ in counts.most_common() if (text := lesson_for(check))]
-    return Shelf(taught[:MOST_PER_JOB])
+    return taught[:MOST_PER_JOB]

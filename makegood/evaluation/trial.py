@@ -51,8 +51,9 @@ def run_trial(lab: Lab, redis_url: str, scenario: Scenario, setup: Setup, repeat
         runtime = Runtime(changed(setup.settings, api_key=None, **own, **_IMPATIENT), setup.config, 0)
         runtime.model = tab = lab.tab(setup.config.prices) if setup.uses_model else None
         runtime.choose_checkers = setup.method.checkers
-        runtime.lessons = shelf
         with closing(runtime.connection):
+            for lesson in shelf:
+                runtime.lessons.put(lesson)
             began, started = datetime.now(UTC), time.monotonic()
             for order, delivery in scenario.stock(began):
                 shop.add(order, delivery)

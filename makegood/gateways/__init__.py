@@ -1,1 +1,1 @@
-"""The outside services: the model, the shop and the broker."""
+"""The outside services: the model, the shop, payment providers, webhook receivers and Celery."""

@@ -14,7 +14,7 @@ TIMED_OUT = "timed out"
 _LONGEST_RETRY_AFTER = 24 * 3600
 
 
-class Service(StrEnum):
+class Upstream(StrEnum):
     MODEL = "model"
     SHOP = "shop"
     RECEIVER = "receiver"
@@ -29,7 +29,7 @@ class ServiceError(Exception):
     `fleet_wide`: no job could have caused it. The breaker that the call went through fills in the last two.
     """
 
-    service: Service
+    service: Upstream
     cause: str
     final: bool = False
     unknown: bool = False
@@ -44,7 +44,7 @@ class ServiceError(Exception):
         return f"{self.service} {self.cause}"
 
 
-def transport_failure(service: Service, error: BaseException | None) -> ServiceError:
+def transport_failure(service: Upstream, error: BaseException | None) -> ServiceError:
     if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout):
         return ServiceError(service, "unreachable", fleet_wide=True)
     timed_out = isinstance(error, httpx2.TimeoutException)

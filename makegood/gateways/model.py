@@ -3,14 +3,16 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import httpx2
 from pydantic import SecretStr, ValidationError
+from pydantic_core import to_json
 
 from makegood.domain.cost import Usage
-from makegood.gateways.errors import Service, ServiceError, may_be_retried, retry_after, transport_failure
-from makegood.gateways.tls import trusted_certificates
+from makegood.gateways.clients import Clients, trusted_certificates
+from makegood.gateways.errors import ServiceError, Upstream, may_be_retried, retry_after, transport_failure
 from makegood.loop.replies import Block, Reply
 
 # The SDK takes a second to import, which a worker with no model, or with a bad setting, need not wait for.
@@ -23,6 +25,7 @@ _ACCOUNT = {
     403: "the API key lacks permission",
     404: "no such model",
 }
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _OUT_OF_MONEY = re.compile(r"credit balance|(spend|usage)[ _]limit", re.IGNORECASE)
 
 
@@ -37,11 +40,12 @@ class Request:
     # Replayed thinking is billed by its tokens, of which its bytes show only a part.
     replayed_tokens: int = 0
 
-    def body(self) -> dict[str, Any]:
+    @cached_property
+    def body(self) -> bytes:
         output: dict[str, Any] = {"effort": "low"}
         if self.schema:
             output["format"] = {"type": "json_schema", "schema": self.schema}
-        return {
+        body = {
             "model": self.model,
             "max_tokens": self.max_tokens,
             "system": [{"type": "text", "text": self.system, "cache_control": {"type": "ephemeral"}}],
@@ -49,14 +53,15 @@ class Request:
             "output_config": output,
             **({"tools": list(self.tools)} if self.tools else {}),
         }
+        return to_json(body)
 
     def most_prompt_tokens(self) -> int:
-        return len(as_data(self.body()).encode()) + self.replayed_tokens
+        return len(self.body) + self.replayed_tokens
 
 
 def as_data(value: object) -> str:
     """JSON for a prompt. Whatever a customer wrote stays inside its string."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _COMPACT.encode(value)
 
 
 def asking(value: object) -> tuple[Block, ...]:
@@ -81,32 +86,37 @@ class Model:
     def __init__(self, api_key: SecretStr, base_url: str | None, timeout: float) -> None:
         import anthropic
 
+        base_url = base_url or "https://api.anthropic.com"
+        self._url = f"{base_url.rstrip('/')}/v1/messages"
         # The SDK's own retries would be billed behind the ledger's back.
-        self._client = anthropic.Anthropic(
-            api_key=api_key.get_secret_value(),
-            base_url=base_url or "https://api.anthropic.com",
-            timeout=timeout,
-            max_retries=0,
-            http_client=anthropic.DefaultHttpxClient(verify=trusted_certificates()),
+        self._clients = Clients(
+            lambda: anthropic.Anthropic(
+                api_key=api_key.get_secret_value(),
+                base_url=base_url,
+                timeout=timeout,
+                max_retries=0,
+                http_client=anthropic.DefaultHttpxClient(verify=trusted_certificates()),
+            )
         )
 
     def call(self, request: Request) -> Answer:
         import anthropic
 
         try:
-            message = json.loads(
-                self._client.messages.with_raw_response.create(**request.body()).http_response.read()
-            )
+            # Not `messages.create`: the bytes sent are then the very ones that were reserved for.
+            with self._clients.one() as client:
+                content = client.post(self._url, cast_to=httpx2.Response, content=request.body).read()
+            message = json.loads(content)
         except anthropic.APIStatusError as error:
             raise _refusal(error) from None
         except anthropic.APIConnectionError as error:
-            raise transport_failure(Service.MODEL, error.__cause__) from None
+            raise transport_failure(Upstream.MODEL, error.__cause__) from None
         except httpx2.HTTPError as error:
-            raise transport_failure(Service.MODEL, error) from None
+            raise transport_failure(Upstream.MODEL, error) from None
         except (ValueError, RecursionError):
             message = None
         if (usage := _usage(message)) is None:
-            raise ServiceError(Service.MODEL, "reply unreadable", unknown=True)
+            raise ServiceError(Upstream.MODEL, "reply unreadable", unknown=True)
         return Answer(usage, _reply(message, usage))
 
 
@@ -118,7 +128,7 @@ def _refusal(error: "anthropic.APIStatusError") -> ServiceError:
     account = _ACCOUNT.get(status) or (out_of_money and _ACCOUNT[402])
     fleet_wide = bool(account) or status == 429
     return ServiceError(
-        Service.MODEL,
+        Upstream.MODEL,
         f"answered {status}: {account}" if account else f"answered {status}",
         status=status,
         final=not (retry or fleet_wide),

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from makegood.domain.errors import ConfigError, explain
 from makegood.domain.orders import Claim, Order, ShopRefund
-from makegood.gateways.errors import Service, ServiceError
+from makegood.gateways.errors import ServiceError, Upstream
 from makegood.gateways.shop import Shop
 from makegood.settings.environment import WorkerSettings
 
@@ -43,14 +43,14 @@ class Refused(ServiceError):
     """Nothing was paid, and asking again would not help. Reviewers see the explanation."""
 
     def __init__(self, explanation: str) -> None:
-        super().__init__(Service.PROVIDER, "refused", final=True, explanation=explanation)
+        super().__init__(Upstream.PROVIDER, "refused", final=True, explanation=explanation)
 
 
 class Unavailable(ServiceError):
     """Nothing was paid, and no job would fare better: the provider is down, or turns the account away."""
 
     def __init__(self, retry_after: float = 0) -> None:
-        super().__init__(Service.PROVIDER, "unavailable", fleet_wide=True, retry_after=retry_after)
+        super().__init__(Upstream.PROVIDER, "unavailable", fleet_wide=True, retry_after=retry_after)
 
 
 class Payments:
@@ -94,10 +94,10 @@ def _outcome_unknown_on_error() -> Iterator[None]:
         raise
     except ValidationError as error:
         raise ServiceError(
-            Service.PROVIDER, "reply unreadable", unknown=True, explanation=explain(error)
+            Upstream.PROVIDER, "reply unreadable", unknown=True, explanation=explain(error)
         ) from None
     except Exception as error:
-        raise ServiceError(Service.PROVIDER, f"raised {type(error).__name__}", unknown=True) from None
+        raise ServiceError(Upstream.PROVIDER, f"raised {type(error).__name__}", unknown=True) from None
 
 
 def _load(name: str) -> Provider:
@@ -125,7 +125,11 @@ def _maker(name: str, module: str, factory: str) -> Callable[[], object]:
     try:
         make: Callable[[], object] = getattr(importlib.import_module(module), factory)
     except (ImportError, AttributeError) as error:
-        hint = f"install makegood[{name}]" if name in _SHIPPED else "check the name, and PYTHONPATH"
+        hint = (
+            f"in the checkout, pip install '.[{name}]'"
+            if name in _SHIPPED
+            else "check the name, and PYTHONPATH"
+        )
         raise ConfigError(f"MAKEGOOD_PROVIDER: cannot load {name}: {error}; {hint}") from None
     if not callable(make) or _needs_arguments(make):
         raise ConfigError(f"MAKEGOOD_PROVIDER: {name} must be a class that takes no arguments")

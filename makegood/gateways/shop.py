@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from decimal import Decimal
 
 import httpx2
@@ -12,8 +13,8 @@ from makegood.domain.base import M, path_segment
 from makegood.domain.errors import explain
 from makegood.domain.money import exact
 from makegood.domain.orders import Claim, Delivery, Order, ShopRefund, same_order
-from makegood.gateways.errors import Service, ServiceError, may_be_retried, retry_after, transport_failure
-from makegood.gateways.tls import trusted_certificates
+from makegood.gateways.clients import Clients, trusted_certificates
+from makegood.gateways.errors import ServiceError, Upstream, may_be_retried, retry_after, transport_failure
 
 _LARGEST_REPLY_BYTES = 10_000_000
 
@@ -21,18 +22,16 @@ _LARGEST_REPLY_BYTES = 10_000_000
 class Shop:
     def __init__(self, url: str, token: SecretStr | None, timeout: float) -> None:
         self._timeout = timeout
-        self._http = httpx2.Client(
-            base_url=url,
-            headers={"Authorization": f"Bearer {token.get_secret_value()}"} if token else {},
-            timeout=timeout,
-            verify=trusted_certificates(),
-            limits=httpx2.Limits(max_connections=None),
-        )
+        self._url = url.rstrip("/")
+        self._headers = {"Accept": "application/json", "User-Agent": "makegood"}
+        if token:
+            self._headers["Authorization"] = f"Bearer {token.get_secret_value()}"
+        self._clients = Clients(lambda: httpx2.Client(timeout=timeout, verify=trusted_certificates()))
 
     def order(self, order_id: str) -> Order | None:
         order = self._read(_path(order_id), Order)
         if order and not same_order(order.id, order_id):
-            raise ServiceError(Service.SHOP, "answered with another order", final=True)
+            raise ServiceError(Upstream.SHOP, "answered with another order", final=True)
         return order
 
     def delivery(self, order_id: str) -> Delivery | None:
@@ -48,16 +47,15 @@ class Shop:
             "reference": key,
             "claims": [claim.model_dump(mode="json") for claim in claims],
         }
-        request = self._http.build_request(
-            "POST", f"{_path(order_id)}/refunds", json=body, headers={"Idempotency-Key": key}
-        )
+        headers = self._headers | {"Idempotency-Key": key}
+        request = httpx2.Request("POST", f"{self._url}/{_path(order_id)}/refunds", json=body, headers=headers)
         response, content = self._send(request)
         if not response.is_success:
             raise _refusal(response, content)
         return _parse(content, ShopRefund)
 
     def _read(self, path: str, model: type[M]) -> M | None:
-        response, content = self._send(self._http.build_request("GET", path))
+        response, content = self._send(httpx2.Request("GET", f"{self._url}/{path}", headers=self._headers))
         if response.status_code == 404:
             return None
         if not response.is_success:
@@ -69,16 +67,13 @@ class Shop:
         deadline = time.monotonic() + self._timeout
         content = bytearray()
         try:
-            response = self._http.send(request, stream=True)
-            try:
+            with self._clients.one() as client, closing(client.send(request, stream=True)) as response:
                 for chunk in response.iter_bytes():
                     content += chunk
                     if len(content) > _LARGEST_REPLY_BYTES or time.monotonic() > deadline:
-                        raise ServiceError(Service.SHOP, "reply too long or too slow", unknown=True)
-            finally:
-                response.close()
+                        raise ServiceError(Upstream.SHOP, "reply too long or too slow", unknown=True)
         except httpx2.HTTPError as error:
-            raise transport_failure(Service.SHOP, error) from None
+            raise transport_failure(Upstream.SHOP, error) from None
         return response, bytes(content)
 
 
@@ -91,7 +86,7 @@ def _refusal(response: httpx2.Response, content: bytes) -> ServiceError:
     turned_away = status in (401, 429)
     final = response.is_client_error and not (turned_away or may_be_retried(status))
     return ServiceError(
-        Service.SHOP,
+        Upstream.SHOP,
         f"answered {status}",
         status=status,
         final=final,
@@ -109,4 +104,4 @@ def _parse(content: bytes, model: type[M]) -> M:
         explanation = explain(error)
     except (ValueError, RecursionError):
         explanation = "not JSON"
-    raise ServiceError(Service.SHOP, "reply unreadable", unknown=True, explanation=explanation)
+    raise ServiceError(Upstream.SHOP, "reply unreadable", unknown=True, explanation=explanation)

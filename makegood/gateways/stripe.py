@@ -13,7 +13,7 @@ from stripe.params import RefundListParams
 from makegood.domain.money import Currency
 from makegood.domain.orders import Claim, Order, RefundStatus, ShopRefund, same_order
 from makegood.gateways import stripe_metadata
-from makegood.gateways.errors import Service, ServiceError
+from makegood.gateways.errors import ServiceError, Upstream
 from makegood.gateways.stripe_amounts import from_stripe, to_stripe
 from makegood.gateways.stripe_calls import as_service_errors, client
 from makegood.settings.stripe import StripeSettings
@@ -104,7 +104,7 @@ class StripeProvider:
 
 
 def _unfit(explanation: str) -> ServiceError:
-    return ServiceError(Service.PROVIDER, "cannot refund this", final=True, explanation=explanation)
+    return ServiceError(Upstream.PROVIDER, "cannot refund this", final=True, explanation=explanation)
 
 
 @contextmanager
@@ -133,7 +133,7 @@ def _require_own(order: Order, refunds: Sequence[_Refund]) -> None:
 def _as_shop_refund(refund: _Refund, order: Order) -> ShopRefund:
     if refund.currency != order.currency:
         explanation = f"refund {refund.id} is in {refund.currency}, not {order.currency}"
-        raise ServiceError(Service.PROVIDER, "reply unreadable", unknown=True, explanation=explanation)
+        raise ServiceError(Upstream.PROVIDER, "reply unreadable", unknown=True, explanation=explanation)
     metadata = refund.metadata or {}
     return ShopRefund.model_validate(
         {

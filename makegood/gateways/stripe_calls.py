@@ -10,15 +10,15 @@ from typing import Any
 import httpx2
 import stripe
 
+from makegood.gateways.clients import trusted_certificates
 from makegood.gateways.errors import (
     TIMED_OUT,
-    Service,
     ServiceError,
+    Upstream,
     may_be_retried,
     retry_after,
     transport_failure,
 )
-from makegood.gateways.tls import trusted_certificates
 from makegood.settings.stripe import StripeSettings
 
 _ACCOUNT = {401: "the API key is refused", 403: "the API key lacks permission"}
@@ -62,9 +62,9 @@ class _Http(stripe.HTTPClient):
                 for chunk in response.iter_bytes():
                     content += chunk
                     if time.monotonic() > deadline:
-                        raise ServiceError(Service.PROVIDER, TIMED_OUT, unknown=True)
+                        raise ServiceError(Upstream.PROVIDER, TIMED_OUT, unknown=True)
         except httpx2.HTTPError as error:
-            raise transport_failure(Service.PROVIDER, error) from None
+            raise transport_failure(Upstream.PROVIDER, error) from None
         return content.decode(errors="replace"), response.status_code, response.headers
 
 
@@ -79,13 +79,13 @@ def as_service_errors() -> Iterator[None]:
 def _failure(error: stripe.StripeError) -> ServiceError:
     status, headers = error.http_status, error.headers or {}
     if status is None or status < 300:
-        return ServiceError(Service.PROVIDER, "reply unreadable", unknown=True)
+        return ServiceError(Upstream.PROVIDER, "reply unreadable", unknown=True)
     account = _ACCOUNT.get(status)
     turned_away = bool(account) or status == 429 or isinstance(error, stripe.RateLimitError)
     final = not turned_away and _is_refusal(error, status)
     said = error.user_message if error.error else None
     return ServiceError(
-        Service.PROVIDER,
+        Upstream.PROVIDER,
         f"answered {status}: {account}" if account else f"answered {status}",
         status=status,
         final=final,

@@ -9,8 +9,8 @@ from pydantic import SecretStr
 from standardwebhooks import Webhook
 
 from makegood.domain.errors import ConfigError
-from makegood.gateways.errors import Service, ServiceError, retry_after, transport_failure
-from makegood.gateways.tls import trusted_certificates
+from makegood.gateways.clients import trusted_certificates
+from makegood.gateways.errors import ServiceError, Upstream, retry_after, transport_failure
 
 _SHORTEST_SECRET_BYTES = 16
 
@@ -35,9 +35,9 @@ class Receiver:
             with self._http.stream("POST", self._url, content=body.encode(), headers=headers) as response:
                 if not response.is_success:
                     cause = f"answered {response.status_code}"
-                    raise ServiceError(Service.RECEIVER, cause, retry_after=retry_after(response.headers))
+                    raise ServiceError(Upstream.RECEIVER, cause, retry_after=retry_after(response.headers))
         except httpx2.HTTPError as error:
-            raise transport_failure(Service.RECEIVER, error) from None
+            raise transport_failure(Upstream.RECEIVER, error) from None
 
 
 def _key(secret: SecretStr | None) -> bytes:

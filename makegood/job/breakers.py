@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from makegood.domain.cost import Prices
-from makegood.gateways.errors import TIMED_OUT, Service, ServiceError
+from makegood.gateways.errors import TIMED_OUT, ServiceError, Upstream
 from makegood.gateways.model import Model, Request, asking
 from makegood.gateways.shop import Shop
 from makegood.store.gates import Gates, Passage
@@ -88,7 +88,7 @@ class Breakers:
         self, gate: str, error: ServiceError, *, trip: bool, first: bool = False, probed: bool = False
     ) -> int:
         # A model call that fails may be billed, so no job is asked to risk one. A refused call is free.
-        by_probe = probed or (error.service is Service.MODEL and not error.fleet_wide)
+        by_probe = probed or (error.service is Upstream.MODEL and not error.fleet_wide)
         trial_by = Passage.PROBE if by_probe else Passage.TRIAL
         return self._gates.failed(
             gate, str(error), trip=trip, first=first, trial_by=trial_by, retry_after=error.retry_after

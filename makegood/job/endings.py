@@ -8,7 +8,7 @@ from enum import StrEnum
 from makegood.domain.base import changed
 from makegood.domain.escalations import MoneyMoved, Reason
 from makegood.domain.jobs import Preview, Status
-from makegood.gateways.errors import Service, ServiceError
+from makegood.gateways.errors import ServiceError, Upstream
 from makegood.job import escalation
 from makegood.job.breakers import most_strikes
 from makegood.job.exits import Retry, Wait
@@ -104,7 +104,7 @@ def failed(run: Run, error: ServiceError) -> Ended:
         return parked(run, shut)
     if not error.final:
         return retried(run, Retry(str(error), not_before=error.retry_after, explanation=error.explanation))
-    reason = Reason.MODEL_ERROR if error.service is Service.MODEL else Reason.SHOP_ERROR
+    reason = Reason.MODEL_ERROR if error.service is Upstream.MODEL else Reason.SHOP_ERROR
     return escalated(run, reason, _joined(f"the {error}", error.explanation))
 
 

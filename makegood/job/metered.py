@@ -1,7 +1,7 @@
 """Model calls, each reserved in the ledger before it is made and settled whatever it answers."""
 
 from makegood.domain.cost import HIDDEN_PROMPT_TOKENS, picodollars, usd
-from makegood.gateways.errors import Service, ServiceError
+from makegood.gateways.errors import ServiceError, Upstream
 from makegood.gateways.model import Request
 from makegood.job.breakers import model_gate
 from makegood.job.run import Run
@@ -38,7 +38,7 @@ def _call(run: Run, step: str, request: Request) -> Reply:
         detail = f"a call cost ${usd(cost):f}, more than its worst case of ${usd(bound):f}"
         raise Stopped(Stop(StopReason.COST_CAP, detail))
     if answer.reply is None:
-        raise ServiceError(Service.MODEL, "reply unreadable")
+        raise ServiceError(Upstream.MODEL, "reply unreadable")
     return answer.reply
 
 

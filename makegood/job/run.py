@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from makegood.domain.base import changed, digest
@@ -52,7 +53,7 @@ class Run:
     def order_id(self) -> str | None:
         return self.progress.order.id if self.progress.order else self.request.order_id
 
-    @property
+    @cached_property
     def stop_policy(self) -> StopPolicy:
         settings, allowance = self.settings, self.progress.allowance
         asked = LARGEST_CAP_USD if self.request.cost_cap_usd is None else self.request.cost_cap_usd

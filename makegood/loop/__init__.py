@@ -1,7 +1,7 @@
-"""The stop policy, the tool loop and the refine loop. None of them knows about refunds."""
+"""The refine loop, for any text, and the stop policy that bounds it. Neither knows about refunds."""
 
 from makegood.domain.findings import Finding
 from makegood.loop.refining import Checker, Draft, Refined, refine
-from makegood.loop.stop import StopPolicy
+from makegood.loop.stop import Standing, Stop, StopPolicy, StopReason
 
-__all__ = ["Checker", "Draft", "Finding", "Refined", "StopPolicy", "refine"]
+__all__ = ["Checker", "Draft", "Finding", "Refined", "Standing", "Stop", "StopPolicy", "StopReason", "refine"]

@@ -71,6 +71,9 @@ def refine(
     `checkers` go from the strongest evidence to the weakest. A draft that fails one never reaches the next,
     so a weaker checker cannot overrule a stronger. `make` is given every earlier draft with its findings.
 
+    The loop itself counts rounds and sees circling. Only the maker and the checkers know what a call costs,
+    so for the other limits they call `policy.enforce(Standing(...))` first, which ends the loop.
+
     `save` is called with each new draft and verdict. To resume, pass what it last got as `drafts`; the first
     `uncounted` of them are remembered but use up no round.
     """

@@ -47,8 +47,6 @@ class Tally(Frozen):
 
 def page(service: Service, wanted: QueueFilter, reviewer: str, overdue_after: timedelta) -> QueuePage:
     queue = service.queue
-    # Counting also mends the indexes, if they are out of step.
-    queue.size()
     assignments, due = queue.assignments(), queue.now() - overdue_after
     index = queue.index(wanted.reason, wanted.language, wanted.money_moved)
     before = due if wanted.overdue else None

@@ -5,6 +5,7 @@ wake-up be stored in one step, and spares producers Celery's import and most of 
 """
 
 import json
+from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
 from enum import IntEnum
@@ -41,7 +42,7 @@ class Broker:
         task_id = str(uuid4())
         return json.dumps(
             {
-                "body": json.dumps([[job_id], {}, None]),
+                "body": b64encode(json.dumps([[job_id], {}, None]).encode()).decode(),
                 "content-type": "application/json",
                 "content-encoding": "utf-8",
                 "headers": {
@@ -53,6 +54,7 @@ class Broker:
                     "ignore_result": True,
                 },
                 "properties": {
+                    "body_encoding": "base64",
                     "correlation_id": task_id,
                     "delivery_tag": task_id,
                     "delivery_info": {"exchange": "", "routing_key": self._queue},

@@ -1,35 +1,27 @@
 """The connection to Redis, and the way scripts are run."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from importlib.resources import files
+from functools import partial
 from typing import Any
 
 import redis
-from redis.commands.core import Script
+from pydantic_core import to_json
 
 from makegood.domain.errors import StoreUnavailable
 from makegood.settings.environment import Settings
 from makegood.settings.redis import RedisAddress
+from makegood.store.line import Line
 from makegood.store.replicas import Replicas
+from makegood.store.scripts import Script, evaluate, script_named
 from makegood.store.sentinels import MasterConnection, Sentinels, TlsMasterConnection
 from makegood.store.troubles import Patience, one_line
 
 _TIMEOUT_SECONDS = 5
-_MAX_CONNECTIONS = 64
-
-
-def _must_replicate(script: str) -> bool:
-    """After these, a producer forgets the job or money leaves."""
-    return script.startswith("submit") or script in ("intend", "sending", "reserve")
-
-
-@cache
-def _source(name: str) -> str:
-    folder = files("makegood.store") / "lua"
-    return "\n".join((folder / f"{part}.lua").read_text("utf-8") for part in ("prelude", name))
+_MAX_CONNECTIONS = 32
+# After these, a producer forgets the job or money leaves.
+_REPLICATED = ("submit", "intend", "sending", "reserve")
+_NOTHING = Script("return {}")
 
 
 def _pool(address: RedisAddress, sentinels: Sentinels | None, patience: float) -> redis.ConnectionPool:
@@ -46,6 +38,8 @@ def _pool(address: RedisAddress, sentinels: Sentinels | None, patience: float) -
         username=address.username,
         password=address.password,
         decode_responses=True,
+        # Or one damaged record would fail every script that shares its round trip.
+        encoding_errors="replace",
         protocol=2,
         socket_timeout=_TIMEOUT_SECONDS,
         socket_connect_timeout=_TIMEOUT_SECONDS,
@@ -65,9 +59,11 @@ class Connection:
         pool = _pool(self._address, self._sentinels, patience)
         self._redis = redis.Redis.from_pool(pool)
         self._replicas = Replicas(
-            pool, self._sentinels, channel=self.key("replicated"), required=settings.redis_require_replica
+            self._sentinels, channel=self.key("replicated"), required=settings.redis_require_replica
         )
-        self._scripts: dict[str, Script] = {}
+        connect = partial(pool.connection_class, **pool.connection_kwargs)
+        # Two lines, so that a heartbeat never waits for a replica.
+        self._plain, self._replicated = Line(connect, evaluate), Line(connect, self._replicas.evaluate)
 
     def key(self, *parts: str) -> str:
         return ":".join((self._prefix, *parts))
@@ -82,26 +78,19 @@ class Connection:
 
     def run(self, script: str, **arguments: object) -> list[Any]:
         """Run `lua/{script}.lua`. The first item of the answer says how it went."""
-        if script not in self._scripts:
-            self._scripts[script] = self._redis.register_script(_source(script))
         # Left out rather than null, since cjson's null is truthy.
         given = {name: value for name, value in arguments.items() if value is not None}
-        argv = [self._prefix, json.dumps(given, ensure_ascii=False)]
-        with self.commands() as client:
+        argv = (self._prefix.encode(), to_json(given))
+        with self.commands():
             if script == "claim" and self._replicas.required:
                 # The job stays queued. Claimed, it would lose lease after lease and escalate as a crash.
-                self._replicas.require_one()
-            if _must_replicate(script):
-                answer = self._replicas.run(self._scripts[script], *argv)
-            else:
-                # Not loaded and then called: a failover between the two would find it missing again.
-                try:
-                    answer = client.evalsha(self._scripts[script].sha, 0, *argv)
-                except redis.exceptions.NoScriptError:
-                    answer = client.eval(_source(script), 0, *argv)
-        return list(answer)
+                self._replicated.ask((_NOTHING, ()))
+            line = self._replicated if script in _REPLICATED else self._plain
+            return list(line.ask((script_named(script), argv)))
 
     def close(self) -> None:
         self._redis.close()
+        self._plain.close()
+        self._replicated.close()
         if self._sentinels:
             self._sentinels.close()

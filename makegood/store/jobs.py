@@ -89,9 +89,9 @@ class JobStore:
         Jobs in a newer format are left out.
         """
         index = self._connection.key("status", status) if status else self._connection.key("jobs")
+        first = milliseconds((since - EPOCH).total_seconds())
         with self._connection.commands() as redis:
-            ids = redis.zrange(index, milliseconds((since - EPOCH).total_seconds()), "+inf", byscore=True)
-        ids = ids[-latest:] if latest else ids
+            ids = redis.zrevrangebyscore(index, "+inf", first, 0, latest or -1)[::-1]
         for start in range(0, len(ids), _PAGE):
             yield from (
                 r for r in self.many(ids[start : start + _PAGE]) if r.readable and status in (None, r.status)

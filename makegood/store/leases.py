@@ -4,6 +4,7 @@ import secrets
 import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import count
 
 from makegood.domain.escalations import Escalation
 from makegood.domain.jobs import Status
@@ -65,6 +66,7 @@ class Lease:
         self._claimed_at = claimed_at
         self._started = time.monotonic()
         self._webhooks = webhooks
+        self._ops = count()
         self._progress: Progress | None = None
         self._events: list[Event] = []
         self._settlement: dict[str, object] | None = None
@@ -76,6 +78,9 @@ class Lease:
     def now(self) -> datetime:
         """The time by Redis's clock, so that hosts need not agree."""
         return self._claimed_at + timedelta(seconds=self.seconds_held)
+
+    def next_op(self) -> str:
+        return f"{self.token[:16]}.{next(self._ops)}"
 
     def stage(self, progress: Progress, event: Event | None = None) -> None:
         self._progress = progress
@@ -101,7 +106,7 @@ class Lease:
             script,
             id=self.record.id,
             token=self.token,
-            op=op or operation_id(),
+            op=op or self.next_op(),
             progress=progress and stored(progress),
             earlier_events=self._events or None,
             settlement=self._settlement,

@@ -34,7 +34,7 @@ class Ledger:
 
         Raises `Shut` if it is over budget, all is paused, or that gate is shut.
         """
-        attempt = operation_id()
+        attempt = lease.next_op()
         answer = lease.write(
             "reserve",
             op=attempt,

@@ -25,8 +25,10 @@ class Step(StrEnum):
     DONE = "done"
 
     def is_after(self, other: "Step") -> bool:
-        order = list(Step)
-        return order.index(self) > order.index(other)
+        return _PLACES[self] > _PLACES[other]
+
+
+_PLACES = {step: place for place, step in enumerate(Step)}
 
 
 class OrderSeen(Frozen):

@@ -12,7 +12,6 @@ from makegood.store.records import EPOCH, Moment, milliseconds, moment
 
 # Added to the score of a case that is not urgent. Lua's prelude has it too.
 _ORDINARY = 10**14
-_RELISTED_AT_ONCE = 500
 _ANY = "*"
 
 
@@ -45,16 +44,7 @@ class Queue:
         return moment(seconds * 1000 + microseconds // 1000)
 
     def size(self) -> int:
-        """Also lists the jobs that were escalated before the indexes existed."""
-        escalated, listed = self._connection.key("status", "escalated"), self.index()
-        with self._connection.commands() as redis:
-            size, indexed = redis.pipeline().zcard(escalated).zcard(listed).execute()
-            if size != indexed:
-                both_ways = redis.pipeline().zdiff([escalated, listed]).zdiff([listed, escalated]).execute()
-                strays = [*both_ways[0], *both_ways[1]]
-                for start in range(0, len(strays), _RELISTED_AT_ONCE):
-                    self._connection.run("relist", ids=strays[start : start + _RELISTED_AT_ONCE])
-        return int(size)
+        return self.sizes([self.index()])[0]
 
     def browse(
         self, index: str, offset: int, limit: int, *, before: datetime | None, without: Collection[str]
@@ -140,7 +130,7 @@ class Queue:
 
     def last_webhook(self, job_id: str) -> list[str]:
         """`pending`, `given_up` or `none`, and the id that the webhook has if there is one."""
-        return self._connection.run("handover", id=job_id)
+        return self._connection.run("last_webhook", id=job_id)
 
 
 def _latest(before: datetime | None) -> int:

@@ -92,7 +92,7 @@ class MasterConnection(redis.Connection):
         self._sentinels = sentinels
 
     def connect(self) -> None:
-        # The pool calls this on every loan. An idle connection to a master that hangs would cost a timeout.
+        # This is called before every use. An idle connection to a master that hangs would cost a timeout.
         if (self.host, self.port) != self._sentinels.last_named:
             self.disconnect()  # type: ignore[no-untyped-call]
         super().connect()  # type: ignore[no-untyped-call]

@@ -46,7 +46,7 @@ class Patience(Retry):
             try:
                 return do()
             except redis.RedisError as error:
-                if not _may_pass(error) or (is_retryable and not is_retryable(error)):
+                if not may_pass(error) or (is_retryable and not is_retryable(error)):
                     raise
                 failures += 1
                 # This disconnects, so the next try looks for the master afresh.
@@ -56,7 +56,7 @@ class Patience(Retry):
             time.sleep(_PAUSE_SECONDS)
 
 
-def _may_pass(error: redis.RedisError) -> bool:
+def may_pass(error: redis.RedisError) -> bool:
     if isinstance(error, redis.ResponseError):
         # Redis 6 wraps a script's error in words of its own.
         return (error.status_code or str(error)).startswith(_PASSING) or "-READONLY " in str(error)

@@ -9,7 +9,7 @@ import trustme
 from kombu.exceptions import OperationalError
 
 from makegood.domain.errors import StoreUnavailable
-from makegood.gateways.broker import celery_app
+from makegood.gateways.celery_app import celery_app
 from makegood.operations.service import Service
 from makegood.sandbox.process import free_port, wait_until
 from makegood.sandbox.redis import LocalRedis

@@ -85,7 +85,7 @@ def test_a_provider_that_cannot_be_used_stops_start_up_and_says_why(world, acme,
     monkeypatch.setitem(sys.modules, "makegood.gateways.stripe", None)
     for name, said in {
         "acme": "must be shop, stripe, or your own",
-        "stripe": r"install makegood\[stripe\]",
+        "stripe": r"pip install '\.\[stripe\]'",
         "acme_refund:Acme": "No module named 'acme_refund'; check the name",
         "acme_refunds:Acne": "no attribute 'Acne'",
         "acme_refunds:Empty": r"needs refunds\(\)",

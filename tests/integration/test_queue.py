@@ -69,10 +69,9 @@ def test_a_case_that_leaves_the_queue_leaves_nothing_in_its_indexes(world):
         ] == []
 
 
-def test_cases_from_before_the_indexes_are_listed_even_if_unreadable(world):
+def test_a_case_is_listed_even_if_its_record_is_unreadable(world):
     costly(world, "sound")
     costly(world, "broken")
-    world.wipe(":queue*")
     with world.service.connection.commands() as redis:
         redis.hset(
             world.service.connection.key("job", "broken"), mapping={"escalation": "{", "progress": "7"}

@@ -102,10 +102,10 @@ def running(stage):
     stage.killed(missing("intent-saved", order()), "after intend")
     stage.killed(missing("in-doubt-unpaid", order()), "before refund")
     stage.killed(missing("in-doubt-paid", order()), "after refund")
-    stage.killed(missing("at-confirm", order()), "after save")
+    stage.killed(missing("at-confirm", order()), "after merge_book")
     world.model.plan(mended := order(), Mistake.WRONG_AMOUNT)
-    stage.killed(missing("between-drafts", mended), "before reserve", times=2)
-    stage.killed(missing("draft-unjudged", order()), "before reserve", times=2)
+    stage.killed(missing("between-drafts", mended), "before model", times=2)
+    stage.killed(missing("draft-unjudged", order()), "before model", times=2)
 
 
 def waiting(stage):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from makegood.domain.errors import ConfigError
-from makegood.gateways.broker import celery_app
+from makegood.gateways.celery_app import celery_app
 from makegood.settings.environment import Settings
 from makegood.settings.redis import RedisAddress
 

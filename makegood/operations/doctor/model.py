@@ -6,7 +6,7 @@ import anthropic
 from pydantic import BaseModel
 
 from makegood.domain.errors import ConfigError
-from makegood.gateways.tls import trusted_certificates
+from makegood.gateways.clients import trusted_certificates
 from makegood.operations.doctor.checks import Area, Check
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings

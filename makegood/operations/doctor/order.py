@@ -6,7 +6,7 @@ from fractions import Fraction
 from makegood.domain.money import decimals, from_minor, half_up, show
 from makegood.domain.orders import Delivery, DeliveryStatus, Order, RefundStatus
 from makegood.domain.policy import ItemsRule, Policy
-from makegood.gateways.errors import Service, ServiceError
+from makegood.gateways.errors import ServiceError, Upstream
 from makegood.gateways.provider import Payments
 from makegood.gateways.shop import Shop
 from makegood.operations.doctor.checks import Area, Check
@@ -76,7 +76,7 @@ def check_order(
 
 
 def _failed(area: Area, call: str, error: ServiceError) -> Check:
-    shop = error.service is Service.SHOP
+    shop = error.service is Upstream.SHOP
     if error.status in (401, 403):
         # Its explanation may quote the credential.
         mend = "Check MAKEGOOD_SHOP_TOKEN." if shop else "Check the provider's key, and its permissions."

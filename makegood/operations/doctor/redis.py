@@ -7,7 +7,7 @@ from kombu.exceptions import OperationalError
 from redis import RedisError, ResponseError
 
 from makegood.domain.errors import StoreUnavailable
-from makegood.gateways.broker import celery_app
+from makegood.gateways.celery_app import celery_app
 from makegood.operations.doctor.checks import Area, Check
 from makegood.settings.environment import Settings
 from makegood.store.connection import Connection

@@ -1,0 +1,167 @@
+"""What a run leaves unasked or unwritten for a moment must cost no promise."""
+
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from redis import ResponseError
+
+from makegood.job.endings import End
+from makegood.job.runner import run_job
+from makegood.sandbox.faults import Hold
+from makegood.sandbox.process import wait_until
+from makegood.store.gates import Passage, Pause, Shut
+from makegood.store.line import Line
+from makegood.store.scripts import Script, evaluate
+from support.crashes import Boundaries
+from support.orders import dinner, missing, words
+
+ECHO = Script("return {ARGV[1]}")
+
+
+@pytest.fixture(autouse=True)
+def order(world, monkeypatch):
+    monkeypatch.setattr("makegood.job.run._FRESH_SECONDS", 600)
+    world.shop.add(dinner())
+
+
+def held_at(world, server, route, meanwhile, job_id="job", **when):
+    """One run of the job, with something done while its call waits."""
+    server.fail(route, hold := Hold(**when))
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(run_job, world.runtime, job_id)
+        assert hold.reached.wait(30)
+        try:
+            meanwhile()
+        finally:
+            hold.release()
+    return running.result()
+
+
+def test_a_job_writes_before_each_call_that_costs_and_after_the_last(world):
+    world.submit(missing())
+    boundaries = Boundaries(world)
+    with boundaries.crashing(lambda passed: False):
+        run_job(world.runtime, "job")
+
+    assert " ".join(name.split()[1] for name in boundaries.passed[::2]) == (
+        "claim order delivery intend sending refund merge_book order merge_book"
+        " reserve model reserve model release"
+    )
+
+
+@pytest.mark.parametrize(
+    ("job", "roles"), [(missing(), []), (words("The pad thai was missing."), ["investigator"])]
+)
+def test_a_first_draft_that_passes_takes_the_fewest_calls_and_leaves_no_conversation(world, job, roles):
+    world.run(job)
+
+    assert world.roles() == [*roles, "writer", "judge"]
+    assert world.service.jobs.get("job").progress.conversation is None
+
+
+def test_a_draft_is_saved_and_settled_before_the_judge_is_asked(world):
+    world.submit(missing())
+    seen = []
+    held_at(world, world.model, "judge", lambda: seen.append(world.story()))
+
+    assert (len(seen[0].drafts), [row.state for row in seen[0].ledger]) == (1, ["settled", "estimated"])
+
+
+def test_a_reply_that_comes_after_the_lease_was_lost_is_still_settled(world):
+    world.configure(lease_seconds=0.01)
+    world.submit(missing())
+    result = held_at(world, world.model, "writer", lambda: wait_until(world.sweep))
+
+    assert (result.end, world.roles()) == (End.INTERRUPTED, ["writer"])
+    assert world.get().cost_usd == world.model.billed_usd()
+
+
+def test_a_pause_that_comes_after_the_claim_stops_the_next_model_call(world):
+    world.submit(missing())
+    result = held_at(world, world.model, "writer", lambda: world.service.gates.pause(Pause.ALL, "paused"))
+
+    assert (result.end, world.roles(), len(world.story().drafts)) == (End.WAITING, ["writer"], 1)
+
+
+@pytest.mark.parametrize(("gate", "paid"), [("payments", []), ("model-claude-sonnet-5-5", [120])])
+def test_a_breaker_that_trips_after_the_claim_stops_the_call(world, gate, paid):
+    def trip():
+        with pytest.raises(Shut):
+            world.service.gates.failed(
+                gate, "down", trip=True, first=True, trial_by=Passage.TRIAL, retry_after=600
+            )
+
+    world.submit(missing())
+    result = held_at(world, world.shop, "delivery", trip)
+
+    assert (result.end, world.paid(), world.roles()) == (End.WAITING, paid, [])
+
+
+def test_a_book_begun_after_the_claim_stops_a_second_payment_on_a_stale_read(world):
+    world.submit(missing())
+    held_at(world, world.shop, "order", lambda: world.run(missing("other")), after=True)
+
+    assert (world.drive().outcome, world.paid()) == ("already_refunded", [120])
+
+
+class Crowd:
+    """Callers who all arrive while a first trip is under way."""
+
+    def __init__(self, world, trip=evaluate):
+        self.trips, self._go = [], threading.Event()
+
+        def watched(link, calls):
+            self.trips.append(len(calls))
+            assert self._go.wait(30)
+            return trip(link, calls)
+
+        self.line = Line(world.service.connection._plain._connect, watched)
+
+    def ask(self, *calls):
+        with ThreadPoolExecutor(len(calls) + 1) as threads:
+            answers = []
+            for call in ((ECHO, [b"first"]), *calls):
+                answers.append(threads.submit(self.line.ask, call))
+                wait_until(lambda: self.trips and len(self.line._waiting) == len(answers))
+            self._go.set()
+        self.line.close()
+        return [answer.exception() or answer.result() for answer in answers[1:]]
+
+
+def test_callers_share_a_trip_and_each_gets_its_own_answer_or_error(world):
+    crowd, unseen = Crowd(world), Script(f"return {{'{os.urandom(8).hex()}' and 'new'}}")
+    counter = Script(f"return {{redis.call('INCR', '{world.service.connection.key('count')}')}}")
+    crowd.line._link.connect()
+    evaluate(crowd.line._link, [(counter, [])])
+    one, failed, garbled, new, counted = crowd.ask(
+        (ECHO, [b"one"]),
+        (Script("return redis.error_reply('no')"), []),
+        (ECHO, [b"\xff"]),
+        (unseen, []),
+        (counter, []),
+    )
+
+    assert (crowd.trips, one, new, counted) == ([1, 5], ["one"], ["new"], [2])
+    assert (type(failed), garbled) == (ResponseError, ["\ufffd"])
+
+
+def test_an_interrupted_leader_strands_nobody(world):
+    def interrupted_once(link, calls):
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return evaluate(link, calls)
+
+    leader, *others = Crowd(world, interrupted_once).ask(*((ECHO, [name]) for name in (b"a", b"b", b"c")))
+
+    assert (type(leader), others) == (KeyboardInterrupt, [["b"], ["c"]])
+
+
+def test_a_forked_child_opens_a_connection_of_its_own(world, monkeypatch):
+    line = Line(world.service.connection._plain._connect, evaluate)
+    line.ask((ECHO, [b""]))
+    parents = line._link
+    monkeypatch.setattr(os, "getpid", lambda: -1)
+
+    assert (line.ask((ECHO, [b"child"])), line._link is parents) == (["child"], False)

@@ -14,6 +14,7 @@ from makegood.store.ledger import Ledger
 ORDERS = "shop-orders"
 DELIVERIES = "shop-deliveries"
 REFUND_LISTS = "provider-refunds"
+READS = (ORDERS, DELIVERIES, REFUND_LISTS)
 PAYMENTS = "payments"
 _MODEL = "model-"
 
@@ -24,10 +25,6 @@ _FAILURES_BEFORE_A_PROBE = 3
 
 def model_gate(model: str) -> str:
     return _MODEL + model
-
-
-def gates_of(*models: str) -> tuple[str, ...]:
-    return (ORDERS, DELIVERIES, REFUND_LISTS, PAYMENTS, *map(model_gate, models))
 
 
 def most_strikes(gate: str | None) -> int:
@@ -46,13 +43,10 @@ class Breakers:
         self._shop = shop
         self._model = model
 
-    def admit(self, gate: str) -> Passage:
-        """Raises `Shut` if no call may be made."""
-        return self._gates.admit(gate)
-
     @contextmanager
-    def through(self, gate: str, passage: Passage) -> Iterator[None]:
-        """Around a call to an outside service that was admitted."""
+    def through(self, gate: str, *, known_open: bool) -> Iterator[None]:
+        """Around a call to an outside service. Raises `Shut` instead of letting it be made."""
+        passage = Passage.OPEN if known_open else self._gates.admit(gate)
         if passage is Passage.PROBE and self._probe(gate):
             self._gates.succeeded(gate, passage)
             passage = Passage.OPEN

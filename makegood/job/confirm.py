@@ -22,7 +22,9 @@ def confirm(run: Run) -> None:
     elif progress.order is None:
         _fix(run, gather(run, None))
     else:
-        _confirm_order(run, run.look()[0])
+        order, _ = run.look()
+        if not run.book_has_changed():
+            _confirm_order(run, order)
 
 
 def _confirm_refund(run: Run) -> None:

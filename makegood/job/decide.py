@@ -37,6 +37,9 @@ def decide(run: Run) -> None:
         return
 
     decision = _decision(run, order, book)
+    # Saving an intent makes the same check, in the same step.
+    if decision.ruling is not Ruling.PAY and run.book_has_changed():
+        return
     if decision.ruling is Ruling.WAIT:
         raise Wait(decision.detail, then=Reason.WAITED_TOO_LONG)
     run.note(decision=decision)

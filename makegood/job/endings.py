@@ -11,7 +11,7 @@ from makegood.domain.jobs import Preview, Status
 from makegood.gateways.errors import ServiceError, Upstream
 from makegood.job import escalation
 from makegood.job.breakers import most_strikes
-from makegood.job.exits import Retry, Wait
+from makegood.job.exits import Retry, Wait, explained
 from makegood.job.pay import withdraw
 from makegood.job.run import Run
 from makegood.loop.backoff import backoff
@@ -105,13 +105,15 @@ def failed(run: Run, error: ServiceError) -> Ended:
     if not error.final:
         return retried(run, Retry(str(error), not_before=error.retry_after, explanation=error.explanation))
     reason = Reason.MODEL_ERROR if error.service is Upstream.MODEL else Reason.SHOP_ERROR
-    return escalated(run, reason, _joined(f"the {error}", error.explanation))
+    return escalated(run, reason, explained(f"the {error}", error.explanation))
 
 
 def retried(run: Run, retry: Retry) -> Ended:
     attempt, most = run.progress.retries + 1, run.settings.max_retries
     if attempt > most:
-        return escalated(run, retry.then, _joined(f"after {most} retries, {retry.cause}", retry.explanation))
+        return escalated(
+            run, retry.then, explained(f"after {most} retries, {retry.cause}", retry.explanation)
+        )
     delay = _backoff(run, attempt, retry.not_before)
     run.note(retries=attempt)
     summary = f"{attempt}/{most} {retry.cause}, next try in {delay:.1f}s"
@@ -149,7 +151,3 @@ def _rest(run: Run, cause: str, delay: float, shut: Shut | None) -> Ended:
 def _backoff(run: Run, attempt: int, not_before: float = 0) -> float:
     base, ceiling = run.settings.retry_base_seconds, run.settings.retry_ceiling_seconds
     return backoff(attempt, base=base, ceiling=ceiling, retry_after=not_before)
-
-
-def _joined(what: str, explanation: str) -> str:
-    return f"{what}: {explanation}" if explanation else what

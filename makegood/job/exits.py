@@ -44,3 +44,7 @@ class HandBack(Exception):
 
 class Cancel(Exception):
     """The job was cancelled, and it is now known whether its money moved."""
+
+
+def explained(what: str, explanation: str) -> str:
+    return f"{what}: {explanation}" if explanation else what

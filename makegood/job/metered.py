@@ -1,5 +1,7 @@
 """Model calls, each reserved in the ledger before it is made and settled whatever it answers."""
 
+from functools import partial
+
 from makegood.domain.cost import HIDDEN_PROMPT_TOKENS, picodollars, usd
 from makegood.gateways.errors import ServiceError, Upstream
 from makegood.gateways.model import Request
@@ -22,8 +24,7 @@ def _call(run: Run, step: str, request: Request) -> Reply:
     ledger, model = run.runtime.ledger, run.runtime.model
     assert model
     run.checkpoint()
-    with run.through(model_gate(request.model)) as presumed:
-        attempt, bound = _reserve(run, step, request, presumed)
+    with run.spending(model_gate(request.model), partial(_reserve, run, step, request)) as (attempt, bound):
         run.look_away()
         try:
             answer = model.call(request)

@@ -1,5 +1,6 @@
 """Pay: send the saved intent, unless the order shows that it has been paid or must not be."""
 
+from functools import partial
 from typing import NoReturn
 
 from makegood.domain.base import changed
@@ -9,8 +10,9 @@ from makegood.domain.orders import Order, RefundStatus
 from makegood.domain.overlap import may_overlap
 from makegood.gateways.errors import ServiceError
 from makegood.job.breakers import PAYMENTS
-from makegood.job.exits import Escalate, Retry
+from makegood.job.exits import Escalate, Retry, explained
 from makegood.job.run import Run
+from makegood.store.books import BookChanged
 from makegood.store.gates import Shut
 from makegood.store.leases import event
 from makegood.store.progress import Held, Intent, Step
@@ -71,7 +73,7 @@ def withdraw(run: Run, why: str, *, new_key: bool) -> None:
 
 
 def give_up_as_failed(run: Run, why: str, explanation: str = "") -> NoReturn:
-    held = Held(reason=Reason.REFUND_FAILED, detail=f"{why}: {explanation}" if explanation else why)
+    held = Held(reason=Reason.REFUND_FAILED, detail=explained(why, explanation))
     run.note(held=held)
     withdraw(run, why, new_key=True)
     raise Escalate(held.reason, held.detail)
@@ -109,18 +111,20 @@ def _send(run: Run, intent: Intent, order: Order, book: Book) -> None:
     _require_live_key(run, intent)
     now = run.lease.now()
     sending = changed(intent, first_sent_at=intent.first_sent_at or now)
+    # Written first, so that whoever takes over after a crash knows that it may have paid.
+    note = partial(run.runtime.books.note_sending, run.lease, run.next(intent=sending), order, book)
     try:
-        with run.through(PAYMENTS) as presumed:
-            # Written first, so that whoever takes over after a crash knows that it may have paid.
-            run.lease.save_before_sending(
-                run.next(intent=sending), event("refund_sent", intent.reference), presumed
-            )
+        with run.spending(PAYMENTS, note):
             run.note(intent=sending)
             run.look_away()
             _require_live_key(run, sending)
             refund = run.runtime.payments.refund(
                 order, key=intent.reference, amount=intent.amount, claims=intent.claims
             )
+    except BookChanged:
+        # The step runs again, on what the book holds now.
+        run.recount()
+        return
     except ServiceError as error:
         if not error.unknown:
             run.note(intent=intent)

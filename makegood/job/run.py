@@ -18,7 +18,7 @@ from makegood.job import breakers
 from makegood.job.exits import Escalate, HandBack
 from makegood.job.runtime import Runtime
 from makegood.loop.stop import StopPolicy
-from makegood.store.gates import Passage
+from makegood.store.gates import Troubled
 from makegood.store.leases import Event, Glance, Lease
 from makegood.store.progress import OrderSeen, Progress
 
@@ -91,17 +91,18 @@ class Run:
         return self.lease.glance if self.lease.seconds_held < _FRESH_SECONDS else Glance()
 
     @contextmanager
-    def through(self, gate: str) -> Iterator[str | None]:
-        """Around a call to an outside service. Raises `Shut` instead of letting it be made.
+    def spending(self, gate: str, write: Callable[[str | None], T]) -> Iterator[T]:
+        """Around a call that costs money, after the write that must precede it. May raise `Shut` instead.
 
-        Yields the gate if it was taken for open, so that a write which lets money go can make sure.
+        The write checks the gate as well, so `admit` is asked only when the gate has failures on record.
         """
-        presumed = gate in self.glance.calm_gates
-        passage = Passage.OPEN if presumed else self.runtime.breakers.admit(gate)
-        if passage is Passage.PROBE:
+        try:
+            written = [write(gate)]
+        except Troubled:
+            written = []
             self.lease.flush()
-        with self.runtime.breakers.through(gate, passage):
-            yield gate if presumed else None
+        with self.runtime.breakers.through(gate, known_open=bool(written)):
+            yield written[0] if written else write(None)
 
     def checkpoint(self) -> None:
         if self.runtime.draining.is_set():
@@ -134,7 +135,7 @@ class Run:
         at, books, now = self.lease.seconds_held, self.runtime.books, self.lease.now()
         known = self._read.book if self._read and self._read.order.id == order.id else None
         if order.id == self.glance.unbooked_order and not (order.refunds or (known and known.version)):
-            # Should another job have begun a book since, saving an intent will say so.
+            # Another job may have begun a book since. Every decision is held against the stored one.
             book = Book()
         elif self.dry_run:
             book = books.get(order.id).merging(order.refunds, now)
@@ -149,12 +150,21 @@ class Run:
         if self._read:
             self._read.at = -math.inf
 
+    def book_has_changed(self) -> bool:
+        """Whether another job has written to the book since this run took it in. It then takes it in anew."""
+        if self._read is None or self.dry_run:
+            return False
+        book = self.runtime.books.get(self._read.order.id)
+        if is_new := book.version != self._read.book.version:
+            self.recount(book)
+        return is_new
+
     def delivery(self, order: Order) -> Delivery | None:
         return self._ask(breakers.DELIVERIES, self.runtime.shop.delivery, order.id)
 
     def _ask(self, gate: str, read: Callable[[A], T], about: A) -> T:
         self.lease.flush()
-        with self.through(gate):
+        with self.runtime.breakers.through(gate, known_open=self.glance.calm):
             return read(about)
 
     def recount(self, book: Book | None = None) -> None:

@@ -63,6 +63,8 @@ def _run_or_set_aside(runtime: Runtime, lease: Lease) -> Ended:
             actions=(Action.RETRY,),
             at=lease.now(),
         )
+        # What is staged may be the very thing that cannot be stored.
+        lease.unstage()
         lease.release(Status.ESCALATED, None, event("escalated", entry.reason), escalation=entry)
         return End.ESCALATED, f"{entry.reason} money_moved={entry.money_moved}"
 

@@ -11,7 +11,7 @@ from makegood.gateways.model import Model
 from makegood.gateways.provider import Payments
 from makegood.gateways.shop import Shop
 from makegood.gateways.webhooks import Receiver
-from makegood.job.breakers import Breakers, gates_of
+from makegood.job.breakers import READS, Breakers
 from makegood.loop.refining import Checker
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
@@ -47,7 +47,7 @@ class Runtime:
             worker=self.name,
             seconds=settings.lease_seconds,
             webhooks=settings.webhook_url is not None,
-            gates=gates_of(settings.model, settings.judge_model),
+            gates=READS,
         )
         self.jobs = JobStore(self.connection)
         self.fleet = Fleet(self.connection)

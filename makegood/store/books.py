@@ -31,6 +31,10 @@ class Objection(StrEnum):
     DAILY_LIMIT = "daily_limit"
 
 
+class BookChanged(Exception):
+    """Nothing was written."""
+
+
 class Books:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -134,6 +138,18 @@ class Books:
             **_written(order.id, book, after),
         )
         return after if answer == "ok" else Objection(answer)
+
+    def note_sending(
+        self, lease: Lease, progress: Progress, order: Order, book: Book, gate: str | None
+    ) -> None:
+        """Raises `BookChanged`, `Shut` while payouts are paused, and `Troubled` if that gate is."""
+        assert progress.intent
+        sent = event("refund_sent", progress.intent.reference)
+        if (
+            lease.write("sending", progress, event=sent, order=order.id, version=str(book.version), gate=gate)
+            != "ok"
+        ):
+            raise BookChanged
 
     def withdraw(self, lease: Lease, progress: Progress, order: OrderSeen, intent: Intent, why: str) -> None:
         """Save `progress`, and free the intent's share.

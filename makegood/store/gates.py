@@ -43,7 +43,13 @@ class Shut(Exception):
     tried: bool = False
 
 
+class Troubled(Exception):
+    """A write named a gate that has failures on record, so `admit` must be asked."""
+
+
 def unless_shut(answer: list[Any]) -> list[Any]:
+    if answer[0] == "troubled":
+        raise Troubled
     if answer[0] == "shut":
         raise Shut(answer[1], answer[2])
     return answer

@@ -38,8 +38,8 @@ def operation_id() -> str:
 class Glance:
     """What the claim saw besides the job, which spares a run that starts at once several round trips."""
 
-    # Those with no failure on record, while nothing is paused.
-    calm_gates: tuple[str, ...] = ()
+    # Nothing is paused, and no gate that it was asked about has a failure on record.
+    calm: bool = False
     # The job's order, if it has no book.
     unbooked_order: str | None = None
     any_lessons: bool = True
@@ -92,6 +92,10 @@ class Lease:
         assert self._settlement is None
         self._settlement = settlement
 
+    def unstage(self) -> None:
+        """Drop the staged progress. A settlement stays."""
+        self._progress, self._events = None, []
+
     def flush(self) -> None:
         if self._progress or self._settlement:
             self.write("save")
@@ -117,14 +121,10 @@ class Lease:
         if word == "fenced":
             raise LeaseLost
         if word == "ok":
-            self._progress, self._events = None, []
+            self.unstage()
         if totals:
             self.spent, self.tokens = map(int, totals)
         return str(word)
-
-    def save_before_sending(self, progress: Progress, event: Event, gate: str | None) -> None:
-        """Raises `Shut` while payouts are paused, or that gate is shut."""
-        self.write("sending", progress, event=event, gate=gate)
 
     def release(
         self,
@@ -206,7 +206,7 @@ class Leases:
         if answer[0] != "ok":
             raise NotClaimable(answer[1])
         _, now, fields, troubled_gates, unbooked_order, any_lessons = answer
-        glance = Glance(() if troubled_gates else self._gates, unbooked_order, bool(any_lessons))
+        glance = Glance(not troubled_gates, unbooked_order, bool(any_lessons))
         lease = Lease(
             self._connection, Record(job_id, pairs(fields)), token, moment(now), glance, self._webhooks
         )

@@ -32,7 +32,7 @@ class Ledger:
     ) -> str | None:
         """The attempt's id, or None if it does not fit under the caps.
 
-        Raises `Shut` if it is over budget, all is paused, or that gate is shut.
+        Raises `Shut` if it is over budget or all is paused, and `Troubled` if that gate is.
         """
         attempt = lease.next_op()
         answer = lease.write(

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakSet
 
 import redis
 
@@ -27,19 +28,16 @@ class Line:
     def __init__(self, connect: Callable[[], Link], trip: Trip) -> None:
         self._connect = connect
         self._trip = trip
-        self._start_afresh()
+        self.start_afresh()
+        _LINES.add(self)
 
-    def _start_afresh(self) -> None:
+    def start_afresh(self) -> None:
         self._link = self._connect()
         self._guard = threading.Lock()
         self._waiting: list[_Seat] = []
         self._leader: _Seat | None = None
-        self._pid = os.getpid()
 
     def ask(self, call: Call) -> Any:
-        if self._pid != os.getpid():
-            # A forked child must not read its parent's replies.
-            self._start_afresh()
         seat = _Seat(call)
         try:
             with self._guard:
@@ -74,7 +72,6 @@ class Line:
             for seat, answer in zip(seats, answers, strict=True):
                 seat.answer = answer
                 seat.woken.release()
-            self._waiting = [seat for seat in self._waiting if seat.answer is None]
 
     def _travel(self, calls: list[Call]) -> list[Any]:
         """A try that is cut short starts over, since a new connection may lead to another server."""
@@ -91,8 +88,17 @@ class Line:
 
     def _leave(self, seat: _Seat) -> None:
         with self._guard:
-            if seat in self._waiting:
-                self._waiting.remove(seat)
+            self._waiting = [other for other in self._waiting if other.answer is None and other is not seat]
             if self._leader is seat:
                 self._leader = None
                 self._choose_a_leader()
+
+
+def _after_a_fork() -> None:
+    """A child must not read its parent's replies, or wait for its parent's threads."""
+    for line in _LINES:
+        line.start_afresh()
+
+
+_LINES: WeakSet[Line] = WeakSet()
+os.register_at_fork(after_in_child=_after_a_fork)

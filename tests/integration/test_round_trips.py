@@ -1,21 +1,25 @@
 """What a run leaves unasked or unwritten for a moment must cost no promise."""
 
+import json
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 from redis import ResponseError
 
+from makegood import JobRequest
 from makegood.job.endings import End
 from makegood.job.runner import run_job
-from makegood.sandbox.faults import Hold
+from makegood.operations import submit
+from makegood.sandbox.faults import Hold, Status
 from makegood.sandbox.process import wait_until
 from makegood.store.gates import Passage, Pause, Shut
 from makegood.store.line import Line
 from makegood.store.scripts import Script, evaluate
 from support.crashes import Boundaries
-from support.orders import dinner, missing, words
+from support.orders import PAD_THAI, delivered, dinner, missing, single, words
 
 ECHO = Script("return {ARGV[1]}")
 
@@ -106,6 +110,85 @@ def test_a_book_begun_after_the_claim_stops_a_second_payment_on_a_stale_read(wor
     assert (world.drive().outcome, world.paid()) == ("already_refunded", [120])
 
 
+def right_after(owner, method, meanwhile, first_argument=None):
+    original, pending = getattr(owner, method), [meanwhile]
+
+    def watched(*arguments, **keywords):
+        answer = original(*arguments, **keywords)
+        if pending and first_argument in (None, arguments[0]):
+            pending.pop()()
+        return answer
+
+    setattr(owner, method, watched)
+
+
+def read_by_another(world):
+    other = world.new_runtime()
+    refunds = other.shop.order("A-1002").refunds
+    other.books.update("A-1002", lambda book: book.merging(refunds, datetime.now(UTC)))
+
+
+def test_a_refund_by_hand_that_reaches_the_book_just_after_the_intent_stops_the_send(world):
+    def by_hand():
+        world.shop.add_refund("A-1002", "120.00", claims=[{"reason": "missing_items", "items": PAD_THAI}])
+        read_by_another(world)
+
+    right_after(world.runtime.connection, "run", by_hand, "intend")
+
+    assert (world.run(missing()).outcome, world.sends()) == ("already_refunded", [])
+
+
+def test_a_reviewers_decline_is_held_if_another_job_pays_during_the_read(world):
+    world.run(words("I found glass in my food and went to hospital."))
+    world.review().decline()
+    world.submit(missing("other"))
+    right_after(world.runtime.shop, "order", lambda: run_job(world.new_runtime(), "other"))
+
+    assert world.drive().escalation.reason == "order_changed"
+
+
+def test_a_claim_is_not_declined_on_an_order_that_another_job_has_just_refunded_in_full(world):
+    world.shop.add(single("S-1", "10.00"), delivered(1))
+    world.submit(missing("other", "S-1", items=[{"id": "thing", "quantity": 1}]))
+    right_after(world.runtime.shop, "order", lambda: run_job(world.new_runtime(), "other"))
+
+    assert world.run({"id": "job", "order_id": "S-1", "reason": "late"}).outcome == "already_refunded"
+
+
+def test_a_refund_that_the_book_has_just_seen_fail_is_owed_again(world):
+    def fails():
+        world.shop.set_status("A-1002", world.get("first").refund.id, "failed")
+        read_by_another(world)
+
+    world.run(missing("first"))
+    right_after(world.runtime.shop, "delivery", fails)
+
+    assert world.run(missing()).outcome == "refunded"
+
+
+def test_a_reply_that_cannot_be_stored_is_bought_once_and_settled(world):
+    deep = json.loads('{"a":' * 300 + "0" + "}" * 300)
+    call = {"type": "tool_use", "id": "t", "name": "getOrder", "input": {"order_id": "A-1002", "x": deep}}
+    reply = {"content": [call], "stop_reason": "tool_use", "usage": {"input_tokens": 9, "output_tokens": 9}}
+    world.model.fail("investigator", Status(200, body=reply), times=None)
+
+    assert world.run(words("Help")).escalation.reason == "internal_error"
+    assert [row.state for row in world.story().ledger] == ["settled"]
+
+
+def test_with_every_script_sent_twice_all_counts_once(world):
+    def twice(connection, between=lambda: None):
+        run = connection.run
+        connection.run = lambda script, **given: (run(script, **given), between(), run(script, **given))[2]
+
+    twice(world.runtime.connection)
+    twice(world.service.connection, lambda: run_job(world.runtime, "job"))
+    job, is_new = submit.submit(world.service, JobRequest(**words("The pad thai was missing.")))
+
+    assert (is_new, job.status, world.paid(), job.cost_usd) == (True, "done", [120], world.model.billed_usd())
+    assert len(world.events()) == len(set(world.events()))
+
+
 class Crowd:
     """Callers who all arrive while a first trip is under way."""
 
@@ -158,10 +241,12 @@ def test_an_interrupted_leader_strands_nobody(world):
     assert (type(leader), others) == (KeyboardInterrupt, [["b"], ["c"]])
 
 
-def test_a_forked_child_opens_a_connection_of_its_own(world, monkeypatch):
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_opens_a_connection_of_its_own(world):
     line = Line(world.service.connection._plain._connect, evaluate)
     line.ask((ECHO, [b""]))
     parents = line._link
-    monkeypatch.setattr(os, "getpid", lambda: -1)
+    if (child := os.fork()) == 0:
+        os._exit(line._link is parents)
 
-    assert (line.ask((ECHO, [b"child"])), line._link is parents) == (["child"], False)
+    assert (os.waitpid(child, 0)[1], line.ask((ECHO, [b"parent"]))) == (0, ["parent"])

@@ -34,8 +34,8 @@ class Boundaries:
 
         def watched(*arguments, **keywords):
             what = name or arguments[0]
-            # These two are the fleet's business and change nothing that a job has done.
-            if what in ("sweep", "admit"):
+            # That is the fleet's business, and changes nothing that a job has done.
+            if what == "sweep":
                 return original(*arguments, **keywords)
             self._pass(f"before {what}")
             answer = original(*arguments, **keywords)

@@ -2,7 +2,7 @@
 -- arg: gate, base_ms, ceiling_ms
 -- keys: gate, gate:pause-all
 
-local pause = first_shut('pause-all')
+local pause = paused('pause-all')
 if pause then return pause end
 
 local gate = key('gate', arg.gate)

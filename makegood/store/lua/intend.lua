@@ -5,7 +5,7 @@
 --      customer, customer_limit, customer_days
 -- keys: job, events, book, customer, payouts, gate:pause-*
 
-local refusal = fence() or first_shut('pause-all', 'pause-payouts')
+local refusal = fence() or paused('pause-all', 'pause-payouts')
 if refusal then return refusal end
 if book_is_stale() then return {'stale'} end
 

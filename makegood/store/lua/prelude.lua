@@ -202,12 +202,17 @@ local function shut(gate, ...)
   redis.call('SADD', key('gates'), gate)
 end
 
--- The first of the named gates that is shut, and its cause.
-local function first_shut(...)
+-- The first of the named pauses that is on, and its cause.
+local function paused(...)
   for _, gate in ipairs({...}) do
     local cause = redis.call('HGET', key('gate', gate), 'cause')
     if cause then return {'shut', gate, cause} end
   end
+end
+
+-- For a worker that has not asked `admit`: it must, if the gate has any failure on record.
+local function troubled(gate)
+  if gate and redis.call('EXISTS', key('gate', gate)) == 1 then return {'troubled'} end
 end
 
 -- Adds to today's spending if it fits the fleet's budget, and returns the day. A budget can pass 2^53

@@ -1,10 +1,9 @@
 -- Sets a call's worst case aside, if it fits under the job's caps and the fleet's budget.
 -- Until it is settled, it counts as spent. `op` also names the attempt.
--- arg: cost, cap, tokens, token_cap, step, model, budget, recheck_ms,
---      gate, if the worker took it for open without asking
+-- arg: cost, cap, tokens, token_cap, step, model, budget, recheck_ms, gate
 -- keys: job, ledger, spend, gate, gate:budget, gate:pause-all
 
-local refusal = fence() or first_shut('pause-all', arg.gate)
+local refusal = fence() or paused('pause-all') or troubled(arg.gate)
 if refusal then return refusal end
 
 -- Exact, as caps stay below 2^53 picodollars.

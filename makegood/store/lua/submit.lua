@@ -21,7 +21,7 @@ local function accept(job, op)
   if status then
     if is_newer(id) then return 'newer' end
     -- This very call is being repeated, because its reply was lost.
-    if field(id, 'op') == op then return 'new' end
+    if field(id, 'submit_op') == op then return 'new' end
     if field(id, 'dry_run') == '1' and not job.dry_run then
       -- A dry run never blocks the real job.
       unlist(id)
@@ -38,7 +38,7 @@ local function accept(job, op)
 
   local place = redis.call('INCR', key('sequence'))
   set(id, 'format', FORMAT, 'request', job.request, 'fingerprint', job.fingerprint, 'producer', arg.producer,
-    'dry_run', job.dry_run and 1 or 0, 'accepted_at', now, 'op', op)
+    'dry_run', job.dry_run and 1 or 0, 'accepted_at', now, 'op', op, 'submit_op', op)
   if job.progress and status == 'cancelled' then set(id, 'progress', job.progress) end
   if arg.batch then
     set(id, 'batch', arg.batch)

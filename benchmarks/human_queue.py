@@ -22,8 +22,9 @@ from makegood.sandbox.environment import MAKEGOOD, isolated
 from makegood.sandbox.process import Process, free_port, wait_until
 from makegood.sandbox.redis import LocalRedis
 from makegood.settings.environment import Settings
-from makegood.store.leases import Leases, event
+from makegood.store.leases import Leases
 from makegood.store.progress import Progress
+from makegood.store.records import event
 
 REPEATS = 20
 

@@ -1,6 +1,7 @@
 """What every measurement runs against: a shop and a stand-in model, in this process and never counted."""
 
 import itertools
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -36,6 +37,8 @@ _CLAIMS: dict[Kind, Json] = {
 class Stage(ExitStack):
     def __init__(self, latency: float = 0) -> None:
         super().__init__()
+        # The servers have a thread for each call in flight, and should not spend the cores on switching.
+        sys.setswitchinterval(0.05)
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="makegood-bench-")))
         self.shop = self.enter_context(SampleShop())
         self.model = self.enter_context(StandInModel(latency=latency))

@@ -11,8 +11,8 @@ from makegood.job.exits import Escalate, Retry, Wait
 from makegood.job.facts import gather
 from makegood.job.pay import give_up_as_failed
 from makegood.job.run import Run
-from makegood.store.leases import event
 from makegood.store.progress import Step
+from makegood.store.records import event
 
 
 def confirm(run: Run) -> None:

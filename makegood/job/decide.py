@@ -13,8 +13,8 @@ from makegood.domain.orders import Order
 from makegood.job.exits import Escalate, Wait
 from makegood.job.run import Run
 from makegood.store.books import CUSTOMER_DAYS, Objection
-from makegood.store.leases import event
 from makegood.store.progress import Intent, Step
+from makegood.store.records import event
 
 _OUTCOMES = {
     Ruling.PAY: Outcome.REFUNDED,

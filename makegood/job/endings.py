@@ -16,8 +16,8 @@ from makegood.job.pay import withdraw
 from makegood.job.run import Run
 from makegood.loop.backoff import backoff
 from makegood.store.gates import Pause, Shut
-from makegood.store.leases import event
 from makegood.store.progress import Step
+from makegood.store.records import event
 
 # A parked job is woken when its gate opens. This is only in case that never happens.
 _PARKED_SECONDS = 3600

@@ -11,8 +11,8 @@ from makegood.job.run import Run
 from makegood.job.toolbox import Found, Toolbox
 from makegood.loop.replies import Reply
 from makegood.loop.tools import Conversation, ToolError, run_tools
-from makegood.store.leases import event
 from makegood.store.progress import Step
+from makegood.store.records import event
 
 _NEEDS_INFO = re.compile(rf"NEEDS_INFO\W*({'|'.join(Question)})?", re.IGNORECASE)
 _REMINDER = "Nothing was done, and the customer cannot see this. Call a tool, or reply ANSWER or NEEDS_INFO."

@@ -14,8 +14,8 @@ from makegood.job.exits import Escalate, Retry, explained
 from makegood.job.run import Run
 from makegood.store.books import BookChanged
 from makegood.store.gates import Shut
-from makegood.store.leases import event
 from makegood.store.progress import Held, Intent, Step
+from makegood.store.records import event
 
 
 def pay(run: Run) -> None:

@@ -17,9 +17,9 @@ from makegood.job import endings
 from makegood.job.pay import withdraw
 from makegood.job.run import Run
 from makegood.job.runtime import Runtime
-from makegood.store.leases import NotClaimable, event
+from makegood.store.leases import NotClaimable
 from makegood.store.progress import Held, Intent, Step
-from makegood.store.records import Record
+from makegood.store.records import Record, event
 
 
 class Difference(Frozen):

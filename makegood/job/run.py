@@ -19,8 +19,9 @@ from makegood.job.exits import Escalate, HandBack
 from makegood.job.runtime import Runtime
 from makegood.loop.stop import StopPolicy
 from makegood.store.gates import Troubled
-from makegood.store.leases import Event, Glance, Lease
+from makegood.store.leases import Glance, Lease
 from makegood.store.progress import OrderSeen, Progress
+from makegood.store.records import NewEvent
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -81,7 +82,7 @@ class Run:
         """Change the progress in memory. The next write takes it along."""
         self.progress = self.next(**changes)
 
-    def save(self, event: Event | None = None, **changes: Any) -> None:
+    def save(self, event: NewEvent | None = None, **changes: Any) -> None:
         """Change the progress, and have it in Redis before the next call to an outside service."""
         self.note(**changes)
         self.lease.stage(self.progress, event)

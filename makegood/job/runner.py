@@ -19,7 +19,8 @@ from makegood.job.runtime import Runtime
 from makegood.job.steps import run_steps
 from makegood.loop.stop import Stopped
 from makegood.store.gates import Shut
-from makegood.store.leases import Lease, LeaseLost, NotClaimable, event
+from makegood.store.leases import Lease, LeaseLost, NotClaimable
+from makegood.store.records import event
 
 log = structlog.get_logger("makegood")
 

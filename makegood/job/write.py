@@ -12,8 +12,8 @@ from makegood.job.screen import hold_if_sensitive
 from makegood.job.writer import draft
 from makegood.loop.refining import Checker, refine
 from makegood.loop.stop import Stopped, StopReason
-from makegood.store.leases import event
 from makegood.store.progress import Step
+from makegood.store.records import event
 from makegood.verify.verifier import Verifier
 
 

@@ -2,7 +2,7 @@
 
 from makegood.domain.errors import ActionRefused
 from makegood.operations.service import Service
-from makegood.store.leases import event
+from makegood.store.records import event
 
 ASSIGNMENT_MINUTES = 30
 LONGEST_NOTE = 2000

@@ -7,7 +7,7 @@ from makegood.domain.errors import ActionRefused
 from makegood.domain.escalations import MoneyMoved
 from makegood.domain.jobs import Job, Status
 from makegood.operations.service import Service
-from makegood.store.leases import event
+from makegood.store.records import event
 
 
 def cancel(service: Service, job_id: str, by: str, producer: str | None = None) -> Job:

@@ -13,7 +13,7 @@ from makegood.operations.cancel import cancel
 from makegood.operations.owners import Belongings
 from makegood.operations.service import Service
 from makegood.store.audit import Trail
-from makegood.store.leases import event
+from makegood.store.records import event
 from makegood.store.stripping import erase_delivery, erase_job
 
 _ENDED = (Status.DONE, Status.CANCELLED)

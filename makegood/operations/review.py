@@ -15,8 +15,8 @@ from makegood.domain.money import exact, show
 from makegood.operations.assignments import checked_note, taken_by
 from makegood.operations.lookup import unreadable
 from makegood.operations.service import Service
-from makegood.store.leases import event
 from makegood.store.progress import Allowance, Ending, Step
+from makegood.store.records import event
 
 _WHY_NOT = {
     MoneyMoved.YES: "the money has moved",

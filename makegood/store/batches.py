@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from makegood.domain.base import Frozen
 from makegood.domain.errors import JobNotFound
 from makegood.domain.jobs import Status
-from makegood.store.connection import Connection
-from makegood.store.leases import operation_id
+from makegood.store.connection import Connection, operation_id
 from makegood.store.records import Moment
 
 _PAGE = 500

@@ -15,9 +15,9 @@ from makegood.domain.money import to_minor
 from makegood.domain.orders import Order
 from makegood.domain.policy import Policy
 from makegood.store.connection import Connection
-from makegood.store.leases import Event, Lease, event
+from makegood.store.leases import Lease
 from makegood.store.progress import Intent, OrderSeen, Progress
-from makegood.store.records import EPOCH, FORMAT
+from makegood.store.records import EPOCH, FORMAT, NewEvent, event
 
 CUSTOMER_DAYS = 30
 _ENTRIES = TypeAdapter(tuple[Entry, ...])
@@ -56,7 +56,7 @@ class Books:
         )
 
     def update_and_save(
-        self, lease: Lease, progress: Progress, event: Event, order_id: str, change: Change, known: Book
+        self, lease: Lease, progress: Progress, event: NewEvent, order_id: str, change: Change, known: Book
     ) -> Book:
         """Like `update`. `progress` is saved in the same step, or staged if the book needs no change."""
         saved = []

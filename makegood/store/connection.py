@@ -1,5 +1,6 @@
 """The connection to Redis, and the way scripts are run."""
 
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -22,6 +23,11 @@ _MAX_CONNECTIONS = 32
 # After these, a producer forgets the job or money leaves.
 _REPLICATED = ("submit", "intend", "sending", "reserve")
 _NOTHING = Script("return {}")
+
+
+def operation_id() -> str:
+    """Lets a script tell that it is being repeated."""
+    return secrets.token_hex(8)
 
 
 def _pool(address: RedisAddress, sentinels: Sentinels | None, patience: float) -> redis.ConnectionPool:

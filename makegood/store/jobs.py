@@ -8,10 +8,9 @@ from typing import Literal
 from makegood.domain.errors import JobNotFound
 from makegood.domain.jobs import JobRequest, Status, fingerprint
 from makegood.store.broker import Broker, Lane
-from makegood.store.connection import Connection
-from makegood.store.leases import operation_id
+from makegood.store.connection import Connection, operation_id
 from makegood.store.progress import Progress
-from makegood.store.records import EPOCH, Event, Record, milliseconds, moment, pairs, stored
+from makegood.store.records import EPOCH, Event, NewEvent, Record, milliseconds, moment, pairs, stored
 
 _PAGE = 500
 
@@ -140,7 +139,7 @@ class JobStore:
         record: Record,
         status: Status,
         progress: Progress,
-        event: dict[str, str],
+        event: NewEvent,
         reviewer: str | None = None,
     ) -> bool:
         """Apply a person's decision. False if the job has changed, or is assigned to another reviewer."""

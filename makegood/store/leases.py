@@ -13,9 +13,7 @@ from makegood.store.broker import Broker
 from makegood.store.connection import Connection
 from makegood.store.gates import Shut, unless_shut
 from makegood.store.progress import Progress
-from makegood.store.records import Record, milliseconds, moment, pairs, stored
-
-Event = dict[str, str]
+from makegood.store.records import NewEvent, Record, milliseconds, moment, pairs, stored
 
 
 class LeaseLost(Exception):
@@ -24,14 +22,6 @@ class LeaseLost(Exception):
 
 class NotClaimable(Exception):
     """The job is not queued. The argument is its status."""
-
-
-def event(kind: str, detail: str | None = None, by: str | None = None) -> Event:
-    return {name: value for name, value in {"type": kind, "detail": detail, "by": by}.items() if value}
-
-
-def operation_id() -> str:
-    return secrets.token_hex(8)
 
 
 @dataclass(frozen=True)
@@ -68,7 +58,7 @@ class Lease:
         self._webhooks = webhooks
         self._ops = count()
         self._progress: Progress | None = None
-        self._events: list[Event] = []
+        self._events: list[NewEvent] = []
         self._settlement: dict[str, object] | None = None
 
     @property
@@ -82,7 +72,7 @@ class Lease:
     def next_op(self) -> str:
         return f"{self.token[:16]}.{next(self._ops)}"
 
-    def stage(self, progress: Progress, event: Event | None = None) -> None:
+    def stage(self, progress: Progress, event: NewEvent | None = None) -> None:
         self._progress = progress
         if event:
             self._events.append(event)
@@ -130,7 +120,7 @@ class Lease:
         self,
         status: Status,
         progress: Progress | None,
-        event: Event,
+        event: NewEvent,
         *,
         delay: float = 0,
         escalation: Escalation | None = None,

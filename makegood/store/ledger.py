@@ -3,8 +3,8 @@
 import json
 
 from makegood.domain.cost import Usage, usd
-from makegood.store.connection import Connection
-from makegood.store.leases import Lease, operation_id
+from makegood.store.connection import Connection, operation_id
+from makegood.store.leases import Lease
 from makegood.store.records import LedgerRow, milliseconds
 
 

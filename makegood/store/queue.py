@@ -8,7 +8,7 @@ from makegood.domain.base import Frozen
 from makegood.domain.escalations import MoneyMoved, Reason
 from makegood.domain.money import Amount
 from makegood.store.connection import Connection
-from makegood.store.records import EPOCH, Moment, milliseconds, moment
+from makegood.store.records import EPOCH, Moment, NewEvent, milliseconds, moment
 
 # Added to the score of a case that is not urgent. Lua's prelude has it too.
 _ORDINARY = 10**14
@@ -125,7 +125,7 @@ class Queue:
         for_ms = None if seconds is None else milliseconds(seconds)
         return self._connection.run("assign", id=job_id, reviewer=reviewer, for_ms=for_ms, over=over)
 
-    def note(self, job_id: str, event: dict[str, str]) -> None:
+    def note(self, job_id: str, event: NewEvent) -> None:
         self._connection.run("note", id=job_id, event=event)
 
     def last_webhook(self, job_id: str) -> list[str]:

@@ -54,6 +54,14 @@ class Event(Frozen):
     detail: str | None = None
 
 
+# One that is yet to be stored. Redis gives it its time.
+NewEvent = dict[str, str]
+
+
+def event(kind: str, detail: str | None = None, by: str | None = None) -> NewEvent:
+    return {name: value for name, value in {"type": kind, "detail": detail, "by": by}.items() if value}
+
+
 class LedgerRow(Frozen):
     """One attempt at a model call. While its outcome is unknown, it is `estimated` at its worst case."""
 

@@ -8,8 +8,9 @@ from makegood.job.endings import End
 from makegood.job.runner import run_job
 from makegood.sandbox.faults import Hold
 from makegood.sandbox.process import wait_until
-from makegood.store.leases import LeaseLost, Leases, NotClaimable, event
+from makegood.store.leases import LeaseLost, Leases, NotClaimable
 from makegood.store.progress import Progress, Step
+from makegood.store.records import event
 from support.orders import missing, words
 
 

@@ -12,7 +12,7 @@ from typing import Protocol
 from benchmarks.speed.stage import Json, Stage
 
 # How often a driver asks whether its jobs have ended.
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.02
 
 
 @dataclass(frozen=True)

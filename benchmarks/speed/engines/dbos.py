@@ -16,7 +16,7 @@ from makegood.sandbox.process import Process
 from . import POLL_SECONDS, Services
 
 _QUEUE = "refunds"
-# At its default of a second, the queue would start at most THREADS jobs a second.
+# At its default of a second, it would start only THREADS jobs a second. Less than this gains nothing.
 _QUEUE_POLL_SECONDS = 0.05
 
 

@@ -55,8 +55,9 @@ def test_a_reviewer_takes_edits_and_sends_and_the_webhook_arrives(world, browser
         page.get_by_role("button", name="Take", exact=True).click()
         expect(page.get_by_text("The case is yours.")).to_be_visible()
         expect(editor).to_have_value(template.replace("120", "999"))
+        expect(page.locator("#send mark")).to_contain_text("999")
         editor.fill(text := f"{template}\nWe hope to see you again.")
-        expect(page.locator("#send .passed")).to_be_visible()
+        expect(page.locator("#send .verdict:not([aria-busy]) .passed")).to_be_visible()
         page.get_by_role("button", name="Send", exact=True).click()
 
         expect(page.get_by_text("Handed over: the helpdesk has it.")).to_be_visible()

@@ -60,6 +60,7 @@ for (const editor of all("textarea[data-check]")) {
     clearTimeout(timer);
     timer = setTimeout(check, CHECK_AFTER_MS);
   });
+  editor.form.addEventListener("submit", () => clearTimeout(timer));
 }
 
 // Taking a case or adding a note loads the page again, which must not cost a half-written message.

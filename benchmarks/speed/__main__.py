@@ -1,4 +1,4 @@
-"""Runs the measurements that are named, or all of them. Linux only; it takes about 25 minutes."""
+"""Runs the measurements that are named, or all of them. Linux only; it takes about half an hour."""
 
 import argparse
 import importlib

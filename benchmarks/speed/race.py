@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any, cast
 
+from makegood.sandbox.process import wait_until
+
 from .engines import Driver, Engine
 from .gauges import cpu_seconds
 from .stage import Json, Kind, Stage
@@ -60,7 +62,10 @@ class _Runner:
     def lap(self, kind: Kind, count: int) -> Lap:
         jobs = self.stage.jobs(kind, count)
         before, started = {part: cpu_seconds(pid) for part, pid in self.pids.items()}, time.monotonic()
-        self.driver.submit(_call, "run", jobs).result()
+        self.driver.submit(_call, "submit", jobs).result()
+        calls = count * (2 if kind is Kind.STATED else 3)
+        wait_until(lambda: len(self.stage.model.calls) >= calls, timeout=300, what="the last verdict")
+        self.driver.submit(_call, "wait").result()
         seconds = time.monotonic() - started
         cpu_ms = {part: 1000 * (cpu_seconds(pid) - before[part]) / count for part, pid in self.pids.items()}
         self.stage.require_paid_once(jobs)
@@ -90,8 +95,8 @@ def _start(name: str, address: str, env: dict[str, str]) -> int:
     return os.getpid()
 
 
-def _call(method: str, jobs: list[Json]) -> Any:
-    return getattr(_driver, method)(jobs)
+def _call(method: str, *jobs: list[Json]) -> Any:
+    return getattr(_driver, method)(*jobs)
 
 
 def _work(stage: Stage, jobs: list[Json], replies: list[str | None]) -> object:

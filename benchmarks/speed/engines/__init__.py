@@ -22,8 +22,11 @@ class Services:
 
 
 class Driver(Protocol):
-    def run(self, jobs: list[Json]) -> None:
-        """Hand over the jobs one by one, and return once all have ended."""
+    def submit(self, jobs: list[Json]) -> None:
+        """Hand over the jobs one by one."""
+
+    def wait(self) -> None:
+        """Called once the model has been asked for the last verdict, so that little is spent on polling."""
 
     def replies(self, jobs: list[Json]) -> list[str | None]: ...
 

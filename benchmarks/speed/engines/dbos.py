@@ -33,11 +33,13 @@ class Driver:
     def __init__(self, address: str) -> None:
         self._client = DBOSClient(system_database_url=address)
 
-    def run(self, jobs: list[Json]) -> None:
+    def submit(self, jobs: list[Json]) -> None:
         for job in jobs:
             self._client.enqueue(
                 {"workflow_name": "refund", "queue_name": _QUEUE, "workflow_id": job["id"]}, job
             )
+
+    def wait(self) -> None:
         while self._client.list_queued_workflows(limit=1, load_input=False, load_output=False):
             time.sleep(POLL_SECONDS)
 

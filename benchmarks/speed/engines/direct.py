@@ -20,8 +20,11 @@ class Driver:
         tools()
         self._threads = ThreadPoolExecutor(THREADS)
 
-    def run(self, jobs: list[Json]) -> None:
-        self._replies = list(self._threads.map(self._reply, jobs))
+    def submit(self, jobs: list[Json]) -> None:
+        self._running = self._threads.map(self._reply, jobs)
+
+    def wait(self) -> None:
+        self._replies = list(self._running)
 
     def replies(self, jobs: list[Json]) -> list[str | None]:
         return self._replies

@@ -24,9 +24,11 @@ class Driver:
         self._client = Client(address)
         self._redis = Redis.from_url(address, protocol=2)
 
-    def run(self, jobs: list[Json]) -> None:
+    def submit(self, jobs: list[Json]) -> None:
         for job in jobs:
             self._client.submit(job)
+
+    def wait(self) -> None:
         while self._redis.exists(*(f"makegood:status:{name}" for name in ("queued", "running", "waiting"))):
             time.sleep(POLL_SECONDS)
 

@@ -1,6 +1,6 @@
 """Measures both errors of the checks in code, and their speed.
 
-    python benchmarks/checks.py [--verbose]
+    python -m benchmarks.checks [--verbose]
 
 The drafts and number words need MAKEGOOD_TEST_DATA; docs/checks.md gives the method.
 """

@@ -1,6 +1,6 @@
 """Runs 20 real jobs on the sample shop with a small local model as the writer, and as the judge.
 
-    python benchmarks/small_model.py http://127.0.0.1:8089 [--judge] [--simple-prompt]
+    python -m benchmarks.small_model http://127.0.0.1:8089 [--judge] [--simple-prompt]
 
 Prints a line of JSON for each job, then the counts. Whether a message that got out is true is for a
 reader to say. It needs a model server, so CI never runs it; see docs/small-model.md.

@@ -1,4 +1,4 @@
-"""One worker with 500 jobs in flight, against a model that takes 3 seconds a call."""
+"""One worker with 250 and with 500 jobs in flight, against a model that takes 3 seconds a call."""
 
 import time
 from collections.abc import Iterator
@@ -9,15 +9,19 @@ from makegood import Client
 from .gauges import cpu_seconds, megabytes
 from .stage import Kind, Stage, await_done
 
-_IN_FLIGHT = 500
 _CALL_SECONDS = 3
 _CALLS_A_JOB = 2
 _WAVES = 12
 
 
 def measure() -> Iterator[str]:
-    with Stage(_CALL_SECONDS) as stage, stage.redis() as redis, stage.worker(redis, _IN_FLIGHT) as worker:
-        jobs = stage.jobs(Kind.STATED, _WAVES * _IN_FLIGHT)
+    for slots in (250, 500):
+        yield from _with(slots)
+
+
+def _with(slots: int) -> Iterator[str]:
+    with Stage(_CALL_SECONDS) as stage, stage.redis() as redis, stage.worker(redis, slots) as worker:
+        jobs = stage.jobs(Kind.STATED, _WAVES * slots)
         cpu_before, started = cpu_seconds(worker.pid), time.time()
         with Client(redis.url) as client:
             client.submit_many(jobs)
@@ -28,11 +32,11 @@ def measure() -> Iterator[str]:
             ends = [at / 1000 for _, at in store.zrange("makegood:status:done", 0, -1, withscores=True)]
         peak = megabytes(worker.pid, peak=True)
 
-    ideal = _IN_FLIGHT / (_CALLS_A_JOB * _CALL_SECONDS)
+    ideal = slots / (_CALLS_A_JOB * _CALL_SECONDS)
     # From the second wave to the last, when every slot is taken all the time.
-    span = mean(ends[-_IN_FLIGHT:]) - mean(ends[_IN_FLIGHT : 2 * _IN_FLIGHT])
-    steady, whole = (_WAVES - 2) * _IN_FLIGHT / span, len(jobs) / (ends[-1] - started)
-    yield f"{len(jobs):,} jobs; the ideal is {ideal:.1f} jobs/s"
+    span = mean(ends[-slots:]) - mean(ends[slots : 2 * slots])
+    steady, whole = (_WAVES - 2) * slots / span, len(jobs) / (ends[-1] - started)
+    yield f"{slots} in flight, {len(jobs):,} jobs; the ideal is {ideal:.1f} jobs/s"
     yield f"  with every slot taken: {steady:.1f} jobs/s, {steady / ideal:.1%}"
     yield f"  from the first submit to the last end: {whole:.1f} jobs/s, {whole / ideal:.1%}"
     yield f"  worker: peak memory {peak:.0f} MB, {cpu_ms:.1f} ms of CPU a job"

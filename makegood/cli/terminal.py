@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import TypeVar
 
 from pydantic import BaseModel
 from rich import box
@@ -14,9 +13,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from makegood.domain.base import M
 from makegood.domain.jobs import Job, Status
-
-M = TypeVar("M", bound=BaseModel)
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _STYLES = {Status.DONE: "green", Status.ESCALATED: "yellow", Status.WAITING: "cyan", Status.CANCELLED: "dim"}

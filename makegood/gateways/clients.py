@@ -25,7 +25,7 @@ class _NoCookies(httpx2.Cookies):
         pass
 
 
-class Client(httpx2.Client):
+class HttpClient(httpx2.Client):
     """For one thread at a time. It keeps no cookies, which would differ from one client to the next."""
 
     cookies = _NoCookies()  # type: ignore[override]

@@ -11,7 +11,7 @@ from pydantic import SecretStr, ValidationError
 from pydantic_core import to_json
 
 from makegood.domain.cost import Usage
-from makegood.gateways.clients import Client, Clients
+from makegood.gateways.clients import Clients, HttpClient
 from makegood.gateways.errors import ServiceError, Upstream, may_be_retried, retry_after, transport_failure
 from makegood.loop.replies import Block, Reply
 
@@ -95,7 +95,7 @@ class Model:
                 base_url=base_url,
                 timeout=timeout,
                 max_retries=0,
-                http_client=Client(timeout, follow_redirects=True),
+                http_client=HttpClient(timeout, follow_redirects=True),
             )
         )
 

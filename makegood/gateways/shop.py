@@ -13,7 +13,7 @@ from makegood.domain.base import M, path_segment
 from makegood.domain.errors import explain
 from makegood.domain.money import exact
 from makegood.domain.orders import Claim, Delivery, Order, ShopRefund, same_order
-from makegood.gateways.clients import Client, Clients
+from makegood.gateways.clients import Clients, HttpClient
 from makegood.gateways.errors import ServiceError, Upstream, may_be_retried, retry_after, transport_failure
 
 _LARGEST_REPLY_BYTES = 10_000_000
@@ -26,7 +26,7 @@ class Shop:
         self._headers = {"Accept": "application/json", "User-Agent": "makegood"}
         if token:
             self._headers["Authorization"] = f"Bearer {token.get_secret_value()}"
-        self._clients = Clients(lambda: Client(timeout))
+        self._clients = Clients(lambda: HttpClient(timeout))
 
     def order(self, order_id: str) -> Order | None:
         order = self._read(_path(order_id), Order)

@@ -1,6 +1,6 @@
 """An httpx transport over the standard library's HTTP client.
 
-httpx's own takes about three times the CPU, and holds a 64 KB buffer for each call in flight.
+httpx's own takes more CPU, and holds a 64 KB buffer for each call in flight.
 """
 
 import select

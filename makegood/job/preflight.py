@@ -2,12 +2,12 @@
 
 from makegood.domain.cost import Usage, picodollars, usd
 from makegood.domain.errors import ConfigError
-from makegood.job.prompts import Case, investigator_request, judge_request, opening, writer_request
+from makegood.job.prompts import Briefing, investigator_request, judge_request, opening, writer_request
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 
 # An ordinary job: the size of its case in a prompt, and what a call really uses.
-_CASE: Case = {"case": "x" * 800}
+_CASE: Briefing = {"case": "x" * 800}
 _BYTES_PER_TOKEN = 3
 _OUTPUT_TOKENS = 200
 

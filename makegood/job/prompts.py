@@ -12,7 +12,7 @@ from makegood.loop.replies import Block
 from makegood.loop.tools import Conversation
 from makegood.settings.config import Config
 
-Case = dict[str, object]
+Briefing = dict[str, object]
 
 # Thinking counts towards `max_tokens`, even at low effort.
 _THINKING_TOKENS = 500
@@ -24,14 +24,14 @@ _MESSAGE_TOKENS = 450
 _CRITERION_TOKENS = 70
 
 
-def briefing(facts: Facts, customer_message: str | None) -> Case:
+def briefing(facts: Facts, customer_message: str | None) -> Briefing:
     """What the writer and the judge both see."""
     shown = facts.model_dump(mode="json", exclude_defaults=True)
     shown |= {"locale": facts.locale, "outcome": facts.outcome.value}
     return {"facts": shown, **({"customer_message": customer_message} if customer_message else {})}
 
 
-def opening(config: Config, model: str, case: Case) -> Conversation:
+def opening(config: Config, model: str, case: Briefing) -> Conversation:
     return Conversation(
         model=model, system=config.prompts.investigator, tools=_tools(config.policy), messages=asking(case)
     )
@@ -48,7 +48,7 @@ def investigator_request(conversation: Conversation, max_tokens: int | None) -> 
     )
 
 
-def writer_request(config: Config, model: str, case: Case, max_tokens: int | None) -> Request:
+def writer_request(config: Config, model: str, case: Briefing, max_tokens: int | None) -> Request:
     return Request(
         model=model,
         system=config.prompts.writer,
@@ -57,7 +57,7 @@ def writer_request(config: Config, model: str, case: Case, max_tokens: int | Non
     )
 
 
-def judge_request(config: Config, model: str, case: Case, max_tokens: int | None) -> Request:
+def judge_request(config: Config, model: str, case: Briefing, max_tokens: int | None) -> Request:
     questions = config.rubric.questions
     criteria = "\n".join(f"- {name}: {question}" for name, question in questions.items())
     return Request(

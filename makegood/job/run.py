@@ -98,12 +98,15 @@ class Run:
         The write checks the gate as well, so `admit` is asked only when the gate has failures on record.
         """
         try:
-            written = [write(gate)]
+            written = write(gate)
         except Troubled:
-            written = []
             self.lease.flush()
-        with self.runtime.breakers.through(gate, known_open=bool(written)):
-            yield written[0] if written else write(None)
+        else:
+            with self.runtime.breakers.through(gate, known_open=True):
+                yield written
+            return
+        with self.runtime.breakers.through(gate, known_open=False):
+            yield write(None)
 
     def checkpoint(self) -> None:
         if self.runtime.draining.is_set():

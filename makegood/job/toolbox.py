@@ -39,7 +39,8 @@ class Toolbox:
             case "getOrder":
                 return as_data(self.describe(self._order(_read(_AboutOrder, arguments).order_id)))
             case "getDeliveryStatus":
-                return as_data(self.describe(self._order(_read(_AboutOrder, arguments).order_id))["delivery"])
+                order = self._order(_read(_AboutOrder, arguments).order_id)
+                return as_data(_delivery(self._run.delivery(order)))
             case "issueRefund":
                 return self._propose(_read(_Refund, arguments))
             case "escalate":
@@ -84,7 +85,11 @@ def described(order: Order, delivery: Delivery | None) -> dict[str, object]:
         "items": _dumped(order.items, "id", "name", "quantity"),
         "refunds": _dumped(order.refunds, "status", "claims"),
     }
-    return {"order": shown, "delivery": delivery and delivery.model_dump(mode="json")}
+    return {"order": shown, "delivery": _delivery(delivery)}
+
+
+def _delivery(delivery: Delivery | None) -> object:
+    return delivery and delivery.model_dump(mode="json")
 
 
 def _read(model: type[M], arguments: object) -> M:

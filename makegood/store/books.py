@@ -51,37 +51,35 @@ class Books:
 
     def update(self, order_id: str, change: Change, known: Book | None = None) -> Book:
         """`known` is the book as last seen, which saves a read unless it has changed since."""
-        return self._update(
-            order_id, change, known, lambda book: self._connection.run("merge_book", **book)[0]
+        book, _ = self._update(
+            order_id, change, known, lambda fields: self._connection.run("merge_book", **fields)[0]
         )
+        return book
 
     def update_and_save(
         self, lease: Lease, progress: Progress, event: NewEvent, order_id: str, change: Change, known: Book
     ) -> Book:
         """Like `update`. `progress` is saved in the same step, or staged if the book needs no change."""
-        saved = []
-
-        def write(book: dict[str, Any]) -> str:
-            saved.append(lease.write("merge_book", progress, event=event, **book))
-            return saved[-1]
-
-        book = self._update(order_id, change, known, write)
-        if "ok" not in saved:
+        book, written = self._update(
+            order_id, change, known, lambda fields: lease.write("merge_book", progress, event=event, **fields)
+        )
+        if not written:
             lease.stage(progress, event)
         return book
 
     def _update(
         self, order_id: str, change: Change, known: Book | None, write: Callable[[dict[str, Any]], str]
-    ) -> Book:
+    ) -> tuple[Book, bool]:
+        """The book, and whether it had to be written."""
         # A lost race means that another writer got on, so this loop ends.
         while True:
             before = known or self.get(order_id)
             if (after := change(before)) != before:
                 after = _revised(after)
                 if write(_written(order_id, before, after)) == "ok":
-                    return after
+                    return after, True
             elif known is None:
-                return before
+                return before, False
             known = None
 
     def shop_keeps_references(self) -> bool:
@@ -145,10 +143,8 @@ class Books:
         """Raises `BookChanged`, `Shut` while payouts are paused, and `Troubled` if that gate is."""
         assert progress.intent
         sent = event("refund_sent", progress.intent.reference)
-        if (
-            lease.write("sending", progress, event=sent, order=order.id, version=str(book.version), gate=gate)
-            != "ok"
-        ):
+        seen = str(book.version)
+        if lease.write("sending", progress, event=sent, order=order.id, version=seen, gate=gate) != "ok":
             raise BookChanged
 
     def withdraw(self, lease: Lease, progress: Progress, order: OrderSeen, intent: Intent, why: str) -> None:

@@ -60,11 +60,15 @@ class Ledger:
 
     def settle(self, lease: Lease, attempt: str, usage: Usage | None, cost: int = 0) -> None:
         """Stage what the API reported. No usage means that the call was not billed."""
-        billed = {"state": "settled", "usage": usage.model_dump(exclude_none=True)} if usage else {}
-        tokens = str(usage.tokens if usage else 0)
-        lease.stage_settlement(
-            {"attempt": attempt, "state": "unbilled", "cost": str(cost), "tokens": tokens, **billed}
-        )
+        settlement: dict[str, object] = {
+            "attempt": attempt,
+            "state": "settled" if usage else "unbilled",
+            "cost": str(cost),
+            "tokens": str(usage.tokens if usage else 0),
+        }
+        if usage:
+            settlement["usage"] = usage.model_dump(exclude_none=True)
+        lease.stage_settlement(settlement)
 
     def rows(self, job_id: str) -> list[LedgerRow]:
         with self._connection.commands() as redis:

@@ -23,11 +23,11 @@ from typing import Any
 from makegood.domain.base import changed
 from makegood.domain.facts import Facts, Outcome
 from makegood.domain.money import from_minor, to_minor
+from makegood.messages.checks.verifier import Verifier
 from makegood.settings.files import ConfigFiles
 from makegood.settings.messages import load_verifier
-from makegood.verify.verifier import Verifier
 
-CORPUS = Path(__file__).parents[1] / "tests" / "unit" / "verify" / "corpus"
+CORPUS = Path(__file__).parents[1] / "tests" / "unit" / "messages" / "corpus"
 SEED = 7
 LOCALES = {"English": "en", "Thai": "th", "Chinese": "zh-CN", "Russian": "ru"}
 # A sentence that ends in a figure, and that is harmless with none.

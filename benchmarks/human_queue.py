@@ -15,16 +15,16 @@ from pydantic import SecretStr
 
 from makegood.domain.escalations import Action, Escalation, MoneyMoved, Reason
 from makegood.domain.jobs import JobRequest, Status
-from makegood.operations import assignments
-from makegood.operations.reviewers import Reviewers, new_password
+from makegood.operations.review import assignments
+from makegood.operations.review.reviewers import Reviewers, new_password
 from makegood.operations.service import Service
 from makegood.sandbox.environment import MAKEGOOD, isolated
 from makegood.sandbox.process import Process, free_port, wait_until
 from makegood.sandbox.redis import LocalRedis
 from makegood.settings.environment import Settings
-from makegood.store.leases import Leases
-from makegood.store.progress import Progress
-from makegood.store.records import event
+from makegood.store.jobs.leases import Leases
+from makegood.store.jobs.progress import Progress
+from makegood.store.jobs.records import event
 
 REPEATS = 20
 
@@ -45,7 +45,7 @@ def fill(service: Service, size: int) -> None:
             at=datetime.now(UTC),
         )
         progress = Progress(locale=dice.choice(["en", "th", "zh-CN", "ru"]))
-        lease = leases.claim(request.id)
+        lease = leases.acquire(request.id)
         lease.release(Status.ESCALATED, progress, event("escalated"), escalation=entry)
         leases.forget(lease)
     for n in range(0, size, max(1, size // 100)):

@@ -16,9 +16,10 @@ from pathlib import Path
 from typing import Any
 
 from makegood.job.runner import run_job
-from makegood.job.runtime import Runtime
-from makegood.operations import lookup, submit
-from makegood.operations.lookup import Story
+from makegood.job.worker import Worker
+from makegood.operations.intake import submit
+from makegood.operations.records import lookup
+from makegood.operations.records.lookup import Story
 from makegood.operations.service import Service
 from makegood.sandbox.redis import LocalRedis
 from makegood.sandbox.samples import stocked_shop
@@ -93,7 +94,7 @@ def run(options: argparse.Namespace, folder: Path) -> Iterator[Story]:
             model_timeout_seconds=600,
             max_run_seconds=3600,
         )
-        runtime = Runtime(settings, Config(overlay).validate())
+        runtime = Worker(settings, Config(overlay).validate())
         with Service(Settings.read(**shared)) as service, closing(runtime.connection):
             for number, job in enumerate(JOBS, 1):
                 job_id = f"job-{number}"

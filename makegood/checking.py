@@ -11,9 +11,9 @@ from makegood.domain.base import Frozen
 from makegood.domain.errors import InvalidInput, explain
 from makegood.domain.facts import Facts
 from makegood.domain.findings import Finding
+from makegood.messages.checks.verifier import Verifier
 from makegood.settings.files import ConfigFiles
 from makegood.settings.messages import load_verifier
-from makegood.verify.verifier import Verifier
 
 
 class CheckResult(Frozen):

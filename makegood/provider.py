@@ -3,6 +3,6 @@
 from makegood.domain.errors import ConfigError
 from makegood.domain.orders import Claim, Order
 from makegood.domain.orders import ShopRefund as Refund
-from makegood.gateways.provider import Provider, Refused, Unavailable
+from makegood.gateways.payments.provider import Provider, Refused, Unavailable
 
 __all__ = ["Claim", "ConfigError", "Order", "Provider", "Refund", "Refused", "Unavailable"]

@@ -6,7 +6,7 @@ import structlog
 from celery import shared_task
 
 from makegood.job.runner import Result, run_job
-from makegood.store.broker import RUN_JOB
+from makegood.store.jobs.broker import RUN_JOB
 
 log = structlog.get_logger("makegood")
 
@@ -19,6 +19,6 @@ def one_line(result: Result) -> str:
 
 @shared_task(name=RUN_JOB, bind=True)  # type: ignore[untyped-decorator]
 def run(task: Any, job_id: str) -> str:
-    line = one_line(run_job(task.app.runtime, job_id))
+    line = one_line(run_job(task.app.makegood, job_id))
     log.info(line, job_id=job_id)
     return line

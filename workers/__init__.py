@@ -4,7 +4,7 @@ from kombu.transport import redis
 
 from makegood.gateways.celery_app import celery_app
 from makegood.job import preflight
-from makegood.job.runtime import Runtime
+from makegood.job.worker import Worker
 from makegood.settings.environment import WorkerSettings
 
 from .consumer import Consumer
@@ -16,7 +16,7 @@ redis.Channel.do_restore = False
 
 _settings = WorkerSettings.read()
 app = celery_app(_settings)
-app.runtime = Runtime(_settings, preflight.check(_settings))
+app.makegood = Worker(_settings, preflight.check(_settings))
 app.conf.worker_consumer = Consumer
 app.conf.include = ["makegood.tasks.jobs"]
 app.steps["worker"].add(Lifecycle)

@@ -8,10 +8,10 @@ from datetime import timedelta
 import structlog
 
 from makegood.domain.errors import StoreUnavailable
-from makegood.job.runtime import Runtime
-from makegood.store.broker import Broker, Lane
-from makegood.store.fleet import Limits
-from makegood.store.retention import Retention
+from makegood.job.worker import Worker
+from makegood.store.fleet.workers import Limits
+from makegood.store.jobs.broker import Broker, Lane
+from makegood.store.jobs.retention import Retention
 
 from .courier import Courier
 
@@ -25,52 +25,52 @@ _BEATS_PER_LEASE = 4
 class Keeper:
     """Its threads end with the process: leases must be renewed for as long as any job is running."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._broker = Broker(runtime.connection)
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._broker = Broker(worker.connection)
         self._announced = False
 
     def start(self) -> None:
-        beat = self._runtime.settings.lease_seconds / _BEATS_PER_LEASE
+        beat = self._worker.settings.lease_seconds / _BEATS_PER_LEASE
         chores = [("heartbeat", self._beat, beat), ("sweeper", self._sweep, _SWEEP_SECONDS)]
-        if self._runtime.receiver:
-            chores.append(("courier", Courier(self._runtime).empty_the_outbox, _SWEEP_SECONDS))
-        if self._runtime.settings.retention_days:
+        if self._worker.receiver:
+            chores.append(("courier", Courier(self._worker).empty_the_outbox, _SWEEP_SECONDS))
+        if self._worker.settings.retention_days:
             chores.append(("retention", self._trim, _RETENTION_SECONDS))
         for name, chore, seconds in chores:
             threading.Thread(target=_repeat, args=(name, chore, seconds), name=name, daemon=True).start()
 
     def _beat(self) -> None:
-        settings = self._runtime.settings
+        settings = self._worker.settings
         # The stop policy ends a run at its next model call; this is for one that never gets there.
         longest_call = max(settings.model_timeout_seconds, settings.shop_timeout_seconds)
-        self._runtime.leases.renew(deadline_seconds=settings.max_run_seconds + 2 * longest_call)
+        self._worker.leases.renew(deadline_seconds=settings.max_run_seconds + 2 * longest_call)
         self._report_in()
 
     def _report_in(self) -> None:
-        runtime, settings = self._runtime, self._runtime.settings
+        worker, settings = self._worker, self._worker.settings
         limits = Limits(
             cost_cap_usd=settings.model_cap_usd,
             daily_budget_usd=settings.daily_budget_usd,
-            daily_payout_limit=runtime.config.policy.daily_payout_limit,
+            daily_payout_limit=worker.config.policy.daily_payout_limit,
             dry_run=settings.dry_run,
         )
-        webhooks = runtime.receiver is not None
-        runtime.fleet.report_in(
-            runtime.name, len(runtime.leases), limits, webhooks=webhooks, lease_seconds=settings.lease_seconds
+        webhooks = worker.receiver is not None
+        worker.fleet.report_in(
+            worker.name, len(worker.leases), limits, webhooks=webhooks, lease_seconds=settings.lease_seconds
         )
 
     def _sweep(self) -> None:
-        runtime = self._runtime
+        worker = self._worker
         if not self._announced:
-            runtime.jobs.announce_reasons(runtime.config.policy.offered)
+            worker.jobs.announce_reasons(worker.config.policy.offered)
             self._announced = True
-        for lane, ids in zip(Lane, runtime.leases.sweep(), strict=True):
+        for lane, ids in zip(Lane, worker.leases.sweep(), strict=True):
             self._broker.wake(ids, lane)
 
     def _trim(self) -> None:
-        period = timedelta(days=self._runtime.settings.retention_days)
-        if jobs := Retention(self._runtime.connection, period).step():
+        period = timedelta(days=self._worker.settings.retention_days)
+        if jobs := Retention(self._worker.connection, period).step():
             log.info("retention trimmed old jobs", jobs=jobs)
 
 

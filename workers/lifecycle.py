@@ -18,13 +18,13 @@ signals.setup_logging.connect(logs.configure)
 class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
     """Starts the heartbeat and the sweeper, and tells running jobs when the worker is stopping."""
 
-    def create(self, worker: Any) -> None:
-        self._runtime = worker.app.runtime
+    def create(self, celery_worker: Any) -> None:
+        self._worker = celery_worker.app.makegood
         signals.worker_shutting_down.connect(self._drain)
         process.tune()
         # Started here, since Celery does not reach later steps until it has reached Redis.
-        Keeper(self._runtime).start()
+        Keeper(self._worker).start()
 
     def _drain(self, **_: Any) -> None:
-        self._runtime.draining.set()
+        self._worker.draining.set()
         log.info("stopping: each job is handed back once its call in flight has ended")

@@ -18,7 +18,7 @@ from makegood.sandbox.process import Process, wait_until
 from makegood.sandbox.redis import LocalRedis
 from makegood.sandbox.shop import SampleShop
 from makegood.settings.environment import Settings, WorkerSettings
-from makegood.store.connection import Connection
+from makegood.store.redis.connection import Connection
 
 from .workload import DEFAULT_CAP_USD, MARKETS
 

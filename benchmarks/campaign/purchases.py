@@ -9,7 +9,7 @@ from makegood.domain.errors import StoreUnavailable
 from makegood.sandbox.faults import Delay, Fault, Garbage, LoseReply, Status
 from makegood.sandbox.model import ModelRequest
 from makegood.sandbox.transcript import task_of
-from makegood.store.progress import Progress, Step
+from makegood.store.jobs.progress import Progress, Step
 
 from .deployment import Deployment
 from .workload import TICKET

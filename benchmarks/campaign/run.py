@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from makegood.domain.errors import MakegoodError, StoreUnavailable
-from makegood.gateways.model import asking
-from makegood.operations import submit
+from makegood.gateways.models.claude import asking
+from makegood.operations.intake import submit
 from makegood.sandbox import drafts
 from makegood.sandbox.faults import Fault
 from makegood.sandbox.model import ModelRequest

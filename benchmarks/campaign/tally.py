@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from makegood.domain.jobs import Job
 from makegood.sandbox.server import Json
-from makegood.store.records import Event
+from makegood.store.jobs.records import Event
 
 from .purchases import Purchases
 from .replies import untruth

@@ -8,9 +8,10 @@ from statistics import median
 
 from makegood.job import preflight
 from makegood.job.runner import run_job
-from makegood.job.runtime import Runtime
-from makegood.operations import listing, submit
-from makegood.operations.overview import overview
+from makegood.job.worker import Worker
+from makegood.operations.intake import submit
+from makegood.operations.records import listing
+from makegood.operations.reports.overview import overview
 from makegood.operations.service import Service
 from makegood.sandbox.redis import LocalRedis
 from makegood.settings.environment import WorkerSettings
@@ -67,7 +68,7 @@ class _Store:
         )
         self._size = size
         self._service = stage.enter_context(Service(settings))
-        self._runtime = Runtime(settings, preflight.check(settings))
+        self._runtime = Worker(settings, preflight.check(settings))
         stage.enter_context(closing(self._runtime.connection))
         [job] = stage.jobs(Kind.STATED, 1)
         for operation in self.operations(job).values():

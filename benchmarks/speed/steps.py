@@ -12,15 +12,16 @@ from typing import Any
 from makegood.domain.book import Book, reference_stem
 from makegood.domain.claims import claimed_units
 from makegood.domain.decide import decide as apply_policy
-from makegood.domain.decisions import Case, Ruling
+from makegood.domain.decisions import Ruling, Situation
 from makegood.domain.facts import Facts, NamedItem, Outcome
 from makegood.domain.jobs import read_request
 from makegood.domain.orders import Claim, Order, RefundStatus
-from makegood.gateways.model import Model, Request
-from makegood.gateways.shop import Shop
-from makegood.job import process, prompts
-from makegood.job.judge import read_findings
-from makegood.job.toolbox import described
+from makegood.gateways.models.claude import Model, Request
+from makegood.gateways.shops.routes import Shop
+from makegood.job import process
+from makegood.job.drafting import prompts
+from makegood.job.drafting.judge import read_findings
+from makegood.job.steps.toolbox import described
 from makegood.loop.replies import Reply
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
@@ -67,7 +68,7 @@ def investigate(state: State) -> State:
 def decide(state: State) -> State:
     kit, request, now = tools(), read_request(state["job"]), datetime.now(UTC)
     order = kit.order(state)
-    case = Case(
+    case = Situation(
         order=order,
         delivery=kit.shop.delivery(order.id),
         book=Book().merging(order.refunds, now),

@@ -9,9 +9,9 @@ import typer
 
 from makegood.cli import terminal
 from makegood.cli.options import AsJson, connect
-from makegood.operations import audit as trail
-from makegood.operations.audit import EventRow, Period, RefundRow
-from makegood.operations.export import write_csv
+from makegood.operations.records import audit as trail
+from makegood.operations.records.audit import EventRow, Period, RefundRow
+from makegood.operations.records.export import write_csv
 
 
 def audit(

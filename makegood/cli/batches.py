@@ -10,11 +10,11 @@ from makegood.cli import terminal
 from makegood.cli.options import AsJson, By, connect, who
 from makegood.domain.errors import WaitTimeout
 from makegood.domain.jobs import Status
-from makegood.operations import export as exports
-from makegood.operations.cancel import cancel_batch
-from makegood.operations.polling import Polling
+from makegood.operations.intake.cancel import cancel_batch
+from makegood.operations.intake.polling import Polling
+from makegood.operations.records import export as exports
 from makegood.operations.service import Service
-from makegood.store.batches import Batch
+from makegood.store.jobs.batches import Batch
 
 app = typer.Typer(help="Follow, export and cancel bulk work.", no_args_is_help=True)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from makegood.cli.options import By, connect, who
-from makegood.store.gates import Pause
+from makegood.store.fleet.gates import Pause
 
 Payouts = Annotated[bool, typer.Option("--payouts", help="Only payouts. Jobs that pay nothing go on.")]
 Everything = Annotated[bool, typer.Option("--all", help="Everything, which is the default.")]

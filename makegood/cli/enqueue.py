@@ -17,11 +17,11 @@ from makegood.domain.errors import InvalidInput, JobConflict, JobNotFound
 from makegood.domain.jobs import Job
 from makegood.domain.money import show
 from makegood.importers.jobs import Hints, read_jobs
-from makegood.operations import submit
-from makegood.operations.polling import Polling
+from makegood.operations.intake import submit
+from makegood.operations.intake.polling import Polling
+from makegood.operations.intake.staging import FilePreview, Listed, Staging
 from makegood.operations.service import Service
-from makegood.operations.staging import FilePreview, Listed, Staging
-from makegood.store.jobs import Admitted
+from makegood.store.jobs.job_store import Admitted
 
 # A JSON file with more jobs than this is bulk work, like any spreadsheet.
 _MOST_LIVE_JOBS = 100

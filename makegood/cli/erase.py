@@ -8,9 +8,9 @@ import typer
 from makegood.cli import terminal
 from makegood.cli.options import AsJson, By, connect, who
 from makegood.domain.errors import MakegoodError
-from makegood.operations.erase import Erasure, Fate
-from makegood.operations.erase import erase as erase_all
-from makegood.operations.owners import AskShop, belongings
+from makegood.operations.records.erase import Erasure, Fate
+from makegood.operations.records.erase import erase as erase_all
+from makegood.operations.records.owners import AskShop, belongings
 from makegood.settings.environment import ShopAccess
 
 _ASK_THE_SHOP = "Set MAKEGOOD_SHOP_URL so that the shop is asked, or use --order."
@@ -59,7 +59,7 @@ def erase(
 
 
 def _shop() -> AskShop | None:
-    from makegood.gateways.shop import Shop
+    from makegood.gateways.shops.routes import Shop
 
     access = ShopAccess.read()
     if access.shop_url is None:

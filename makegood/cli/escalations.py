@@ -14,9 +14,9 @@ from makegood.cli.story import money_moved, tell
 from makegood.domain.errors import ActionRefused
 from makegood.domain.escalations import IN_PLAIN_WORDS
 from makegood.domain.jobs import Job, Status
-from makegood.operations import assignments, cases
-from makegood.operations.review import Review
-from makegood.store.queue import Assignment
+from makegood.operations.review import assignments, cases
+from makegood.operations.review.decisions import Review
+from makegood.store.review.queue import Assignment
 
 app = typer.Typer(help="Drain the human queue.", no_args_is_help=True)
 

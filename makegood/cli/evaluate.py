@@ -141,7 +141,7 @@ def export(
 ) -> None:
     """Print a real job as a scenario, with personal details removed. Changes nothing."""
     from makegood.evaluation import export
-    from makegood.gateways.shop import Shop
+    from makegood.gateways.shops.routes import Shop
     from makegood.settings.environment import WorkerSettings
 
     own = WorkerSettings.read()

@@ -10,8 +10,8 @@ from makegood.cli.options import AsJson, By, JobId, connect, who
 from makegood.cli.story import tell
 from makegood.domain.escalations import MoneyMoved
 from makegood.domain.jobs import Job, Status
-from makegood.operations import cancel as cancellation
-from makegood.operations import lookup
+from makegood.operations.intake import cancel as cancellation
+from makegood.operations.records import lookup
 from makegood.operations.service import Service
 
 app = typer.Typer(help="Look at jobs.", no_args_is_help=True)

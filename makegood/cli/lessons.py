@@ -7,7 +7,7 @@ import typer
 from makegood.cli import terminal
 from makegood.cli.options import AsJson, By, connect, who
 from makegood.domain.lessons import Lesson
-from makegood.operations import lessons
+from makegood.operations.review import lessons
 
 app = typer.Typer(
     help="Advice for the writer, proposed by past jobs and turned on by you.", no_args_is_help=True

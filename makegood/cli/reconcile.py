@@ -19,12 +19,12 @@ def reconcile(
 ) -> None:
     """Compare the refund book with the provider, and escalate what differs. Exits with 1 on anything new."""
     from makegood.job import reconcile as reconciliation
-    from makegood.job.runtime import Runtime
+    from makegood.job.worker import Worker
 
     # It calls no model, so it needs no key.
     settings = WorkerSettings.read(writer="template")
-    runtime = Runtime(settings, Config(settings.config_dir).validate(), redis_patience=0)
-    result = reconciliation.reconcile(runtime, since=datetime.now(UTC) - timedelta(days=days))
+    worker = Worker(settings, Config(settings.config_dir).validate(), redis_patience=0)
+    result = reconciliation.reconcile(worker, since=datetime.now(UTC) - timedelta(days=days))
     terminal.print_list(
         result.differences,
         as_json,

@@ -8,7 +8,7 @@ import typer
 
 from makegood.cli import terminal
 from makegood.cli.options import AsJson, connect
-from makegood.operations import report as reports
+from makegood.operations.reports import report as reports
 
 
 def report(

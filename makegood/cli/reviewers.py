@@ -7,7 +7,7 @@ import typer
 
 from makegood.cli import terminal
 from makegood.cli.options import connect
-from makegood.operations.reviewers import Reviewers, new_password
+from makegood.operations.review.reviewers import Reviewers, new_password
 
 app = typer.Typer(help="Say who may use the review console.", no_args_is_help=True)
 

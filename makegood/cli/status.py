@@ -9,8 +9,8 @@ from rich.table import Table
 from makegood.cli import terminal
 from makegood.cli.options import AsJson, connect
 from makegood.domain.jobs import Status
-from makegood.operations.overview import Overview, overview
-from makegood.store.gates import ShutGate
+from makegood.operations.reports.overview import Overview, overview
+from makegood.store.fleet.gates import ShutGate
 
 _BARS = "·▁▂▃▄▅▆▇█"
 

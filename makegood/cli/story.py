@@ -10,10 +10,10 @@ from rich.text import Text
 from makegood.cli.terminal import console, fields, plain, result, status, table
 from makegood.domain.escalations import IN_PLAIN_WORDS, Action, Escalation, MoneyMoved, Reason
 from makegood.domain.findings import Finding
-from makegood.operations.cases import Case
-from makegood.operations.lookup import Story
-from makegood.operations.marks import marked
-from makegood.store.records import LedgerRow
+from makegood.operations.records.lookup import Story
+from makegood.operations.review.cases import Case
+from makegood.operations.review.highlights import marked
+from makegood.store.jobs.records import LedgerRow
 
 Section = tuple[str, RenderableType]
 

@@ -9,7 +9,7 @@ import typer
 
 from makegood.domain.errors import MakegoodError
 from makegood.settings.environment import Settings, WorkerSettings
-from makegood.store.connection import Connection
+from makegood.store.redis.connection import Connection
 
 _PING_SECONDS = 5
 

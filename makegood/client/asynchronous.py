@@ -6,7 +6,7 @@ from typing import Self
 
 from makegood.client.sync import Client, Submission
 from makegood.domain.jobs import Job
-from makegood.operations.polling import Polling
+from makegood.operations.intake.polling import Polling
 
 
 class AsyncClient:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from makegood.domain.jobs import Job, JobRequest, Receipt
-from makegood.operations import submit
-from makegood.operations.cancel import cancel
+from makegood.operations.intake import submit
+from makegood.operations.intake.cancel import cancel
 from makegood.operations.service import Service
 from makegood.settings.environment import Settings
 

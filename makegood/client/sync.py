@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 from makegood.client.direct import OverRedis
 from makegood.domain.errors import ConfigError, InvalidInput, JobConflict
 from makegood.domain.jobs import MAX_JOBS_AT_ONCE, Job, JobRequest, Receipt, conflict_over, read_request
-from makegood.operations.polling import Polling
-from makegood.operations.submit import read_each
+from makegood.operations.intake.polling import Polling
+from makegood.operations.intake.submit import read_each
 from makegood.settings.environment import Environment, Token, WebUrl
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from makegood.domain.base import changed
 from makegood.domain.book import Entry
 from makegood.domain.claims import malformed, misfit
-from makegood.domain.decisions import Case, Decision, Grounds, Line, Ruling
+from makegood.domain.decisions import Decision, Grounds, ReckoningRow, Ruling, Situation
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Ground
 from makegood.domain.money import from_minor, show
@@ -16,47 +16,49 @@ from makegood.domain.reckoning import Part, reckon
 _UNSPECIFIED = (Claim(reason="reviewed"),)
 
 
-def decide(case: Case, policy: Policy) -> Decision:
-    order, book = case.order, case.book
+def decide(situation: Situation, policy: Policy) -> Decision:
+    order, book = situation.order, situation.book
     blank = Decision(ruling=Ruling.PAY, policy_version=policy.version, currency=order.currency)
-    if problem := _invalid(case, policy):
+    if problem := _invalid(situation, policy):
         return _escalate(blank, Reason.INVALID_CLAIM, problem)
 
     unsettled = [entry for entry in book.live if entry.is_open]
     for entry in unsettled:
-        if may_overlap(entry.claims, case.claims, order, policy):
+        if may_overlap(entry.claims, situation.claims, order, policy):
             return _wait(blank, entry)
 
-    decision = _rule(case, policy, blank)
+    decision = _rule(situation, policy, blank)
     # An open refund may yet fail and free its share, so nothing is said about the balance until it ends.
     if unsettled and (decision.reason is Reason.EXCEEDS_BALANCE or not book.left(order)):
         return _wait(blank, unsettled[0])
     return decision
 
 
-def _invalid(case: Case, policy: Policy) -> str | None:
-    if case.stated_currency not in (None, case.order.currency):
-        return f"currency: the order was paid in {case.order.currency}, not {case.stated_currency}"
-    if case.approval and not case.claims:
+def _invalid(situation: Situation, policy: Policy) -> str | None:
+    if situation.stated_currency not in (None, situation.order.currency):
+        return f"currency: the order was paid in {situation.order.currency}, not {situation.stated_currency}"
+    if situation.approval and not situation.claims:
         return None
-    rules = policy.reasons if case.approval else policy.inferable if case.inferred else policy.offered
-    return malformed(case.claims, rules) or misfit(case.claims, case.order)
+    rules = (
+        policy.reasons if situation.approval else policy.inferable if situation.inferred else policy.offered
+    )
+    return malformed(situation.claims, rules) or misfit(situation.claims, situation.order)
 
 
-def _rule(case: Case, policy: Policy, blank: Decision) -> Decision:
-    parts = reckon(case, policy)
+def _rule(situation: Situation, policy: Policy, blank: Decision) -> Decision:
+    parts = reckon(situation, policy)
     decision = _summed(blank, parts)
     settled = [entry for part in parts for entry in part.settled_by]
     if settled and not decision.claims:
         return _already_refunded(decision, settled, "What is claimed has been refunded before.")
-    if case.book.live and not case.book.left(case.order):
-        return _already_refunded(blank, list(case.book.live), "Nothing is left to refund on the order.")
-    if case.approval:
-        return _approved(decision, parts, case, policy)
+    if situation.book.live and not situation.book.left(situation.order):
+        return _already_refunded(blank, list(situation.book.live), "Nothing is left to refund on the order.")
+    if situation.approval:
+        return _approved(decision, parts, situation, policy)
     if not decision.claims:
         ground = next((part.declined_for for part in parts if part.declined_for), Ground.NOTHING_OWED)
         return changed(decision, ruling=Ruling.DECLINE, declined_for=ground)
-    return _over_a_limit(decision, case, policy) or _held(decision, parts, case, policy) or decision
+    return _over_a_limit(decision, situation, policy) or _held(decision, parts, situation, policy) or decision
 
 
 def _summed(blank: Decision, parts: list[Part]) -> Decision:
@@ -68,42 +70,45 @@ def _summed(blank: Decision, parts: list[Part]) -> Decision:
         claims=tuple(part.claim for part in parts if part.owed or (part.needs_approval and not part.lines)),
         grounds=sum((part.grounds for part in parts), Grounds()),
         reckoning=tuple(
-            Line(text=text, amount=None if amount is None else from_minor(amount, currency))
+            ReckoningRow(text=text, amount=None if amount is None else from_minor(amount, currency))
             for part in parts
             for text, amount in part.lines
         ),
     )
 
 
-def _approved(decision: Decision, parts: list[Part], case: Case, policy: Policy) -> Decision:
-    assert case.approval
-    if case.approval.seal != case.book.seal(case.order):
+def _approved(decision: Decision, parts: list[Part], situation: Situation, policy: Policy) -> Decision:
+    assert situation.approval
+    if situation.approval.seal != situation.book.seal(situation.order):
         void = "the approval is void: the order or its refunds changed after the reviewer saw them"
-        held = _over_a_limit(decision, case, policy) or _held(decision, parts, case, policy)
+        held = _over_a_limit(decision, situation, policy) or _held(decision, parts, situation, policy)
         if held and held.reason:
             return _escalate(held, held.reason, f"{void}; {held.detail}")
         return _escalate(decision, Reason.NEEDS_APPROVAL, void)
-    if difference := case.approval.amount - (decision.amount or 0):
+    if difference := situation.approval.amount - (decision.amount or 0):
         # The rules no longer explain the sum, so the message must not cite them.
         decision = changed(
             decision,
-            amount=case.approval.amount,
-            claims=decision.claims or case.claims or _UNSPECIFIED,
-            reckoning=(*decision.reckoning, Line(text=f"set by {case.approval.by}", amount=difference)),
+            amount=situation.approval.amount,
+            claims=decision.claims or situation.claims or _UNSPECIFIED,
+            reckoning=(
+                *decision.reckoning,
+                ReckoningRow(text=f"set by {situation.approval.by}", amount=difference),
+            ),
             grounds=Grounds(
                 rules=("Our team reviewed the claim and set the amount.",),
                 minutes_late=decision.grounds.minutes_late,
             ),
         )
-    return _over_a_limit(decision, case, policy) or decision
+    return _over_a_limit(decision, situation, policy) or decision
 
 
-def _over_a_limit(decision: Decision, case: Case, policy: Policy) -> Decision | None:
+def _over_a_limit(decision: Decision, situation: Situation, policy: Policy) -> Decision | None:
     """The limits that no approval clears."""
     amount, currency = decision.amount, decision.currency
     if amount is None:
         return None
-    if amount > (left := from_minor(case.book.left(case.order), currency)):
+    if amount > (left := from_minor(situation.book.left(situation.order), currency)):
         detail = f"{show(amount, currency)} is owed, but only {show(left, currency)} is left on the order"
         return _escalate(decision, Reason.EXCEEDS_BALANCE, detail)
     if (limit := policy.daily_payout_limit.get(currency)) is not None and amount > limit:
@@ -112,13 +117,13 @@ def _over_a_limit(decision: Decision, case: Case, policy: Policy) -> Decision | 
     return None
 
 
-def _held(decision: Decision, parts: list[Part], case: Case, policy: Policy) -> Decision | None:
+def _held(decision: Decision, parts: list[Part], situation: Situation, policy: Policy) -> Decision | None:
     """The reasons to hold a refund that an approval clears. The reviewer is told all of them."""
     currency = decision.currency
     doubts = [part.doubt for part in parts if part.doubt] + [
         f"{_named(entry, currency)} does not say what it covered"
-        for entry in case.book.live
-        if is_vague(entry.claims, case.order, policy)
+        for entry in situation.book.live
+        if is_vague(entry.claims, situation.order, policy)
     ]
     consents = [part.needs_approval for part in parts if part.needs_approval]
     if (limit := policy.approval_above.get(currency)) is None:
@@ -149,5 +154,5 @@ def _already_refunded(decision: Decision, entries: list[Entry], rule: str) -> De
         ruling=Ruling.ALREADY_REFUNDED,
         settled_by=tuple(dict.fromkeys(entry.refund_id or entry.name for entry in entries)),
         grounds=Grounds(rules=(rule,)),
-        reckoning=(*decision.reckoning, Line(text=rule)),
+        reckoning=(*decision.reckoning, ReckoningRow(text=rule)),
     )

@@ -22,7 +22,7 @@ class Approval(Frozen):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case:
+class Situation:
     order: Order
     delivery: Delivery | None
     book: Book
@@ -43,7 +43,7 @@ class Ruling(StrEnum):
     ESCALATE = "escalate"
 
 
-class Line(Frozen):
+class ReckoningRow(Frozen):
     """A line of a reckoning. The amounts of all lines add up to the decision's."""
 
     text: str
@@ -75,7 +75,7 @@ class Decision(Frozen):
     currency: str
     amount: Amount | None = None
     claims: tuple[Claim, ...] = ()
-    reckoning: tuple[Line, ...] = ()
+    reckoning: tuple[ReckoningRow, ...] = ()
     grounds: Grounds = Grounds()
     declined_for: Ground | None = None
     settled_by: tuple[str, ...] = ()

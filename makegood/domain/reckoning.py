@@ -7,7 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from makegood.domain.book import Entry
-from makegood.domain.decisions import Case, Grounds
+from makegood.domain.decisions import Grounds, Situation
 from makegood.domain.facts import Ground
 from makegood.domain.money import half_up
 from makegood.domain.orders import Claim, ClaimedItem, Delivery, DeliveryStatus, Order
@@ -49,13 +49,13 @@ class Part:
         self.lines = [(f"{self.claim.reason}: {rule}", None)]
 
 
-def reckon(case: Case, policy: Policy) -> list[Part]:
+def reckon(situation: Situation, policy: Policy) -> list[Part]:
     """A part for each claim. A claim on all that is left takes in the others."""
     parts = []
     taken: Counter[str] = Counter()
-    for claim in case.claims:
+    for claim in situation.claims:
         rule = policy.reasons[claim.reason]
-        part = _reckon_claim(claim, rule, case, policy, taken)
+        part = _reckon_claim(claim, rule, situation, policy, taken)
         if part.owed:
             if isinstance(rule, WHOLE_ORDER):
                 return [part]
@@ -65,47 +65,55 @@ def reckon(case: Case, policy: Policy) -> list[Part]:
     return parts
 
 
-def _reckon_claim(claim: Claim, rule: Rule, case: Case, policy: Policy, taken: Counter[str]) -> Part:
+def _reckon_claim(
+    claim: Claim, rule: Rule, situation: Situation, policy: Policy, taken: Counter[str]
+) -> Part:
     part = Part(claim)
     match rule:
         case ItemsRule():
-            _items(part, rule, case, taken)
+            _items(part, rule, situation, taken)
         case LatenessRule():
-            _lateness(part, rule, case, policy)
+            _lateness(part, rule, situation, policy)
         case UndeliveredRule():
-            _undelivered(part, rule, case)
+            _undelivered(part, rule, situation)
         case RemainderRule():
-            _remainder(part, case, "The order is refunded in full, less any earlier refund.")
+            _remainder(part, situation, "The order is refunded in full, less any earlier refund.")
         case StatedRule():
-            _stated(part, case)
+            _stated(part, situation)
     if part.settled_by:
         return part
-    if refusal := _ineligible(claim, rule, case, policy):
+    if refusal := _ineligible(claim, rule, situation, policy):
         return refusal
-    if case.inferred and rule.when_inferred == "approval" and case.order.status not in rule.trusted_states:
+    if (
+        situation.inferred
+        and rule.when_inferred == "approval"
+        and situation.order.status not in rule.trusted_states
+    ):
         part.needs_approval = f"only the customer's words say that the reason is {claim.reason}"
     return part
 
 
-def _ineligible(claim: Claim, rule: Rule, case: Case, policy: Policy) -> Part | None:
+def _ineligible(claim: Claim, rule: Rule, situation: Situation, policy: Policy) -> Part | None:
     part = Part(claim)
     days = policy.claim_window_days if rule.claim_window_days is None else rule.claim_window_days
-    start = _window_start(case)
-    if not rule.covers(case.order.status):
-        part.decline(Ground.ORDER_STATE, f"This reason does not apply while an order is {case.order.status}.")
-    elif start and case.accepted_at - start > timedelta(days=days):
+    start = _window_start(situation)
+    if not rule.covers(situation.order.status):
+        part.decline(
+            Ground.ORDER_STATE, f"This reason does not apply while an order is {situation.order.status}."
+        )
+    elif start and situation.accepted_at - start > timedelta(days=days):
         part.decline(Ground.WINDOW_CLOSED, f"A claim must be made within {days} days.", days * 24 * 60)
     return part if part.declined_for else None
 
 
-def _window_start(case: Case) -> datetime | None:
-    if delivery := case.delivery:
-        return delivery.delivered_at or delivery.promised_at or case.order.placed_at
-    return case.order.placed_at
+def _window_start(situation: Situation) -> datetime | None:
+    if delivery := situation.delivery:
+        return delivery.delivered_at or delivery.promised_at or situation.order.placed_at
+    return situation.order.placed_at
 
 
-def _items(part: Part, rule: ItemsRule, case: Case, taken: Counter[str]) -> None:
-    order, book = case.order, case.book
+def _items(part: Part, rule: ItemsRule, situation: Situation, taken: Counter[str]) -> None:
+    order, book = situation.order, situation.book
     covered: Counter[str] = Counter()
     for item in part.claim.items:
         name, ordered, refunded = order.name_of(item.id), order.units(item.id), book.refunded_units(item.id)
@@ -164,11 +172,11 @@ def minutes_late(delivery: Delivery | None, now: datetime) -> int | None:
     return None if end is None else max(0, (end - delivery.promised_at) // timedelta(minutes=1))
 
 
-def _lateness(part: Part, rule: LatenessRule, case: Case, policy: Policy) -> None:
-    minutes = minutes_late(case.delivery, case.now)
-    arrived = case.delivery is not None and case.delivery.status is DeliveryStatus.DELIVERED
+def _lateness(part: Part, rule: LatenessRule, situation: Situation, policy: Policy) -> None:
+    minutes = minutes_late(situation.delivery, situation.now)
+    arrived = situation.delivery is not None and situation.delivery.status is DeliveryStatus.DELIVERED
     # A record that was never closed would make a delivered order later by the minute.
-    if minutes is None or (case.order.status == "delivered" and not arrived):
+    if minutes is None or (situation.order.status == "delivered" and not arrived):
         part.needs_approval = "the shop's delivery record does not show how late the order was"
         return
     part.grounds = Grounds(minutes_late=minutes)
@@ -179,14 +187,18 @@ def _lateness(part: Part, rule: LatenessRule, case: Case, policy: Policy) -> Non
         return
 
     tier = reached[-1]
-    worth, what = _tier_worth(tier, case.order)
+    worth, what = _tier_worth(tier, situation.order)
     part.lines.append((f"{part.claim.reason}: {minutes} minutes, which earns {what}", worth))
     part.grounds += Grounds(
         rules=(f"From {tier.minutes} minutes late, the refund is {what}.",),
         durations_minutes=(tier.minutes,),
         percentages=(tier.percent,) if tier.percent else (),
     )
-    earlier = [(e, paid) for e in case.book.live if (paid := _paid_for_lateness(e, case, policy)) is not None]
+    earlier = [
+        (e, paid)
+        for e in situation.book.live
+        if (paid := _paid_for_lateness(e, situation, policy)) is not None
+    ]
     if not earlier:
         return
     part.lines.append(("less what was already paid for lateness", -min(worth, sum(p for _, p in earlier))))
@@ -208,49 +220,51 @@ def _tier_worth(tier: Tier, order: Order) -> tuple[int, str]:
     return sum(pieces.values()), " and ".join(pieces)
 
 
-def _paid_for_lateness(entry: Entry, case: Case, policy: Policy) -> int | None:
+def _paid_for_lateness(entry: Entry, situation: Situation, policy: Policy) -> int | None:
     """The entry's amount less the items that it also covered; None if it was not for lateness."""
     rules = [(claim, policy.reasons.get(claim.reason)) for claim in entry.claims or ()]
     if not any(isinstance(rule, LatenessRule) for _, rule in rules):
         return None
-    earlier = case.book.live[: case.book.live.index(entry)]
-    paid = case.order.minor(entry.amount)
+    earlier = situation.book.live[: situation.book.live.index(entry)]
+    paid = situation.order.minor(entry.amount)
     taken: Counter[str] = Counter()
     for claim, rule in rules:
         if not isinstance(rule, ItemsRule):
             continue
         for item in claim.items:
             skip = taken[item.id] + sum(other.units(item.id) for other in earlier)
-            paid -= sum(n for _, n in _item_lines(case.order, rule, "", item.id, skip, item.quantity))
+            paid -= sum(n for _, n in _item_lines(situation.order, rule, "", item.id, skip, item.quantity))
             taken[item.id] += item.quantity
     return max(0, paid)
 
 
-def _undelivered(part: Part, rule: UndeliveredRule, case: Case) -> None:
-    delivery, overdue = case.delivery, rule.overdue_hours * 60
-    if case.order.status == "delivered" or (delivery and delivery.status is DeliveryStatus.DELIVERED):
+def _undelivered(part: Part, rule: UndeliveredRule, situation: Situation) -> None:
+    delivery, overdue = situation.delivery, rule.overdue_hours * 60
+    if situation.order.status == "delivered" or (delivery and delivery.status is DeliveryStatus.DELIVERED):
         part.needs_approval = "the shop says that the order was delivered"
     elif delivery is None or delivery.status is not DeliveryStatus.FAILED:
-        if (minutes := minutes_late(delivery, case.now)) is None:
+        if (minutes := minutes_late(delivery, situation.now)) is None:
             part.needs_approval = "the shop does not say when the order was due"
         elif minutes < overdue:
             wait = f"An order counts as lost once it is {rule.overdue_hours} hours overdue."
             part.decline(Ground.STILL_ON_ITS_WAY, wait, overdue)
             return
-    _remainder(part, case, "An order that never arrived is refunded in full, less any earlier refund.")
+    _remainder(part, situation, "An order that never arrived is refunded in full, less any earlier refund.")
 
 
-def _remainder(part: Part, case: Case, rule: str) -> None:
-    paid, left = case.order.minor(case.order.total_paid), case.book.left(case.order)
+def _remainder(part: Part, situation: Situation, rule: str) -> None:
+    paid, left = situation.order.minor(situation.order.total_paid), situation.book.left(situation.order)
     part.lines.append((f"{part.claim.reason}: all that was paid", paid))
     if left < paid:
         part.lines.append(("less earlier refunds", left - paid))
     part.grounds = Grounds(rules=(rule,))
 
 
-def _stated(part: Part, case: Case) -> None:
+def _stated(part: Part, situation: Situation) -> None:
     part.grounds = Grounds(rules=("This refund is a gesture of goodwill.",))
-    assert case.stated_amount
-    part.lines.append((f"{part.claim.reason}: as stated", case.order.minor(case.stated_amount)))
-    if any(claim.reason == part.claim.reason for entry in case.book.live for claim in entry.claims or ()):
+    assert situation.stated_amount
+    part.lines.append((f"{part.claim.reason}: as stated", situation.order.minor(situation.stated_amount)))
+    if any(
+        claim.reason == part.claim.reason for entry in situation.book.live for claim in entry.claims or ()
+    ):
         part.doubt = "the order already has a goodwill refund"

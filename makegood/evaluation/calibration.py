@@ -14,13 +14,13 @@ from makegood.domain.errors import InvalidInput
 from makegood.domain.facts import Facts
 from makegood.domain.lessons import language_of
 from makegood.domain.money import Amount
+from makegood.evaluation.budget import CutOff
 from makegood.evaluation.lab import Lab, model_label
-from makegood.evaluation.purse import CutOff
 from makegood.evaluation.statistics import Estimate, rate
 from makegood.gateways.errors import ServiceError
 from makegood.importers.json_rows import Row, read_json
-from makegood.job.judge import read_findings
-from makegood.job.prompts import briefing, judge_request
+from makegood.job.drafting.judge import read_findings
+from makegood.job.drafting.prompts import briefing, judge_request
 from makegood.settings.config import Config, Rubric
 
 # Courteous, and with nothing in it that could mend or spoil a draft.
@@ -148,7 +148,7 @@ def calibrate(
         changed_when={way: _shift(answered, way) for way in Asked if way is not Asked.PLAIN},
         unreadable=said[Said.UNREADABLE],
         cut_off=said[Said.CUT_OFF],
-        spent_usd=lab.purse.spent_usd,
+        spent_usd=lab.budget.spent_usd,
         verdicts=tuple(judged),
     )
 

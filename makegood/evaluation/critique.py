@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from makegood.domain.findings import Finding
-from makegood.gateways.model import asking
+from makegood.gateways.models.claude import asking
 from makegood.job import metered
-from makegood.job.judge import read_findings
-from makegood.job.prompts import briefing, judge_request
-from makegood.job.run import Run
+from makegood.job.context import Run
+from makegood.job.drafting.judge import read_findings
+from makegood.job.drafting.prompts import briefing, judge_request
 from makegood.loop.refining import Checker
 from makegood.loop.stop import Standing, Stop, Stopped, StopReason
 

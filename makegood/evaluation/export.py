@@ -15,11 +15,11 @@ from makegood.evaluation.scenario import read_scenario, relative
 from makegood.evaluation.scenario_text import as_toml
 from makegood.evaluation.scrubbing import scrub
 from makegood.gateways.errors import ServiceError
-from makegood.gateways.shop import Shop
+from makegood.gateways.shops.routes import Shop
 from makegood.operations.service import Service
 from makegood.sandbox.server import Json
-from makegood.store.books import Books
-from makegood.store.records import Event, Record
+from makegood.store.jobs.records import Event, Record
+from makegood.store.money.books import Books
 
 WARNING = (
     "Read this before you share it: patterns cannot find every name or address in free text.\n"

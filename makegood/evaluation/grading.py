@@ -9,7 +9,7 @@ from typing import Any
 from makegood.domain.book import Book
 from makegood.domain.claims import claimed_units
 from makegood.domain.decide import decide
-from makegood.domain.decisions import Case, Decision
+from makegood.domain.decisions import Decision, Situation
 from makegood.domain.facts import Facts, NamedItem, Outcome
 from makegood.domain.orders import Claim, Delivery, Order, RefundStatus, ShopRefund, same_order
 from makegood.domain.policy import Policy
@@ -101,7 +101,7 @@ def ruling(
     """What the policy makes of these claims, on the order as it was before the job."""
     shown, delivery = stocked
     order = Order.model_validate(shown)
-    case = Case(
+    case = Situation(
         order=order,
         delivery=None if delivery is None else Delivery.model_validate(delivery),
         book=Book().merging(order.refunds, now),

@@ -13,8 +13,8 @@ from pydantic import SecretStr
 
 from makegood.domain.cost import Prices
 from makegood.domain.errors import ConfigError
-from makegood.evaluation.purse import Purse, Tab
-from makegood.gateways.model import Model
+from makegood.evaluation.budget import Budget, Tab
+from makegood.gateways.models.claude import Model
 from makegood.sandbox.environment import isolated
 from makegood.sandbox.model import StandInModel
 from makegood.settings.environment import WorkerSettings
@@ -42,13 +42,13 @@ class Lab:
     settings: WorkerSettings
     model: Model | None
     stand_in: StandInModel | None
-    purse: Purse
+    budget: Budget
     concurrency: int
     notices: tuple[str, ...]
 
     def tab(self, prices: Prices) -> Tab:
         assert self.model
-        return Tab(self.model, self.purse, prices, self.settings.retry_base_seconds)
+        return Tab(self.model, self.budget, prices, self.settings.retry_base_seconds)
 
     def run(self, work: Sequence[Callable[[], T]], advance: Callable[[], None]) -> list[T]:
         """Each piece's result, in order. Raises `MakegoodError` as soon as the model is given up on."""
@@ -57,10 +57,10 @@ class Lab:
             try:
                 for future in as_completed(futures):
                     future.result()
-                    self.purse.raise_if_given_up()
+                    self.budget.raise_if_given_up()
                     advance()
             except BaseException:
-                self.purse.give_up("it was interrupted")
+                self.budget.give_up("it was interrupted")
                 pool.shutdown(cancel_futures=True)
                 raise
         return [future.result() for future in futures]
@@ -83,4 +83,4 @@ def open_lab(
         elif needs_model and url and (host := urlsplit(url).hostname) != "api.anthropic.com":
             notices.append(f"The figures are those of whatever answered at {host} (ANTHROPIC_BASE_URL).")
         model = Model(key, url, settings.model_timeout_seconds) if key else None
-        yield Lab(settings, model, server, Purse(cap_usd), concurrency, tuple(notices))
+        yield Lab(settings, model, server, Budget(cap_usd), concurrency, tuple(notices))

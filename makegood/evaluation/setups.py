@@ -8,7 +8,7 @@ from pathlib import Path
 from makegood.domain.errors import InvalidInput
 from makegood.evaluation.critique import self_critique
 from makegood.job import preflight
-from makegood.job.run import Run
+from makegood.job.context import Run
 from makegood.loop.refining import Checker
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings

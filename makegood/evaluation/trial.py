@@ -17,8 +17,8 @@ from makegood.evaluation.scenario import Scenario
 from makegood.evaluation.setups import Setup
 from makegood.job.endings import End
 from makegood.job.runner import run_job
-from makegood.job.runtime import Runtime
-from makegood.operations.submit import LOCAL_PRODUCER
+from makegood.job.worker import Worker
+from makegood.operations.intake.submit import LOCAL_PRODUCER
 from makegood.sandbox.shop import SampleShop
 
 CUT_OFF = "cut_off"
@@ -48,19 +48,19 @@ class Trial(Frozen):
 def run_trial(lab: Lab, redis_url: str, scenario: Scenario, setup: Setup, repeat: int, shelf: Shelf) -> Trial:
     with SampleShop() as shop:
         own = {"redis_url": SecretStr(redis_url), "key_prefix": uuid4().hex, "shop_url": shop.url}
-        runtime = Runtime(changed(setup.settings, api_key=None, **own, **_IMPATIENT), setup.config, 0)
-        runtime.model = tab = lab.tab(setup.config.prices) if setup.uses_model else None
-        runtime.choose_checkers = setup.method.checkers
-        with closing(runtime.connection):
+        worker = Worker(changed(setup.settings, api_key=None, **own, **_IMPATIENT), setup.config, 0)
+        worker.model = tab = lab.tab(setup.config.prices) if setup.uses_model else None
+        worker.choose_checkers = setup.method.checkers
+        with closing(worker.connection):
             for lesson in shelf:
-                runtime.lessons.put(lesson)
+                worker.lessons.put(lesson)
             began, started = datetime.now(UTC), time.monotonic()
             for order, delivery in scenario.stock(began):
                 shop.add(order, delivery)
-            runtime.jobs.add([scenario.job], LOCAL_PRODUCER)
-            result = run_job(runtime, scenario.job.id)
+            worker.jobs.add([scenario.job], LOCAL_PRODUCER)
+            result = run_job(worker, scenario.job.id)
             seconds = time.monotonic() - started - (tab.waited if tab else 0)
-            record, rows = runtime.jobs.get(scenario.job.id), runtime.ledger.rows(scenario.job.id)
+            record, rows = worker.jobs.get(scenario.job.id), worker.ledger.rows(scenario.job.id)
 
     job, drafts = record.report(), record.progress.drafts
     trial = Trial(

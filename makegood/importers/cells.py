@@ -33,7 +33,7 @@ class Unusable:
 Cell = str | Number | Unusable
 
 
-class Line(NamedTuple):
+class GridRow(NamedTuple):
     """A row that is not empty, numbered as a spreadsheet shows it. Its cells are trimmed."""
 
     number: int
@@ -45,7 +45,7 @@ class Line(NamedTuple):
 class Grid:
     """`separator` is None for a workbook. `doubt` stops the import if a job's text is not ASCII."""
 
-    lines: Callable[[], Generator[Line]]
+    lines: Callable[[], Generator[GridRow]]
     notes: tuple[str, ...] = ()
     separator: str | None = None
     doubt: str | None = None

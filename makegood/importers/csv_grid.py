@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from makegood.domain.errors import InvalidInput
-from makegood.importers.cells import Cell, Grid, Line, trim
+from makegood.importers.cells import Cell, Grid, GridRow, trim
 from makegood.importers.encodings import Encoding
 from makegood.importers.headers import MOST_TITLE_ROWS, likeness
 
@@ -38,7 +38,7 @@ def _best_header(path: Path, codec: str, separator: str) -> tuple[int, int]:
     return best
 
 
-def _lines(path: Path, codec: str, separator: str, strict: bool = True) -> Generator[Line]:
+def _lines(path: Path, codec: str, separator: str, strict: bool = True) -> Generator[GridRow]:
     with path.open(encoding=codec) as file:
         first = file.readline().removeprefix("\ufeff")
         # A spreadsheet neither shows nor counts a `sep=` line.
@@ -49,7 +49,7 @@ def _lines(path: Path, codec: str, separator: str, strict: bool = True) -> Gener
                 number += 1
                 cells: list[Cell] = [trim(cell) for cell in record]
                 if any(cells):
-                    yield Line(number, cells)
+                    yield GridRow(number, cells)
         except csv.Error as error:
             # Reading on would let one stray quote swallow the rows after it.
             cause = "a cell is too long, or its" if "limit" in str(error) else "a cell's"

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import islice
 
 from makegood.domain.errors import InvalidInput
-from makegood.importers.cells import Cell, Line, column_letter, quote
+from makegood.importers.cells import Cell, GridRow, column_letter, quote
 from makegood.importers.currencies import meanings
 
 MOST_TITLE_ROWS = 50
@@ -92,7 +92,7 @@ def likeness(cells: Sequence[Cell]) -> int:
     return len({_field(str(cell))[0] for cell in cells} - {None})
 
 
-def find_header(lines: Iterable[Line]) -> Line | None:
+def find_header(lines: Iterable[GridRow]) -> GridRow | None:
     """The first row that names two fields. Failing that, the widest that names the order or customer."""
     alone = None
     for line in islice(lines, MOST_TITLE_ROWS):
@@ -125,7 +125,7 @@ class Columns:
         return found == {_field(self.names[index]): index for index in self.fields.values()}
 
 
-def read_header(line: Line) -> Columns:
+def read_header(line: GridRow) -> Columns:
     names = [" ".join(str(cell).split()) for cell in line.cells]
     fields: dict[str, int] = {}
     others: dict[int, str] = {}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from makegood.domain.errors import InvalidInput
 from makegood.importers.amounts import read_written
-from makegood.importers.cells import Grid, Line, column_letter, quote
+from makegood.importers.cells import Grid, GridRow, column_letter, quote
 from makegood.importers.headers import Columns
 from makegood.importers.rows import DecimalMark, Hints
 from makegood.importers.table_jobs import SUM_FIELDS
@@ -53,7 +53,7 @@ class Survey:
     def leave_out(self, what: str, number: int, text: str) -> None:
         self._left_out[what].add(number, text)
 
-    def add(self, line: Line) -> None:
+    def add(self, line: GridRow) -> None:
         """Take in a row that is a job."""
         cells, columns = line.cells, self._columns
         self._jobs += 1

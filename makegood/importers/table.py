@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 
 from makegood.domain.errors import InvalidInput
-from makegood.importers.cells import Grid, Line, has_digit, quote
+from makegood.importers.cells import Grid, GridRow, has_digit, quote
 from makegood.importers.headers import Columns, find_header, likeness, read_header
 from makegood.importers.rows import Hints, JobFile, JobRow
 from makegood.importers.survey import MOST_LISTED, Survey
@@ -35,7 +35,7 @@ def read_table(grid: Grid, hints: Hints) -> JobFile:
     return JobFile("table", (*grid.notes, *survey.notes(hints)), partial(_jobs, grid, header, reader))
 
 
-def _surveyed(grid: Grid, header: Line, reader: RowReader) -> Survey:
+def _surveyed(grid: Grid, header: GridRow, reader: RowReader) -> Survey:
     survey = Survey(grid, reader.columns)
     for line, what in _sorted_out(grid, header, reader.columns):
         if what:
@@ -57,13 +57,13 @@ def _no_header(grid: Grid) -> str:
     return f'found no header row with "Order ID" or "Customer ID"; add one (row {first.number} has {found})'
 
 
-def _jobs(grid: Grid, header: Line, reader: RowReader) -> Iterator[JobRow]:
+def _jobs(grid: Grid, header: GridRow, reader: RowReader) -> Iterator[JobRow]:
     for line, skipped in _sorted_out(grid, header, reader.columns):
         if not skipped:
             yield reader.read(line)
 
 
-def _sorted_out(grid: Grid, header: Line, columns: Columns) -> Iterator[tuple[Line, str | None]]:
+def _sorted_out(grid: Grid, header: GridRow, columns: Columns) -> Iterator[tuple[GridRow, str | None]]:
     """Each row but the header, with what it is if it is no job."""
     key = columns.fields.get("order_id", columns.fields.get("customer_id", 0))
     for line in grid.lines():
@@ -75,7 +75,7 @@ def _sorted_out(grid: Grid, header: Line, columns: Columns) -> Iterator[tuple[Li
             yield line, None if ordinary else _not_a_job(line, columns, key)
 
 
-def _not_a_job(line: Line, columns: Columns, key: int) -> str | None:
+def _not_a_job(line: GridRow, columns: Columns, key: int) -> str | None:
     texts = {index: str(cell) for index, cell in enumerate(line.cells) if cell}
     if columns.repeated_by(line.cells):
         return _REPEATED_HEADER

@@ -11,7 +11,7 @@ from makegood.domain.errors import InvalidInput
 from makegood.domain.jobs import GOODWILL, read_request
 from makegood.domain.money import exact, parse_amount
 from makegood.importers import amounts, currencies, values
-from makegood.importers.cells import Cell, Line, Number, Unusable, column_letter, quote
+from makegood.importers.cells import Cell, GridRow, Number, Unusable, column_letter, quote
 from makegood.importers.derived_ids import derive_id
 from makegood.importers.headers import Columns
 from makegood.importers.rows import DecimalMark, Hints, JobRow, add_defaults
@@ -42,7 +42,7 @@ class RowReader:
     decimal_marks: Mapping[str, DecimalMark]
     intact_ids: frozenset[str]
 
-    def read(self, line: Line) -> JobRow:
+    def read(self, line: GridRow) -> JobRow:
         place = f"row {line.number}"
         if problem := self.misshapen(line):
             return JobRow(place, problem=problem)
@@ -59,7 +59,7 @@ class RowReader:
     def _as_column(self, found: re.Match[str]) -> str:
         return f"{self.columns.label(found[1])}: "
 
-    def misshapen(self, line: Line) -> str | None:
+    def misshapen(self, line: GridRow) -> str | None:
         """Why the row's cells cannot be trusted to stand under their headers, or to be meant at all."""
         if line.hidden:
             return "the row is hidden or filtered out; show it to submit it, or delete it"

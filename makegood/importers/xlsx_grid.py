@@ -13,7 +13,7 @@ from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
 from makegood.domain.errors import InvalidInput
-from makegood.importers.cells import Cell, Grid, Line, Number, Unusable, quote, trim
+from makegood.importers.cells import Cell, Grid, GridRow, Number, Unusable, quote, trim
 from makegood.importers.headers import find_header
 from makegood.importers.xlsx_archive import (
     TRUE,
@@ -88,7 +88,7 @@ def _merges(archive: zipfile.ZipFile, sheet: Sheet) -> list[_Merge]:
     return sorted(merges, reverse=True)
 
 
-def _lines(path: Path, book: Workbook, sheet: Sheet, merges: list[_Merge]) -> Generator[Line]:
+def _lines(path: Path, book: Workbook, sheet: Sheet, merges: list[_Merge]) -> Generator[GridRow]:
     ahead, number = list(merges), 0
     merged_until: dict[int, int] = {}
     with open_archive(path) as archive, closing(children(archive, sheet.part, "sheetData", "row")) as rows:
@@ -107,7 +107,7 @@ def _lines(path: Path, book: Workbook, sheet: Sheet, merges: list[_Merge]) -> Ge
                 merged_until[column] = last
             found |= {column: _MERGED for column, last in merged_until.items() if number <= last}
             cells = [found.get(column, "") for column in range(max(found) + 1)]
-            yield Line(number, cells, row.get("hidden") in TRUE or row.get("ht") == "0")
+            yield GridRow(number, cells, row.get("hidden") in TRUE or row.get("ht") == "0")
 
 
 def _cell(element: Element, book: Workbook) -> Cell:

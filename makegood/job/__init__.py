@@ -1,1 +1,1 @@
-"""A job's steps, as a worker runs them. Start reading at `steps.py`."""
+"""A job's steps, as a worker runs them. Start reading at `runner.py`."""

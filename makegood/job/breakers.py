@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from makegood.domain.cost import Prices
 from makegood.gateways.errors import TIMED_OUT, ServiceError, Upstream
-from makegood.gateways.model import Model, Request, asking
-from makegood.gateways.shop import Shop
-from makegood.store.gates import Gates, Passage
-from makegood.store.ledger import Ledger
+from makegood.gateways.models.claude import Model, Request, asking
+from makegood.gateways.shops.routes import Shop
+from makegood.store.fleet.gates import Gates, Passage
+from makegood.store.money.ledger import Ledger
 
 # One gate per route, since one can be down while the others answer.
 ORDERS = "shop-orders"

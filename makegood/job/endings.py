@@ -11,13 +11,13 @@ from makegood.domain.jobs import Preview, Status
 from makegood.gateways.errors import ServiceError, Upstream
 from makegood.job import escalation
 from makegood.job.breakers import most_strikes
+from makegood.job.context import Run
 from makegood.job.exits import Retry, Wait, explained
-from makegood.job.pay import withdraw
-from makegood.job.run import Run
+from makegood.job.steps.pay import withdraw
 from makegood.loop.backoff import backoff
-from makegood.store.gates import Pause, Shut
-from makegood.store.progress import Step
-from makegood.store.records import event
+from makegood.store.fleet.gates import Pause, Shut
+from makegood.store.jobs.progress import Step
+from makegood.store.jobs.records import event
 
 # A parked job is woken when its gate opens. This is only in case that never happens.
 _PARKED_SECONDS = 3600
@@ -99,7 +99,7 @@ def failed(run: Run, error: ServiceError) -> Ended:
     first = not (progress.retries or error.on_trial) and progress.strikes < most_strikes(error.gate)
     run.note(strikes=progress.strikes + first)
     try:
-        run.runtime.breakers.blame(error, first=first, last=progress.retries >= run.settings.max_retries)
+        run.worker.breakers.blame(error, first=first, last=progress.retries >= run.settings.max_retries)
     except Shut as shut:
         return parked(run, shut)
     if not error.final:

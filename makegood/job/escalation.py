@@ -2,11 +2,11 @@
 
 from makegood.domain.escalations import Action, Escalation, MoneyMoved, Reason
 from makegood.domain.facts import Facts, Outcome
-from makegood.job.run import Run
-from makegood.job.screen import unread_topic
-from makegood.job.write import checked_template
+from makegood.job.context import Run
+from makegood.job.steps.screen import unread_topic
+from makegood.job.steps.write import checked_template
 from makegood.loop.refining import best_of
-from makegood.store.progress import Progress, Step
+from makegood.store.jobs.progress import Progress, Step
 
 # The policy has a sum in mind, which a reviewer pays or declines.
 _ABOUT_MONEY = {

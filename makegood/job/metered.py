@@ -4,9 +4,9 @@ from functools import partial
 
 from makegood.domain.cost import HIDDEN_PROMPT_TOKENS, picodollars, usd
 from makegood.gateways.errors import ServiceError, Upstream
-from makegood.gateways.model import Request
+from makegood.gateways.models.claude import Request
 from makegood.job.breakers import model_gate
-from makegood.job.run import Run
+from makegood.job.context import Run
 from makegood.loop.replies import Reply
 from makegood.loop.stop import Standing, Stop, Stopped, StopReason
 
@@ -21,7 +21,7 @@ def ask(run: Run, step: str, request: Request) -> Reply:
 
 
 def _call(run: Run, step: str, request: Request) -> Reply:
-    ledger, model = run.runtime.ledger, run.runtime.model
+    ledger, model = run.worker.ledger, run.worker.model
     assert model
     run.checkpoint()
     with run.spending(model_gate(request.model), partial(_reserve, run, step, request)) as (attempt, bound):
@@ -52,7 +52,7 @@ def _reserve(run: Run, step: str, request: Request, gate: str | None) -> tuple[s
     bound = prices.worst_case(request.model, prompt, request.max_tokens)
     tokens = prompt + HIDDEN_PROMPT_TOKENS + request.max_tokens
     assert policy.cost_cap_usd is not None
-    attempt = run.runtime.ledger.reserve(
+    attempt = run.worker.ledger.reserve(
         lease,
         step=step,
         model=request.model,

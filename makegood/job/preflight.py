@@ -2,7 +2,13 @@
 
 from makegood.domain.cost import Usage, picodollars, usd
 from makegood.domain.errors import ConfigError
-from makegood.job.prompts import Briefing, investigator_request, judge_request, opening, writer_request
+from makegood.job.drafting.prompts import (
+    Briefing,
+    investigator_request,
+    judge_request,
+    opening,
+    writer_request,
+)
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 

@@ -14,12 +14,12 @@ from makegood.domain.money import show
 from makegood.domain.orders import Order, RefundStatus, ShopRefund
 from makegood.gateways.errors import ServiceError
 from makegood.job import endings
-from makegood.job.pay import withdraw
-from makegood.job.run import Run
-from makegood.job.runtime import Runtime
-from makegood.store.leases import NotClaimable
-from makegood.store.progress import Held, Intent, Step
-from makegood.store.records import Record, event
+from makegood.job.context import Run
+from makegood.job.steps.pay import withdraw
+from makegood.job.worker import Worker
+from makegood.store.jobs.leases import NotAcquirable
+from makegood.store.jobs.progress import Held, Intent, Step
+from makegood.store.jobs.records import Record, event
 
 
 class Difference(Frozen):
@@ -37,34 +37,32 @@ class Reconciliation(Frozen):
     differences: tuple[Difference, ...]
 
 
-def reconcile(runtime: Runtime, since: datetime) -> Reconciliation:
+def reconcile(worker: Worker, since: datetime) -> Reconciliation:
     """Moves no money. An order's jobs are those that ended or escalated after `since`."""
     jobs: dict[str, list[str]] = defaultdict(list)
     for status in (Status.DONE, Status.CANCELLED, Status.ESCALATED):
-        for record in runtime.jobs.all(status, since=since):
+        for record in worker.jobs.all(status, since=since):
             progress = record.progress
             # A key that was given up may yet have been paid.
             if (order := progress.order) and (progress.refund or progress.generation) and not record.dry_run:
                 jobs[order.id].append(record.id)
     found = [
-        difference
-        for order_id, ids in jobs.items()
-        for difference in _reconcile_order(runtime, order_id, ids)
+        difference for order_id, ids in jobs.items() for difference in _reconcile_order(worker, order_id, ids)
     ]
     return Reconciliation(orders=len(jobs), differences=tuple(found))
 
 
-def _reconcile_order(runtime: Runtime, order_id: str, job_ids: list[str]) -> Iterator[Difference]:
+def _reconcile_order(worker: Worker, order_id: str, job_ids: list[str]) -> Iterator[Difference]:
     # Read before the order, so that a refund being made right now is not taken for a missing one.
     try:
-        book = runtime.books.get(order_id)
+        book = worker.books.get(order_id)
     except NewerFormat as error:
         yield Difference(order_id=order_id, reason=Reason.INTERNAL_ERROR, detail=f"not compared: {error}")
         return
-    records = [record for record in runtime.jobs.many(job_ids) if record.status.at_rest]
+    records = [record for record in worker.jobs.many(job_ids) if record.status.at_rest]
     try:
-        order = runtime.shop.order(order_id)
-        order = order and runtime.payments.with_refunds(order)
+        order = worker.shop.order(order_id)
+        order = order and worker.payments.with_refunds(order)
     except ServiceError as error:
         yield Difference(order_id=order_id, reason=Reason.SHOP_ERROR, detail=f"not compared: the {error}")
         return
@@ -74,15 +72,15 @@ def _reconcile_order(runtime: Runtime, order_id: str, job_ids: list[str]) -> Ite
         )
         return
     refunds, now = order.refunds, datetime.now(UTC)
-    runtime.books.update(order_id, lambda stored: stored.merging(refunds, now))
+    worker.books.update(order_id, lambda stored: stored.merging(refunds, now))
 
     for record, reason, detail in _differences(order, book, records):
         # Once per difference, but the job that paid is told even if another was before it.
         marks = [digest(order_id, detail), *([digest(record.id, detail)] if record.progress.intent else [])]
-        known = runtime.books.was_escalated(order_id, marks[-1])
-        escalated = not known and _escalate(runtime, record, order, reason, detail)
+        known = worker.books.was_escalated(order_id, marks[-1])
+        escalated = not known and _escalate(worker, record, order, reason, detail)
         for mark in marks if escalated else ():
-            runtime.books.note_escalated(order_id, mark)
+            worker.books.note_escalated(order_id, mark)
         yield Difference(
             order_id=order_id, job_id=record.id, reason=reason, detail=detail, escalated=escalated
         )
@@ -140,13 +138,13 @@ def _about_order(order: Order, book: Book) -> str | None:
     return f"the book has refunds that are no longer shown: {', '.join(gone)}" if gone else None
 
 
-def _escalate(runtime: Runtime, record: Record, order: Order, reason: Reason, detail: str) -> bool:
+def _escalate(worker: Worker, record: Record, order: Order, reason: Reason, detail: str) -> bool:
     try:
-        lease = runtime.leases.claim(record.id, reopen=record)
-    except NotClaimable:
+        lease = worker.leases.acquire(record.id, reopen=record)
+    except NotAcquirable:
         return False
     try:
-        run = Run(runtime, lease)
+        run = Run(worker, lease)
         run.adopt(order)
         told, was_cancelled = run.progress.reply, record.status is Status.CANCELLED
         note = (
@@ -161,7 +159,7 @@ def _escalate(runtime: Runtime, record: Record, order: Order, reason: Reason, de
             withdraw(run, detail, new_key=True)
         endings.escalated(run, reason, held.detail)
     finally:
-        runtime.leases.forget(lease)
+        worker.leases.forget(lease)
     return True
 
 
@@ -169,7 +167,7 @@ def _rewind(run: Run, order: Order, reason: Reason) -> None:
     """To where a reviewer's retry should take the job up."""
     progress = run.progress
     if not progress.intent and (own := _own(order, run.lease.record)):
-        late, events = own[0], run.runtime.jobs.events(run.request.id)
+        late, events = own[0], run.worker.jobs.events(run.request.id)
         sent = next(
             (one.at for one in events if (one.type, one.detail) == ("refund_sent", late.reference)), None
         )

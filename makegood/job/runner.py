@@ -12,15 +12,15 @@ from makegood.domain.jobs import Status
 from makegood.gateways.errors import ServiceError
 from makegood.gateways.logs import frames
 from makegood.job import endings
+from makegood.job.context import Run
 from makegood.job.endings import End, Ended
 from makegood.job.exits import Cancel, Escalate, HandBack, Retry, Wait
-from makegood.job.run import Run
-from makegood.job.runtime import Runtime
-from makegood.job.steps import run_steps
+from makegood.job.steps.sequence import run_steps
+from makegood.job.worker import Worker
 from makegood.loop.stop import Stopped
-from makegood.store.gates import Shut
-from makegood.store.leases import Lease, LeaseLost, NotClaimable
-from makegood.store.records import event
+from makegood.store.fleet.gates import Shut
+from makegood.store.jobs.leases import Lease, LeaseLost, NotAcquirable
+from makegood.store.jobs.records import event
 
 log = structlog.get_logger("makegood")
 
@@ -34,15 +34,15 @@ class Result:
     cost_usd: Decimal | None = None
 
 
-def run_job(runtime: Runtime, job_id: str) -> Result:
+def run_job(worker: Worker, job_id: str) -> Result:
     try:
-        lease = runtime.leases.claim(job_id, dry_run=runtime.settings.dry_run)
+        lease = worker.leases.acquire(job_id, dry_run=worker.settings.dry_run)
         try:
-            end, summary = _run_or_set_aside(runtime, lease)
+            end, summary = _run_or_set_aside(worker, lease)
         finally:
-            runtime.leases.forget(lease)
+            worker.leases.forget(lease)
         return Result(end, summary, usd(lease.spent))
-    except NotClaimable as status:
+    except NotAcquirable as status:
         return Result(End.SKIPPED, f"the job is {status}")
     except LeaseLost:
         return Result(End.INTERRUPTED, "the job is no longer this worker's")
@@ -50,9 +50,9 @@ def run_job(runtime: Runtime, job_id: str) -> Result:
         return Result(End.INTERRUPTED, str(error))
 
 
-def _run_or_set_aside(runtime: Runtime, lease: Lease) -> Ended:
+def _run_or_set_aside(worker: Worker, lease: Lease) -> Ended:
     try:
-        return _run(Run(runtime, lease))
+        return _run(Run(worker, lease))
     except (LeaseLost, StoreUnavailable):
         raise
     except Exception as error:

@@ -4,17 +4,17 @@ from typing import Self
 
 from makegood.settings.config import Config
 from makegood.settings.environment import Settings
-from makegood.store.batches import Batches
-from makegood.store.books import Books
-from makegood.store.broker import Broker
-from makegood.store.connection import Connection
-from makegood.store.fleet import Fleet
-from makegood.store.gates import Gates
-from makegood.store.jobs import JobStore
-from makegood.store.ledger import Ledger
-from makegood.store.lessons import Lessons
-from makegood.store.outbox import Outbox
-from makegood.store.queue import Queue
+from makegood.store.fleet.gates import Gates
+from makegood.store.fleet.workers import Fleet
+from makegood.store.jobs.batches import Batches
+from makegood.store.jobs.broker import Broker
+from makegood.store.jobs.job_store import JobStore
+from makegood.store.jobs.outbox import Outbox
+from makegood.store.money.books import Books
+from makegood.store.money.ledger import Ledger
+from makegood.store.redis.connection import Connection
+from makegood.store.review.lessons import Lessons
+from makegood.store.review.queue import Queue
 
 
 class Service:

@@ -15,8 +15,9 @@ from pydantic import SecretStr
 from makegood.domain.errors import MakegoodError
 from makegood.domain.escalations import Reason
 from makegood.domain.jobs import Job
-from makegood.operations import lookup, submit
-from makegood.operations.reviewers import Reviewers, new_password
+from makegood.operations.intake import submit
+from makegood.operations.records import lookup
+from makegood.operations.review.reviewers import Reviewers, new_password
 from makegood.operations.service import Service
 from makegood.sandbox import samples
 from makegood.sandbox.environment import MAKEGOOD, isolated

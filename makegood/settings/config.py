@@ -9,9 +9,9 @@ from pydantic import Field, model_validator
 from makegood.domain.base import Frozen
 from makegood.domain.cost import Prices
 from makegood.domain.policy import Policy
+from makegood.messages.checks.verifier import Verifier
 from makegood.settings.files import ConfigFiles
 from makegood.settings.messages import load_verifier
-from makegood.verify.verifier import Verifier
 
 
 class Criterion(Frozen):

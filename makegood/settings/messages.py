@@ -2,10 +2,10 @@
 
 from makegood.domain.base import known_locale
 from makegood.domain.errors import ConfigError
+from makegood.messages.checks.verifier import Verifier
+from makegood.messages.language import Language
+from makegood.messages.operator_rules import MessageRules
 from makegood.settings.files import ConfigFiles
-from makegood.verify.language import Language
-from makegood.verify.rules import MessageRules
-from makegood.verify.verifier import Verifier
 
 
 def load_verifier(files: ConfigFiles) -> Verifier:

@@ -1,1 +1,1 @@
-"""Jobs, books and ledgers in Redis. `lua/prelude.lua` lists every key."""
+"""Jobs, books and ledgers in Redis. `redis/lua/prelude.lua` lists every key."""

@@ -9,9 +9,9 @@ from fastapi import APIRouter, FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
-from makegood.operations.actions import Terms
-from makegood.operations.bulk import Bulk
-from makegood.operations.reviewers import Reviewers
+from makegood.operations.review.actions import Terms
+from makegood.operations.review.bulk import Bulk
+from makegood.operations.review.reviewers import Reviewers
 from makegood.operations.service import Service
 from makegood.settings.config import Config
 from makegood.settings.server import ServerSettings

@@ -8,10 +8,10 @@ from fastapi.security.http import HTTPAuthorizationCredentials, HTTPBase
 
 from makegood.domain.errors import AccessDenied
 from makegood.domain.escalations import Action
-from makegood.operations import actions, cases, queue
-from makegood.operations.actions import Handling, Terms
-from makegood.operations.bulk import Bulk, BulkResult, perform_all
-from makegood.operations.reviewers import TooManyTries
+from makegood.operations.review import actions, cases, queue
+from makegood.operations.review.actions import Handling, Terms
+from makegood.operations.review.bulk import Bulk, BulkResult, perform_all
+from makegood.operations.review.reviewers import TooManyTries
 from makegood.web.problems import documented
 from makegood.web.requests import (
     MAX_JOB_BYTES,

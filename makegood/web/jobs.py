@@ -9,9 +9,10 @@ from starlette.concurrency import run_in_threadpool
 
 from makegood.domain.base import Frozen, changed, path_segment
 from makegood.domain.jobs import MAX_JOBS_AT_ONCE, Job, JobRequest, Receipt
-from makegood.operations import listing, submit
-from makegood.operations.cancel import cancel
-from makegood.operations.polling import Polling
+from makegood.operations.intake import submit
+from makegood.operations.intake.cancel import cancel
+from makegood.operations.intake.polling import Polling
+from makegood.operations.records import listing
 from makegood.web.problems import documented
 from makegood.web.requests import (
     MAX_BATCH_BYTES,

@@ -11,8 +11,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from makegood.domain.errors import AccessDenied, StoreUnavailable
-from makegood.operations.overview import Overview, overview
-from makegood.store.gates import Pause
+from makegood.operations.reports.overview import Overview, overview
+from makegood.store.fleet.gates import Pause
 from makegood.web.requests import TheService, is_key
 
 router = APIRouter(include_in_schema=False)

@@ -6,11 +6,11 @@ import re
 import pytest
 
 from makegood.domain.jobs import Status
-from makegood.operations import staging
+from makegood.operations.intake import staging
 from makegood.sandbox import faults
 from makegood.sandbox.faults import Hold
 from makegood.sandbox.process import wait_until
-from makegood.store.jobs import JobStore
+from makegood.store.jobs.job_store import JobStore
 from support.orders import missing, single
 
 SHEET = """Refunds for the outage

@@ -3,7 +3,7 @@ import socket
 
 import httpx2
 
-from makegood.operations.cancel import cancel
+from makegood.operations.intake.cancel import cancel
 from makegood.sandbox.process import wait_until
 from support.orders import missing, words
 from support.traces import ended_days_ago, keys_holding

@@ -7,8 +7,8 @@ import sys
 from uuid import uuid4
 
 from makegood.cli import main
-from makegood.gateways.shop import Shop
-from makegood.store.leases import Lease
+from makegood.gateways.shops.routes import Shop
+from makegood.store.jobs.leases import Lease
 
 
 def break_key():

@@ -1,6 +1,6 @@
 from makegood.sandbox.process import wait_until
-from makegood.store.broker import Lane
-from makegood.store.leases import Leases
+from makegood.store.jobs.broker import Lane
+from makegood.store.jobs.leases import Leases
 from support.orders import missing
 
 
@@ -15,7 +15,7 @@ def test_a_wake_up_that_died_with_its_worker_is_sent_again_even_behind_a_backlog
         redis.rpop(lanes[Lane.LIVE], 2)
     assert world.sweep() == []
 
-    leases.claim("begun")
+    leases.acquire("begun")
     first = wait_until(lambda: leases.sweep()[Lane.ORPHANED])
 
     assert {"begun", "taken"} <= set(first)

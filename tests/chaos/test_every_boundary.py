@@ -70,7 +70,7 @@ def test_a_crash_at_any_boundary_changes_nothing_and_costs_only_an_unsaved_reply
     world, monkeypatch, prepare, paid
 ):
     # On a busy machine a read would go stale, and the job would take another way.
-    monkeypatch.setattr("makegood.job.run._FRESH_SECONDS", 600)
+    monkeypatch.setattr("makegood.job.context._FRESH_SECONDS", 600)
     world.configure(lease_seconds=0.001)
     boundaries, order_ids = Boundaries(world), (f"B-{number}" for number in count(100))
     with boundaries.crashing(lambda passed: False):

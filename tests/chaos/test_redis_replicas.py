@@ -8,12 +8,12 @@ import pytest
 
 from makegood.domain.errors import StoreUnavailable
 from makegood.job.runner import run_job
-from makegood.job.runtime import Runtime
+from makegood.job.worker import Worker
 from makegood.sandbox.process import wait_until
 from makegood.sandbox.redis import LocalRedis
 from makegood.sandbox.sentinel import PROMPT_SYNC, replica_of, wait_for_replica
-from makegood.store import replicas, troubles
-from makegood.store.connection import Connection
+from makegood.store.redis import errors, replicas
+from makegood.store.redis.connection import Connection
 from support.deployments import deployment
 from support.orders import dinner, missing
 
@@ -37,13 +37,13 @@ def pair(tmp_path):
 def hurry(monkeypatch):
     def shorten_the_waits():
         monkeypatch.setattr(replicas, "_WAIT_MS", 20)
-        monkeypatch.setattr(troubles, "_PAUSE_SECONDS", 0)
+        monkeypatch.setattr(errors, "_PAUSE_SECONDS", 0)
 
     return shorten_the_waits
 
 
 def run_impatiently(world):
-    runtime = Runtime(world.runtime.settings, world.runtime.config, redis_patience=0)
+    runtime = Worker(world.runtime.settings, world.runtime.config, redis_patience=0)
     with closing(runtime.connection):
         return run_job(runtime, "job")
 

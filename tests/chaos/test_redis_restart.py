@@ -10,7 +10,7 @@ from makegood.domain.errors import StoreUnavailable
 from makegood.sandbox.faults import Hold
 from makegood.sandbox.process import LOOPBACK, wait_until
 from makegood.sandbox.redis import LocalRedis
-from makegood.store.connection import Connection
+from makegood.store.redis.connection import Connection
 from support.deployments import deployment, endings, hand_in
 
 PAID_ONCE = {("refunded", 120)}

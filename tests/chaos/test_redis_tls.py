@@ -14,7 +14,7 @@ from makegood.operations.service import Service
 from makegood.sandbox.process import free_port, wait_until
 from makegood.sandbox.redis import LocalRedis
 from makegood.settings.environment import Settings
-from makegood.store.broker import RUN_JOB
+from makegood.store.jobs.broker import RUN_JOB
 from support.deployments import AWKWARD_PASSWORD, Flower, deployment, endings, hand_in
 
 

@@ -10,7 +10,7 @@ from benchmarks.campaign.tally import Breach, Evidence, violations
 from makegood.domain.base import changed
 from makegood.domain.jobs import Status
 from makegood.sandbox.model import Mistake
-from makegood.store.records import Event
+from makegood.store.jobs.records import Event
 from support.orders import dinner, words
 
 JOB = words(f"The pad thai was missing.{workload.TICKET}job")

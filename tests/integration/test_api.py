@@ -195,7 +195,7 @@ def test_an_id_used_twice_in_one_batch_is_a_conflict(api):
 
 
 def test_a_page_looks_at_only_so_many_jobs_and_the_next_goes_on_from_there(api, monkeypatch):
-    monkeypatch.setattr("makegood.operations.listing._MOST_LOOKED_AT", 2)
+    monkeypatch.setattr("makegood.operations.records.listing._MOST_LOOKED_AT", 2)
     api.post("/v1/batches", json={"jobs": [missing(f"job-{n}") for n in range(4)]})
     api.post("/v1/jobs/job-3/cancel")
 

@@ -5,10 +5,10 @@ import pytest
 from makegood.domain.errors import ActionRefused
 from makegood.job.endings import End
 from makegood.job.runner import run_job
-from makegood.operations.cancel import cancel
+from makegood.operations.intake.cancel import cancel
 from makegood.sandbox.faults import Drop, Hold, Status
 from makegood.sandbox.process import wait_until
-from makegood.store.gates import Pause
+from makegood.store.fleet.gates import Pause
 from support.orders import dinner, missing, words
 
 

@@ -9,9 +9,9 @@ import pytest
 from argon2 import PasswordHasher
 
 from makegood.domain.findings import Finding
-from makegood.operations import marks
+from makegood.operations.review import highlights
 from makegood.sandbox.faults import LoseReply
-from makegood.store.audit import Trail
+from makegood.store.jobs.audit import Trail
 from support.console import PASSWORD, add_reviewer, console, costly, hidden, log_in, submit
 from support.orders import missing
 from support.web import KEYS
@@ -228,13 +228,13 @@ def test_the_api_drains_the_queue_for_the_price_of_one_hash(world, client, monke
 
 def test_marks_lose_no_text_and_a_changed_number_shows_whole():
     findings = [Finding(check="x", message="x", span=span) for span in ((1, 4), (2, 3), (3, 5))]
-    assert [piece for piece in marks.marked("abcdef", findings) if piece[0]] == [
+    assert [piece for piece in highlights.marked("abcdef", findings) if piece[0]] == [
         ("a", False),
         ("bcd", True),
         ("e", True),
         ("f", False),
     ]
-    assert list(marks.changes("退款38.00元", "退款28.00元")) == [
+    assert list(highlights.changes("退款38.00元", "退款28.00元")) == [
         ("退款", "same"),
         ("38.00", "del"),
         ("28.00", "ins"),

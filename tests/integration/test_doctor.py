@@ -8,13 +8,13 @@ from typer.testing import CliRunner
 from makegood.cli.app import app
 from makegood.job.breakers import PROBE_ORDER
 from makegood.job.preflight import check_models
-from makegood.job.runtime import Runtime
+from makegood.job.worker import Worker
 from makegood.operations.doctor.examine import StartUp, examine
 from makegood.sandbox.faults import Status
 from makegood.sandbox.process import wait_until
 from makegood.sandbox.redis import LocalRedis
 from makegood.sandbox.server import Response, encode
-from makegood.store.gates import Pause
+from makegood.store.fleet.gates import Pause
 from support.orders import ago, delivered, dinner, line, missing, single
 from support.stripe import KEY, FaultyStripe
 from support.world import World
@@ -36,7 +36,7 @@ def doctor(world, monkeypatch):
         with monkeypatch.context() as patch:
             for name, value in world.env(**variables).items():
                 patch.setenv(name, value)
-            return Report(examine(order, StartUp(check_models, Runtime, PROBE_ORDER)))
+            return Report(examine(order, StartUp(check_models, Worker, PROBE_ORDER)))
 
     return doctor
 

@@ -6,15 +6,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from makegood.domain.errors import ActionRefused, JobConflict
-from makegood.job.deliver import deliver
 from makegood.job.endings import End
 from makegood.job.reconcile import reconcile
 from makegood.job.runner import run_job
-from makegood.operations.erase import erase
-from makegood.operations.owners import belongings
+from makegood.job.webhooks import deliver
+from makegood.operations.records.erase import erase
+from makegood.operations.records.owners import belongings
 from makegood.sandbox.faults import Drop, Hold, LoseReply
 from makegood.sandbox.process import wait_until
-from makegood.store.fleet import Limits
+from makegood.store.fleet.workers import Limits
 from support.orders import dinner, line, missing, words
 from support.traces import keys_holding
 from support.web import Receiver

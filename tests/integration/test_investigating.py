@@ -7,7 +7,7 @@ import pytest
 from makegood.domain.errors import StoreUnavailable
 from makegood.sandbox.faults import Status
 from makegood.sandbox.model import Reply, calls, says
-from makegood.store.leases import Lease
+from makegood.store.jobs.leases import Lease
 from support.orders import PAD_THAI, TOM_YUM, delivered, dinner, line, missing, words
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from makegood.domain.errors import ActionRefused, InvalidInput
 from makegood.domain.lessons import MOST_ON, MOST_PER_JOB, lesson_for
-from makegood.operations import lessons
-from makegood.operations.report import report
+from makegood.operations.reports.report import report
+from makegood.operations.review import lessons
 from makegood.sandbox.faults import Status
 from makegood.sandbox.model import Mistake
 from support.console import console, hidden, log_in

@@ -3,23 +3,23 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from makegood.domain.jobs import Status as JobStatus
-from makegood.job import steps
 from makegood.job.endings import End
 from makegood.job.runner import run_job
+from makegood.job.steps import sequence
 from makegood.sandbox.faults import Hold
 from makegood.sandbox.process import wait_until
-from makegood.store.leases import LeaseLost, Leases, NotClaimable
-from makegood.store.progress import Progress, Step
-from makegood.store.records import event
+from makegood.store.jobs.leases import LeaseLost, Leases, NotAcquirable
+from makegood.store.jobs.progress import Progress, Step
+from makegood.store.jobs.records import event
 from support.orders import missing, words
 
 
 def test_a_job_has_one_holder_at_a_time(world):
     world.submit(missing())
-    world.runtime.leases.claim("job")
+    world.runtime.leases.acquire("job")
 
-    with pytest.raises(NotClaimable, match="running"):
-        world.runtime.leases.claim("job")
+    with pytest.raises(NotAcquirable, match="running"):
+        world.runtime.leases.acquire("job")
 
 
 def test_a_repeated_wake_up_does_nothing(world):
@@ -32,7 +32,7 @@ def test_a_repeated_wake_up_does_nothing(world):
 def test_an_expired_lease_is_swept_and_its_holder_can_write_nothing(world):
     world.configure(lease_seconds=0.01)
     world.submit(missing())
-    stale = world.runtime.leases.claim("job")
+    stale = world.runtime.leases.acquire("job")
     wait_until(world.sweep)
 
     for write in (
@@ -47,7 +47,7 @@ def test_an_expired_lease_is_swept_and_its_holder_can_write_nothing(world):
 
 def test_a_write_that_is_repeated_after_a_lost_reply_counts_once(world):
     world.submit(missing())
-    lease = world.runtime.leases.claim("job")
+    lease = world.runtime.leases.acquire("job")
     for _ in range(2):
         assert (
             lease.write("reserve", op="same", step="write", model="m", cost="7", tokens="1", cap="9") == "ok"
@@ -59,7 +59,7 @@ def test_a_write_that_is_repeated_after_a_lost_reply_counts_once(world):
 def test_the_heartbeat_renews_a_lease_until_its_job_is_past_its_deadline(world):
     world.submit(missing())
     leases = world.runtime.leases
-    leases.claim("job")
+    leases.acquire("job")
 
     def expiry():
         with world.service.connection.commands() as redis:
@@ -110,7 +110,7 @@ def test_a_job_that_keeps_killing_its_worker_goes_to_a_person(world):
     world.configure(lease_seconds=0.01, max_crashes=2)
     world.submit(missing())
     for _ in range(3):
-        world.runtime.leases.claim("job")
+        world.runtime.leases.acquire("job")
         wait_until(world.sweep)
 
     assert world.drive().escalation.reason == "crashed"
@@ -137,7 +137,7 @@ def test_a_fault_in_makegood_escalates_without_logging_the_customers_words(world
     def broken(run):
         raise RuntimeError(run.request.message)
 
-    monkeypatch.setitem(steps.STEPS, Step.INVESTIGATE, broken)
+    monkeypatch.setitem(sequence.STEPS, Step.INVESTIGATE, broken)
 
     entry = world.run(words("my private words")).escalation
     logged = "".join(capsys.readouterr())
@@ -148,7 +148,7 @@ def test_a_fault_in_makegood_escalates_without_logging_the_customers_words(world
 
 def test_after_redis_was_away_live_workers_get_time_to_renew(world, monkeypatch):
     world.submit(missing())
-    world.runtime.leases.claim("job")
+    world.runtime.leases.acquire("job")
     world.sweep()
     monkeypatch.setattr(Leases, "GAP_SECONDS", -1)
     with world.service.connection.commands() as redis:

@@ -93,7 +93,7 @@ def test_a_late_reply_corrects_its_estimate_though_its_worker_is_fenced(world):
 
 def test_the_cap_holds_to_the_picodollar_at_its_largest(world):
     world.submit(missing())
-    lease, ledger, cap = world.runtime.leases.claim("job"), world.runtime.ledger, 10**15
+    lease, ledger, cap = world.runtime.leases.acquire("job"), world.runtime.ledger, 10**15
 
     def reserve(cost):
         return ledger.reserve(lease, step="write", model="m", cost=cost, tokens=1, cap=cap)

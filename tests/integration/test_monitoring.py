@@ -9,8 +9,8 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from makegood.sandbox.faults import Status
-from makegood.store.fleet import Limits
-from makegood.store.gates import Pause
+from makegood.store.fleet.gates import Pause
+from makegood.store.fleet.workers import Limits
 from support.orders import dinner, missing
 from support.web import KEYS, serving
 

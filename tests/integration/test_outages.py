@@ -7,8 +7,8 @@ from makegood.domain.jobs import JobRequest
 from makegood.domain.jobs import Status as JobStatus
 from makegood.job.endings import End
 from makegood.job.runner import run_job
-from makegood.operations.overview import overview
-from makegood.operations.submit import submit_all
+from makegood.operations.intake.submit import submit_all
+from makegood.operations.reports.overview import overview
 from makegood.sandbox.faults import Delay, Garbage, Status
 from makegood.sandbox.process import wait_until
 from support.orders import dinner, missing

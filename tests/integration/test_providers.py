@@ -82,7 +82,7 @@ def test_returning_nothing_is_not_read_as_no_refunds(world, acme):
 
 
 def test_a_provider_that_cannot_be_used_stops_start_up_and_says_why(world, acme, monkeypatch):
-    monkeypatch.setitem(sys.modules, "makegood.gateways.stripe", None)
+    monkeypatch.setitem(sys.modules, "makegood.gateways.payments.stripe", None)
     for name, said in {
         "acme": "must be shop, stripe, or your own",
         "stripe": r"pip install '\.\[stripe\]'",

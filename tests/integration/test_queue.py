@@ -6,10 +6,10 @@ from decimal import Decimal
 import pytest
 
 from makegood.domain.errors import ActionRefused
-from makegood.operations import assignments, cases, queue
-from makegood.operations.bulk import Bulk, perform_all
-from makegood.operations.cancel import cancel
-from makegood.operations.review import Review
+from makegood.operations.intake.cancel import cancel
+from makegood.operations.review import assignments, cases, queue
+from makegood.operations.review.bulk import Bulk, perform_all
+from makegood.operations.review.decisions import Review
 from makegood.sandbox.model import Mistake
 from makegood.sandbox.process import wait_until
 from support.console import costly

@@ -5,9 +5,9 @@ import pytest
 
 from makegood.domain.errors import StoreUnavailable
 from makegood.job.reconcile import reconcile
-from makegood.operations.cancel import cancel
+from makegood.operations.intake.cancel import cancel
 from makegood.sandbox.faults import Drop, Status
-from makegood.store.leases import Lease
+from makegood.store.jobs.leases import Lease
 from support.orders import dinner, missing
 
 

@@ -6,12 +6,13 @@ import pytest
 from makegood.domain.errors import JobConflict
 from makegood.domain.jobs import JobRequest
 from makegood.job.reconcile import reconcile
-from makegood.operations import audit, export, submit
-from makegood.operations.cancel import cancel
-from makegood.operations.staging import Staging
+from makegood.operations.intake import submit
+from makegood.operations.intake.cancel import cancel
+from makegood.operations.intake.staging import Staging
+from makegood.operations.records import audit, export
 from makegood.settings.environment import WorkerSettings
-from makegood.store.fleet import Limits
-from makegood.store.retention import Retention
+from makegood.store.fleet.workers import Limits
+from makegood.store.jobs.retention import Retention
 from support.orders import missing, words
 from support.traces import ended_days_ago, keys_holding
 

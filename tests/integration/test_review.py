@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from makegood.domain.errors import ActionRefused
-from makegood.operations.review import Review
+from makegood.operations.review.decisions import Review
 from makegood.sandbox.faults import Drop, Status
 from makegood.sandbox.model import Mistake, says
 from support.orders import TOM_YUM, dinner, goodwill, missing, single, words

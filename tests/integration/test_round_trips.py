@@ -12,12 +12,12 @@ from redis import ResponseError
 from makegood import JobRequest
 from makegood.job.endings import End
 from makegood.job.runner import run_job
-from makegood.operations import submit
+from makegood.operations.intake import submit
 from makegood.sandbox.faults import Hold, Status
 from makegood.sandbox.process import wait_until
-from makegood.store.gates import Passage, Pause, Shut
-from makegood.store.line import Line
-from makegood.store.scripts import Script, evaluate
+from makegood.store.fleet.gates import Passage, Pause, Shut
+from makegood.store.redis.group_commit import GroupCommit
+from makegood.store.redis.scripts import Script, evaluate
 from support.crashes import Boundaries
 from support.orders import PAD_THAI, delivered, dinner, missing, single, words
 
@@ -26,7 +26,7 @@ ECHO = Script("return {ARGV[1]}")
 
 @pytest.fixture(autouse=True)
 def order(world, monkeypatch):
-    monkeypatch.setattr("makegood.job.run._FRESH_SECONDS", 600)
+    monkeypatch.setattr("makegood.job.context._FRESH_SECONDS", 600)
     world.shop.add(dinner())
 
 
@@ -50,7 +50,7 @@ def test_a_job_writes_before_each_call_that_costs_and_after_the_last(world):
         run_job(world.runtime, "job")
 
     assert " ".join(name.split()[1] for name in boundaries.passed[::2]) == (
-        "claim order delivery intend sending refund merge_book order merge_book"
+        "acquire order delivery intend sending refund merge_book order merge_book"
         " reserve model reserve model release"
     )
 
@@ -200,7 +200,7 @@ class Crowd:
             assert self._go.wait(30)
             return trip(link, calls)
 
-        self.line = Line(world.service.connection._plain._connect, watched)
+        self.line = GroupCommit(world.service.connection._plain._connect, watched)
 
     def ask(self, *calls):
         with ThreadPoolExecutor(len(calls) + 1) as threads:
@@ -243,7 +243,7 @@ def test_an_interrupted_leader_strands_nobody(world):
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_child_opens_a_connection_of_its_own(world):
-    line = Line(world.service.connection._plain._connect, evaluate)
+    line = GroupCommit(world.service.connection._plain._connect, evaluate)
     line.ask((ECHO, [b""]))
     parents = line._link
     if (child := os.fork()) == 0:

@@ -9,11 +9,11 @@ import pytest
 from makegood.domain.errors import ConfigError
 from makegood.domain.orders import Claim, Order
 from makegood.gateways.errors import ServiceError
-from makegood.gateways.stripe import StripeProvider
+from makegood.gateways.payments.stripe import StripeProvider
 from makegood.job.endings import End
 from makegood.job.reconcile import reconcile
 from makegood.sandbox.faults import Drop, Garbage, Hold, LoseReply, Status
-from makegood.store.leases import Lease
+from makegood.store.jobs.leases import Lease
 from support.orders import PAD_THAI, TOM_YUM, dinner, goodwill, missing, single
 from support.stripe import KEY, FaultyStripe, error, localstripe
 

@@ -12,7 +12,7 @@ import trustme
 
 from makegood.gateways import clients
 from makegood.gateways.errors import ServiceError
-from makegood.gateways.shop import Shop
+from makegood.gateways.shops.routes import Shop
 from makegood.sandbox.process import LOOPBACK, free_port
 from support.orders import dinner
 

@@ -4,10 +4,10 @@ import pytest
 
 import makegood
 from makegood.domain.errors import ConfigError
-from makegood.job.deliver import deliver
-from makegood.operations.cancel import cancel
+from makegood.job.webhooks import deliver
+from makegood.operations.intake.cancel import cancel
 from makegood.sandbox.process import wait_until
-from makegood.store.fleet import Limits
+from makegood.store.fleet.workers import Limits
 from support.orders import dinner, missing
 from support.web import Receiver
 

@@ -12,12 +12,12 @@ from contextlib import closing, suppress
 from pathlib import Path
 from unittest import mock
 
-from makegood.operations.cancel import cancel
+from makegood.operations.intake.cancel import cancel
 from makegood.sandbox.faults import LoseReply, Status
 from makegood.sandbox.model import Mistake
 from makegood.sandbox.redis import LocalRedis
-from makegood.store.gates import Pause
-from makegood.store.records import FORMAT
+from makegood.store.fleet.gates import Pause
+from makegood.store.jobs.records import FORMAT
 from support import snapshots, stored
 from support.crashes import Boundaries, Crash
 from support.orders import PAD_THAI, dinner, goodwill, line, missing, words

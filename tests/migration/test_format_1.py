@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from makegood.operations.overview import overview
-from makegood.store.gates import Pause
-from makegood.store.records import FORMAT
+from makegood.operations.reports.overview import overview
+from makegood.store.fleet.gates import Pause
+from makegood.store.jobs.records import FORMAT
 from support import snapshots, stored
 
 HERE = Path(__file__).parent

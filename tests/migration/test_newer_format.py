@@ -11,12 +11,12 @@ from makegood.domain.jobs import Status
 from makegood.job.endings import End
 from makegood.job.reconcile import reconcile
 from makegood.job.runner import run_job
-from makegood.operations.cancel import cancel
+from makegood.operations.intake.cancel import cancel
 from makegood.sandbox import faults
 from makegood.sandbox.process import wait_until
-from makegood.store.gates import Pause
-from makegood.store.leases import Leases
-from makegood.store.records import EPOCH, FORMAT
+from makegood.store.fleet.gates import Pause
+from makegood.store.jobs.leases import Leases
+from makegood.store.jobs.records import EPOCH, FORMAT
 from support import snapshots
 from support.orders import TOM_YUM, dinner, missing
 
@@ -30,7 +30,7 @@ def upgrade(world, *names):
 
 
 def test_python_and_lua_agree_on_the_format_and_stamp_it_on_records_and_books(world):
-    prelude = (files("makegood.store") / "lua" / "prelude.lua").read_text("utf-8")
+    prelude = (files("makegood.store") / "redis" / "lua" / "prelude.lua").read_text("utf-8")
     world.run(missing())
     keys = snapshots.dump(world)
 
@@ -55,7 +55,7 @@ def test_nobody_touches_a_newer_job_whatever_its_status(world, monkeypatch):
     world.service.gates.resume(Pause.PAYOUTS)
     world.shop.fail("order", faults.Status(500))
     run_job(world.runtime, "waiting")
-    world.runtime.leases.claim("running")
+    world.runtime.leases.acquire("running")
     assert all(world.get(status).status is status for status in Status)
 
     world.wipe(".jobs*")
@@ -84,7 +84,7 @@ def test_newer_jobs_do_not_keep_the_sweeper_from_the_others(world, monkeypatch):
     world.configure(lease_seconds=0.001)
     for job_id in ("a", "b", "job"):
         world.submit(missing(job_id))
-        world.runtime.leases.claim(job_id)
+        world.runtime.leases.acquire(job_id)
     upgrade(world, "job:a", "job:b")
 
     assert wait_until(world.sweep) == ["job"]

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from makegood.domain.book import Book
 from makegood.domain.decide import decide
-from makegood.domain.decisions import Case
+from makegood.domain.decisions import Situation
 from makegood.domain.orders import Claim, Delivery, Order
 from makegood.settings.config import Config
 
@@ -24,7 +24,7 @@ def refund(amount, *claims, status="succeeded", refund_id="re_1"):
 def ask(order, *claims, delivery=None, amount=None, policy=SHIPPED, **case):
     order, now = Order.model_validate(order), datetime.now(UTC)
     return decide(
-        Case(
+        Situation(
             order=order,
             delivery=delivery and Delivery.model_validate(delivery),
             book=Book().merging(order.refunds, now),

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import httpx2
 from argon2 import PasswordHasher
 
-from makegood.store.reviewers import ReviewerStore
+from makegood.store.review.reviewers import ReviewerStore
 from support.orders import goodwill, single
 from support.web import serving
 

@@ -8,10 +8,11 @@ from uuid import uuid4
 
 from makegood.domain.jobs import Status
 from makegood.job.runner import run_job
-from makegood.job.runtime import Runtime
-from makegood.operations import lookup, submit
-from makegood.operations.polling import Polling
-from makegood.operations.review import Review
+from makegood.job.worker import Worker
+from makegood.operations.intake import submit
+from makegood.operations.intake.polling import Polling
+from makegood.operations.records import lookup
+from makegood.operations.review.decisions import Review
 from makegood.operations.service import Service
 from makegood.sandbox.environment import MAKEGOOD, isolated
 from makegood.sandbox.model import StandInModel
@@ -92,7 +93,7 @@ class World:
         return process
 
     def new_runtime(self):
-        runtime = Runtime(WorkerSettings(**self.shared, **self.settings, **self._anthropic()), self._config())
+        runtime = Worker(WorkerSettings(**self.shared, **self.settings, **self._anthropic()), self._config())
         self._stack.callback(runtime.connection.close)
         return runtime
 

@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 from makegood.domain.base import changed
 from makegood.domain.errors import ConfigError, MakegoodError
-from makegood.gateways.provider import Payments
-from makegood.gateways.shop import Shop
+from makegood.gateways.payments.provider import Payments
+from makegood.gateways.shops.routes import Shop
 from makegood.operations.doctor.checks import Area, Check
 from makegood.operations.doctor.model import MODEL, PRICES, CheckCaps, check_model, check_prices
 from makegood.operations.doctor.order import ORDER, PROVIDER, SHOP, check_order, check_provider, check_shop
@@ -18,7 +18,7 @@ from makegood.operations.doctor.redis import REDIS, check_redis
 from makegood.operations.doctor.settings import check_config, check_settings, read_settings
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
-from makegood.store.connection import Connection
+from makegood.store.redis.connection import Connection
 
 START_UP = Area("start-up")
 

@@ -7,13 +7,13 @@ from makegood.domain.money import decimals, from_minor, half_up, show
 from makegood.domain.orders import Delivery, DeliveryStatus, Order, RefundStatus
 from makegood.domain.policy import ItemsRule, Policy
 from makegood.gateways.errors import ServiceError, Upstream
-from makegood.gateways.provider import Payments
-from makegood.gateways.shop import Shop
+from makegood.gateways.payments.provider import Payments
+from makegood.gateways.shops.routes import Shop
+from makegood.messages.locales import locate
 from makegood.operations.doctor.checks import Area, Check
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 from makegood.settings.files import ConfigFiles
-from makegood.verify.locales import locate
 
 SHOP, PROVIDER, ORDER = Area("shop"), Area("provider"), Area("order")
 

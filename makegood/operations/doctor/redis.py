@@ -10,8 +10,8 @@ from makegood.domain.errors import StoreUnavailable
 from makegood.gateways.celery_app import celery_app
 from makegood.operations.doctor.checks import Area, Check
 from makegood.settings.environment import Settings
-from makegood.store.connection import Connection
-from makegood.store.gates import Gates, Pause
+from makegood.store.fleet.gates import Gates, Pause
+from makegood.store.redis.connection import Connection
 
 REDIS, WORKERS, GATES = Area("redis"), Area("workers"), Area("gates")
 

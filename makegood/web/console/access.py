@@ -8,7 +8,7 @@ from fastapi import Depends, HTTPException, Request, Response
 from starlette.datastructures import ImmutableMultiDict
 
 from makegood.domain.base import digest
-from makegood.operations.reviewers import Reviewers
+from makegood.operations.review.reviewers import Reviewers
 from makegood.web.requests import MAX_JOB_BYTES, read_body
 
 SESSION_COOKIE = "makegood_session"

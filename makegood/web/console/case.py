@@ -6,9 +6,9 @@ from fastapi import Request, Response
 
 from makegood.domain.errors import ActionRefused, InvalidInput
 from makegood.domain.escalations import Action
-from makegood.operations import actions, cases
-from makegood.operations.actions import Handling, Terms
-from makegood.operations.review import Review
+from makegood.operations.review import actions, cases
+from makegood.operations.review.actions import Handling, Terms
+from makegood.operations.review.decisions import Review
 from makegood.operations.service import Service
 from makegood.web.console import words
 from makegood.web.console.access import Fields, Form, Reviewer

@@ -2,7 +2,7 @@
 
 from fastapi import Request, Response
 
-from makegood.operations import lessons
+from makegood.operations.review import lessons
 from makegood.web.console.access import Form, Reviewer
 from makegood.web.console.pages import console_router, redirect, render
 from makegood.web.requests import TheService

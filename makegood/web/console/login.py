@@ -6,7 +6,7 @@ import secrets
 from fastapi import Request, Response
 
 from makegood.domain.errors import AccessDenied
-from makegood.operations.reviewers import SESSION_SECONDS, TooManyTries
+from makegood.operations.review.reviewers import SESSION_SECONDS, TooManyTries
 from makegood.web.console import access
 from makegood.web.console.access import LOGIN_COOKIE, SESSION_COOKIE, Form, LoginForm
 from makegood.web.console.pages import console_router, redirect, render

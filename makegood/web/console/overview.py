@@ -3,8 +3,8 @@
 from fastapi import Request, Response
 
 from makegood.domain.errors import InvalidInput
-from makegood.operations.overview import overview
-from makegood.store.gates import Pause
+from makegood.operations.reports.overview import overview
+from makegood.store.fleet.gates import Pause
 from makegood.web.console.access import Form, Reviewer
 from makegood.web.console.charts import chart
 from makegood.web.console.pages import console_router, redirect, render

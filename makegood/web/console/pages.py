@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from makegood.domain.base import digest
 from makegood.domain.errors import MakegoodError, StoreUnavailable
-from makegood.operations import marks
+from makegood.operations.review import highlights
 from makegood.web.console import access, assets, words
 from makegood.web.problems import status_of
 
@@ -44,7 +44,12 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters |= words.FILTERS
-_templates.globals |= {"link": link, "asset": assets.url, "marked": marks.marked, "changes": marks.changes}
+_templates.globals |= {
+    "link": link,
+    "asset": assets.url,
+    "marked": highlights.marked,
+    "changes": highlights.changes,
+}
 
 
 def render(request: Request, template: str, status: int = 200, **context: object) -> Response:

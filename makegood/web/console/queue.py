@@ -6,9 +6,9 @@ from fastapi import Request, Response
 
 from makegood.domain.base import changed
 from makegood.domain.escalations import Action
-from makegood.operations import queue
-from makegood.operations.actions import Handling
-from makegood.operations.bulk import Bulk, perform_all
+from makegood.operations.review import queue
+from makegood.operations.review.actions import Handling
+from makegood.operations.review.bulk import Bulk, perform_all
 from makegood.web.console.access import Fields, Form, Reviewer
 from makegood.web.console.pages import console_router, link, redirect, render
 from makegood.web.requests import TheService, validated

@@ -9,7 +9,7 @@ from babel import Locale
 
 from makegood.domain.escalations import IN_PLAIN_WORDS, Action, Reason
 from makegood.domain.money import decimals
-from makegood.operations.actions import Handling
+from makegood.operations.review.actions import Handling
 
 DONE = {
     Handling.TAKE: "The case is yours.",

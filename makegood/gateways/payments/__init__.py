@@ -1,0 +1,1 @@
+"""Who pays a refund: the provider protocol and its adapters."""

@@ -1,0 +1,1 @@
+"""Where orders come from: the shop protocol and its connectors."""

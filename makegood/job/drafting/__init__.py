@@ -1,0 +1,1 @@
+"""The models that write and judge a message, and their prompts."""

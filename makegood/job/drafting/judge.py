@@ -1,0 +1,61 @@
+"""The judge: a separate model answers each criterion of the rubric, and code computes the verdict."""
+
+from pydantic import BaseModel, StrictBool, TypeAdapter, ValidationError
+
+from makegood.domain.base import digest
+from makegood.domain.facts import Facts
+from makegood.domain.findings import Finding
+from makegood.job import metered
+from makegood.job.context import Run
+from makegood.job.drafting.prompts import briefing, judge_request
+from makegood.loop.refining import Checker
+from makegood.loop.replies import Reply
+from makegood.loop.stop import Standing, Stop, Stopped, StopReason
+
+_TRIES = 2
+_LONGEST_FEEDBACK = 400
+
+
+class _Answer(BaseModel):
+    passed: StrictBool
+    feedback: str
+
+
+_ANSWERS = TypeAdapter(dict[str, _Answer])
+
+
+def judge(run: Run, facts: Facts) -> Checker:
+    config, model = run.config, run.settings.judge_model
+    case = briefing(facts, run.request.message)
+
+    def check(text: str) -> list[Finding]:
+        request = judge_request(config, model, case | {"draft": text}, run.settings.max_output_tokens)
+        for _ in range(_TRIES):
+            reply = metered.ask(run, "judge", request)
+            run.stop_policy.enforce(Standing(fault=reply.fault))
+            if (findings := read_findings(reply, config.rubric.questions)) is not None:
+                return findings
+        raise Stopped(
+            Stop(StopReason.MODEL_ERROR, "the judge's answer could not be read, so the draft is unjudged")
+        )
+
+    return Checker("judge", check, basis=digest(model, config.prompts.judge, config.rubric.questions, case))
+
+
+def read_findings(reply: Reply, questions: dict[str, str]) -> list[Finding] | None:
+    """None unless the reply answers every criterion, and nothing else."""
+    try:
+        answers = _ANSWERS.validate_json(reply.text)
+    except ValidationError:
+        return None
+    if reply.stop_reason != "end_turn" or answers.keys() != questions.keys():
+        return None
+    return [
+        Finding(
+            check=f"judge.{name}",
+            message=answer.feedback[:_LONGEST_FEEDBACK].strip() or f"The draft fails this: {questions[name]}",
+            expected=questions[name],
+        )
+        for name, answer in answers.items()
+        if not answer.passed
+    ]

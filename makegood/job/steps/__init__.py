@@ -1,0 +1,1 @@
+"""The steps of a job, a file for each."""

@@ -1,0 +1,1 @@
+"""A customer's message: languages, templates, and the checks on a draft."""

@@ -1,0 +1,139 @@
+"""Holds a message against its facts. The world is closed: what no fact backs is a fault."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from makegood.domain.base import digest
+from makegood.domain.facts import Facts
+from makegood.domain.findings import Finding
+from makegood.messages import templates
+from makegood.messages.checks import form
+from makegood.messages.checks.amounts import check_amounts
+from makegood.messages.checks.echoes import check_echoes
+from makegood.messages.checks.figures import check_figures
+from makegood.messages.checks.foreign import check_language
+from makegood.messages.checks.names import is_only_a_name
+from makegood.messages.checks.references import check_order_id, find_contacts, find_id
+from makegood.messages.checks.statements import check_statements, names_the_method
+from makegood.messages.checks.times import check_times
+from makegood.messages.language import Language
+from makegood.messages.locales import locate
+from makegood.messages.operator_rules import MessageRules
+from makegood.messages.parsing.lexicon import Lexicon
+from makegood.messages.parsing.page import occurrences, overlaps, within
+from makegood.messages.parsing.quantities import Kind, read_quantities
+from makegood.messages.phrases import amount_phrase, arrival_phrase, day_figures
+
+# Raise this when a change in code alters what passes, so that saved verdicts are void.
+_VERSION = 4
+_LOCALES_KEPT = 64
+_NAMES_KEPT = 4096
+_MOST_FINDINGS = 20
+
+
+class Verifier:
+    """Safe to share between threads: it changes nothing but its caches."""
+
+    def __init__(self, languages: Mapping[str, Language], rules: MessageRules) -> None:
+        self._languages = {tag.lower().replace("_", "-"): language for tag, language in languages.items()}
+        self._rules = rules
+        self._lexicon = lru_cache(_LOCALES_KEPT)(lambda tag: Lexicon(locate(tag), self._languages))
+        self._may_repeat = lru_cache(_NAMES_KEPT)(self._is_only_a_name)
+        files = {tag: language.model_dump(mode="json") for tag, language in self._languages.items()}
+        self.fingerprint: str = digest(_VERSION, files, rules.model_dump(mode="json"))
+
+    def check(self, text: str, facts: Facts) -> tuple[Finding, ...]:
+        """The faults in a message, the wrong or missing facts first. Empty if it passes."""
+        findings = list(form.check_length(text, self._rules))
+        if len(text) > 2 * self._rules.max_characters:
+            return tuple(findings)  # Not read further, which bounds the time that any text can take.
+        unreadable = list(form.check_characters(text))
+        readable = text.encode(errors="replace").decode()
+        findings = [*self._read(readable, facts, self._lexicon(facts.locale)), *unreadable, *findings]
+        return tuple(dict.fromkeys(findings))[:_MOST_FINDINGS]
+
+    def template(self, facts: Facts, *, holding: bool = False) -> str | None:
+        """A message with no model. None if the locale has no templates, or the outcome no message.
+
+        With `holding`, it says only that a person will reply.
+        """
+        lexicon = self._lexicon(facts.locale)
+        return templates.write(
+            facts,
+            lexicon,
+            lambda text: not any(form.check_house_style(lexicon.page(text), self._rules, lexicon)),
+            holding=holding,
+        )
+
+    def wording(self, facts: Facts) -> dict[str, str]:
+        """Right phrases for a writer to copy, and the operator's rules on words."""
+        lexicon, days = self._lexicon(facts.locale), facts.arrives_in_days
+        wording = {}
+        if facts.amount is not None and facts.currency:
+            wording["amount"] = amount_phrase(facts.amount, facts.currency, lexicon)
+        if days and (phrase := arrival_phrase(days, lexicon)):
+            wording["arrival"] = phrase
+        elif days == (0, 0):
+            wording["arrival_note"] = "Say in the message's language that the money arrives at once."
+        elif days:
+            wording["arrival"] = day_figures(days)
+            wording["arrival_note"] = 'Add "business days" in the message\'s language.'
+        if terms := self._rules.terms(lexicon.profile.tags):
+            wording["glossary"] = "; ".join(f'write "{use}", not "{avoid}"' for avoid, use in terms.items())
+        if self._rules.banned:
+            wording["never_write"] = "; ".join(self._rules.banned)
+        return wording
+
+    def _is_only_a_name(self, name: str, locale: str) -> bool:
+        return is_only_a_name(name, self._lexicon(locale), map(self._lexicon, self._languages))
+
+    def _read(self, text: str, facts: Facts, lexicon: Lexicon) -> Iterator[Finding]:
+        page = lexicon.page(text)
+        order = find_id(page, facts.order_id, lexicon)
+        page = page.without(order)
+        # An id that is only a word trips no check, and blotting it out could hide a "not".
+        if facts.refund_id and not facts.refund_id.isalpha():
+            page = page.without(find_id(page, facts.refund_id, lexicon))
+
+        # Names and allowed phrases stay readable, and excuse only what lies wholly inside them:
+        # an item called "Cola 500" does not excuse "Cola 500 dollars".
+        names = [
+            lexicon.fold(item.name).strip()
+            for item in facts.items
+            if self._may_repeat(item.name, facts.locale)
+        ]
+        phrases = [*names, *map(lexicon.fold, self._rules.allowed)]
+        excused = [span for phrase in phrases for span in occurrences(phrase, page.text)]
+        excused_as_written = [page.as_written(span) for span in excused]
+
+        contacts = list(find_contacts(page, lexicon))
+        rest = page.without(span for span, _ in contacts)
+        dates = list(lexicon.dates.read(rest))
+        rest = rest.without(date.span for date in dates)
+        quantities = read_quantities(rest, lexicon)
+        sums = [each.span for each in quantities if each.kind is Kind.MONEY]
+        figures = [each.span for each in quantities if each.is_figure or not each.number.in_words]
+        open_quantities = [each for each in quantities if each.span in sums or not within(each.span, excused)]
+        words = rest.without([*excused, *figures])
+        findings = [
+            *check_amounts(rest, open_quantities, facts, lexicon),
+            *check_order_id(order, facts),
+            *check_times(rest, open_quantities, dates, facts, lexicon),
+            *check_statements(page, [span for span in excused if not overlaps(span, sums)], facts, lexicon),
+            *(
+                page.finding(name, span, "is a contact that nobody authorised; remove it")
+                for span, name in contacts
+            ),
+            *check_figures(rest, open_quantities, names, facts, lexicon),
+            *check_language(words, lexicon),
+            *form.check_placeholders(rest.without([*excused, *sums]), lexicon),
+            *check_echoes(page),
+            *form.check_house_style(page, self._rules, lexicon),
+        ]
+        yield from (
+            each
+            for each in findings
+            if not (each.span and within(each.span, excused_as_written))
+            and not names_the_method(each, page, sums, facts, lexicon)
+        )
+        yield from form.check_ending(words, lexicon)

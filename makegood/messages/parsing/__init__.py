@@ -1,0 +1,1 @@
+"""Finds the numbers, sums, dates and clauses in a text."""

@@ -1,0 +1,1 @@
+"""Submitting jobs, waiting for them and cancelling them."""

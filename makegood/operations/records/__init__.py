@@ -1,0 +1,1 @@
+"""Looking up, exporting and erasing what is stored."""

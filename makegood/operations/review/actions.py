@@ -1,0 +1,96 @@
+"""Every action of a reviewer by its name, for the console and the HTTP API."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import Field, StrictBool
+
+from makegood.domain.base import Frozen, Id
+from makegood.domain.errors import InvalidInput
+from makegood.domain.escalations import Action
+from makegood.domain.jobs import MAX_MESSAGE_CHARACTERS
+from makegood.domain.money import Amount
+from makegood.operations.review import assignments
+from makegood.operations.review.decisions import Review
+from makegood.operations.service import Service
+
+
+class Handling(StrEnum):
+    """What a reviewer can do to a case without deciding it. The decisions are `Action`."""
+
+    TAKE = "take"
+    RELEASE = "release"
+    NOTE = "note"
+
+
+# The terms that each action takes, beside `revision`.
+TERMS: dict[Action | Handling, tuple[str, ...]] = {
+    Handling.TAKE: ("over",),
+    Handling.RELEASE: (),
+    Handling.NOTE: ("note",),
+    Action.APPROVE: ("amount",),
+    Action.RETRY: ("cost_cap_usd", "note"),
+    Action.SEND: ("text", "template", "override"),
+    Action.DECLINE: ("text", "override"),
+    Action.CLOSE: ("note",),
+    Action.PAID: ("refund_id", "note"),
+    Action.NOT_PAID: ("note",),
+}
+BY_NAME = {action.value: action for action in TERMS}
+
+Note = Annotated[str, Field(max_length=assignments.LONGEST_NOTE)]
+
+
+class Terms(Frozen):
+    """`revision` is the case's, as it was read. Every action but take, release and note needs it."""
+
+    revision: int | None = None
+    amount: Amount | None = None
+    cost_cap_usd: Amount | None = None
+    text: Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS)] | None = None
+    template: StrictBool = False
+    override: Note | None = None
+    note: Note | None = None
+    refund_id: Id | None = None
+    over: StrictBool = False
+
+
+def perform(service: Service, job_id: str, reviewer: str, action: Action | Handling, terms: Terms) -> None:
+    require_fitting(action, terms)
+    match action:
+        case Handling.TAKE:
+            assignments.take(service, job_id, reviewer, over=terms.over)
+        case Handling.RELEASE:
+            assignments.release(service, job_id, reviewer)
+        case Handling.NOTE:
+            assignments.add_note(service, job_id, reviewer, terms.note or "")
+        case _ if terms.revision is None:
+            raise InvalidInput("revision: required, so that a case is decided only as it was read")
+        case _:
+            _decide(Review(service, job_id, reviewer, terms.revision), action, terms)
+
+
+def _decide(review: Review, action: Action, terms: Terms) -> None:
+    match action:
+        case Action.APPROVE:
+            review.approve(terms.amount)
+        case Action.RETRY:
+            review.retry(terms.cost_cap_usd, terms.note)
+        case Action.SEND:
+            review.send(review.template() if terms.template else terms.text or "", override=terms.override)
+        case Action.DECLINE:
+            review.decline(terms.text, override=terms.override)
+        case Action.CLOSE:
+            review.close(terms.note)
+        case Action.PAID:
+            review.paid(terms.refund_id or "", terms.note or "")
+        case Action.NOT_PAID:
+            review.not_paid(terms.note or "")
+
+
+def require_fitting(action: Action | Handling, terms: Terms) -> None:
+    given = terms.model_dump(exclude_defaults=True).keys()
+    if strays := sorted(given - {"revision", *TERMS[action]}):
+        raise InvalidInput(*(f"{name}: {action} does not take it" for name in strays))
+    if terms.template and terms.text is not None:
+        raise InvalidInput("text: give either a text or the template")

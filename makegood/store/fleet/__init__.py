@@ -1,0 +1,1 @@
+"""What all workers share: who is there, the breakers and the pauses."""

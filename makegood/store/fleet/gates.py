@@ -1,0 +1,114 @@
+"""Gates, which the whole fleet shares: a breaker for each outside service, the pauses and the budget.
+
+A job that meets a shut gate is parked there. It uses no retry, and is woken when the gate opens.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from makegood.domain.base import Frozen
+from makegood.store.jobs.records import Moment, milliseconds
+from makegood.store.redis.connection import Connection
+
+# A breaker's trials are at most this far apart.
+_TRIAL_CEILING_SECONDS = 30
+_JOBS_TO_TRIP = 3
+
+
+class Pause(StrEnum):
+    ALL = "pause-all"
+    PAYOUTS = "pause-payouts"
+
+    @property
+    def in_words(self) -> str:
+        return "everything is paused" if self is Pause.ALL else "payouts are paused"
+
+
+class Passage(StrEnum):
+    OPEN = "open"
+    # Open, with failures since the last success.
+    SHAKY = "shaky"
+    # Shut, but this caller may find out whether it still need be: with its own call, or with a probe.
+    TRIAL = "trial"
+    PROBE = "probe"
+
+
+@dataclass
+class Shut(Exception):
+    """`tried` says that the job's own call failed just now."""
+
+    gate: str
+    cause: str
+    tried: bool = False
+
+
+class Troubled(Exception):
+    """A write named a gate that has failures on record, so `admit` must be asked."""
+
+
+def unless_shut(answer: list[Any]) -> list[Any]:
+    if answer[0] == "troubled":
+        raise Troubled
+    if answer[0] == "shut":
+        raise Shut(answer[1], answer[2])
+    return answer
+
+
+class ShutGate(Frozen):
+    name: str
+    cause: str
+    since: Moment
+    jobs_waiting: int
+
+
+class Gates:
+    def __init__(self, connection: Connection, base_seconds: float = 1) -> None:
+        self._connection = connection
+        self._base_ms = milliseconds(base_seconds)
+
+    def admit(self, gate: str) -> Passage:
+        """Raises `Shut`."""
+        ceiling_ms = milliseconds(_TRIAL_CEILING_SECONDS)
+        answer = self._connection.run("admit", gate=gate, base_ms=self._base_ms, ceiling_ms=ceiling_ms)
+        return Passage(unless_shut(answer)[-1])
+
+    def succeeded(self, gate: str, passage: Passage) -> None:
+        if passage is not Passage.OPEN:
+            self._connection.run("succeeded", gate=gate, trial=passage is not Passage.SHAKY)
+
+    def failed(
+        self, gate: str, cause: str, *, trip: bool, first: bool, trial_by: Passage, retry_after: float
+    ) -> int:
+        """The gate's failures in a row. Raises `Shut` if it is shut now."""
+        answer = self._connection.run(
+            "failed",
+            gate=gate,
+            cause=cause,
+            trip=trip,
+            first=first,
+            jobs_to_trip=_JOBS_TO_TRIP,
+            trial_by=trial_by,
+            base_ms=self._base_ms,
+            retry_after_ms=milliseconds(retry_after),
+        )
+        if answer[0] == "shut":
+            raise Shut(gate, cause, tried=True)
+        return int(answer[1])
+
+    def pause(self, pause: Pause, cause: str, by: str | None = None) -> None:
+        self._connection.run("pause", gate=pause, cause=cause, by=by)
+
+    def resume(self, pause: Pause, by: str | None = None) -> bool:
+        """Whether it was on."""
+        return bool(self._connection.run("resume", gate=pause, by=by)[0] == "ok")
+
+    def shut(self) -> list[ShutGate]:
+        key, gates = self._connection.key, []
+        with self._connection.commands() as redis:
+            for name in sorted(redis.smembers(key("gates"))):
+                cause, since = redis.hmget(key("gate", name), "cause", "since")
+                if cause:
+                    waiting = redis.zcard(key("parked", name))
+                    gates.append(ShutGate(name=name, cause=cause, since=int(since), jobs_waiting=waiting))
+        return gates

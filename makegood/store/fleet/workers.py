@@ -1,0 +1,56 @@
+"""What workers say of themselves, for those who do not share their settings."""
+
+import json
+
+from makegood.domain.base import Frozen
+from makegood.domain.money import Amount
+from makegood.store.jobs.records import Moment, milliseconds, stored
+from makegood.store.redis.connection import Connection
+
+
+class Limits(Frozen):
+    """`cost_cap_usd` is zero where no model is used."""
+
+    cost_cap_usd: Amount
+    daily_budget_usd: Amount | None = None
+    daily_payout_limit: dict[str, Amount]
+    dry_run: bool = False
+
+
+class WorkerSeen(Frozen):
+    name: str
+    jobs: int
+    seen_at: Moment
+
+
+class Fleet:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def report_in(
+        self, worker: str, jobs: int, limits: Limits, *, webhooks: bool, lease_seconds: float
+    ) -> None:
+        self._connection.run(
+            "report_in",
+            worker=worker,
+            jobs=jobs,
+            limits=stored(limits),
+            webhooks=webhooks,
+            gone_after_ms=milliseconds(lease_seconds),
+        )
+
+    def limits(self) -> Limits | None:
+        """Those of the worker that reported last, if any ever has."""
+        with self._connection.commands() as redis:
+            text = redis.hget(self._connection.key("fleet"), "limits")
+        return Limits.model_validate_json(text, extra="ignore") if text else None
+
+    def workers(self) -> list[WorkerSeen]:
+        with self._connection.commands() as redis:
+            seen, now = redis.hgetall(self._connection.key("workers")), redis.time()[0] * 1000
+        rows = sorted((name, json.loads(text)) for name, text in seen.items())
+        return [
+            WorkerSeen(name=name, jobs=row["jobs"], seen_at=row["seen_at"])
+            for name, row in rows
+            if row["gone_at"] > now
+        ]

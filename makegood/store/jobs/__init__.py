@@ -1,0 +1,1 @@
+"""Jobs: their records, leases, wake-ups, webhooks and erasure."""

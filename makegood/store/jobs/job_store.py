@@ -1,0 +1,166 @@
+"""Jobs in Redis, for those who hold no lease: producers and reviewers."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from makegood.domain.errors import JobNotFound
+from makegood.domain.jobs import JobRequest, Status, fingerprint
+from makegood.store.jobs.broker import Broker, Lane
+from makegood.store.jobs.progress import Progress
+from makegood.store.jobs.records import EPOCH, Event, NewEvent, Record, milliseconds, moment, pairs, stored
+from makegood.store.redis.connection import Connection, operation_id
+
+_PAGE = 500
+
+
+class Admitted(StrEnum):
+    NEW = "new"
+    SAME = "same"
+    CONFLICT = "conflict"
+    NEWER = "newer"
+
+
+class JobStore:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._broker = Broker(connection)
+
+    def add(
+        self,
+        requests: Sequence[JobRequest],
+        producer: str,
+        *,
+        batch: str | None = None,
+        replacing: Mapping[str, Record] | None = None,
+        with_records: bool = True,
+    ) -> list[tuple[Admitted, Record]]:
+        """Store the jobs in one step, with their wake-ups. A batch's are left to the sweepers.
+
+        `replacing` holds cancelled jobs whose ids may be used again.
+        """
+        jobs = []
+        for request in requests:
+            old = (replacing or {}).get(request.id)
+            job = {
+                "id": request.id,
+                "request": stored(request),
+                "fingerprint": fingerprint(request),
+                "dry_run": request.dry_run,
+                "order": request.order_id,
+                "customer": request.customer_id,
+                "wake_up": None if batch else self._broker.wake_up(request.id, Lane.LIVE),
+                "replaces": old and old.count("revision"),
+                # A key that was refused once must not be sent again.
+                "progress": stored(Progress(generation=n))
+                if old and (n := old.progress.generation)
+                else None,
+            }
+            jobs.append({name: value for name, value in job.items() if value is not None})
+        answer = self._connection.run(
+            "submit",
+            op=operation_id(),
+            jobs=jobs,
+            lane=self._broker.lanes[Lane.LIVE],
+            producer=producer,
+            batch=batch,
+            with_records=with_records,
+        )
+        return [
+            (Admitted(word), Record(request.id, pairs(flat)))
+            for request, (word, flat) in zip(requests, answer[1], strict=True)
+        ]
+
+    def get(self, job_id: str, producer: str | None = None) -> Record:
+        """With a `producer`, another's job is as good as none."""
+        with self._connection.commands() as redis:
+            fields = job_id.isprintable() and redis.hgetall(self._connection.key("job", job_id))
+        if not fields or producer not in (None, fields.get("producer")):
+            raise JobNotFound(f"no job has the id {job_id!r}")
+        return Record(job_id, fields).require_readable()
+
+    def all(
+        self, status: Status | None = None, *, since: datetime = EPOCH, latest: int | None = None
+    ) -> Iterator[Record]:
+        """Oldest first: by acceptance, or by time in the given status, to which `since` then applies.
+
+        Jobs in a newer format are left out.
+        """
+        index = self._connection.key("status", status) if status else self._connection.key("jobs")
+        first = milliseconds((since - EPOCH).total_seconds())
+        with self._connection.commands() as redis:
+            ids = redis.zrevrangebyscore(index, "+inf", first, 0, latest or -1)[::-1]
+        for start in range(0, len(ids), _PAGE):
+            yield from (
+                r for r in self.many(ids[start : start + _PAGE]) if r.readable and status in (None, r.status)
+            )
+
+    def many(self, ids: list[str]) -> list[Record]:
+        with self._connection.commands() as redis:
+            pipeline = redis.pipeline(transaction=False)
+            for job_id in ids:
+                pipeline.hgetall(self._connection.key("job", job_id))
+            hashes = pipeline.execute()
+        return [Record(job_id, fields) for job_id, fields in zip(ids, hashes, strict=True) if fields]
+
+    def page(self, producer: str, after: int, count: int) -> list[tuple[str, int]]:
+        """A producer's next job ids, each with its place in the order of acceptance."""
+        index = self._connection.key("producer", producer)
+        with self._connection.commands() as redis:
+            page = redis.zrangebyscore(index, f"({after}", "+inf", 0, count, withscores=True)
+        return [(job_id, int(place)) for job_id, place in page]
+
+    def about(self, kind: Literal["order", "customer"], name: str) -> list[tuple[str, int]]:
+        """The ids and places of the jobs about an order or a customer, oldest first."""
+        with self._connection.commands() as redis:
+            ids = list(redis.smembers(self._connection.key(f"{kind}_jobs", name)))
+            places = redis.zmscore(self._connection.key("jobs"), ids) if ids else []
+        return sorted(
+            ((i, int(place)) for i, place in zip(ids, places, strict=True) if place), key=lambda row: row[1]
+        )
+
+    def counts(self) -> dict[Status, int]:
+        with self._connection.commands() as redis:
+            return {status: redis.zcard(self._connection.key("status", status)) for status in Status}
+
+    def oldest_escalation(self) -> datetime | None:
+        with self._connection.commands() as redis:
+            first = redis.zrange(self._connection.key("status", Status.ESCALATED), 0, 0, withscores=True)
+        return moment(int(first[0][1])) if first else None
+
+    def events(self, job_id: str) -> list[Event]:
+        with self._connection.commands() as redis:
+            lines = redis.lrange(self._connection.key("events", job_id), 0, -1)
+        return [Event.model_validate_json(line) for line in lines]
+
+    def intervene(
+        self,
+        record: Record,
+        status: Status,
+        progress: Progress,
+        event: NewEvent,
+        reviewer: str | None = None,
+    ) -> bool:
+        """Apply a person's decision. False if the job has changed, or is assigned to another reviewer."""
+        answer = self._connection.run(
+            "intervene",
+            id=record.id,
+            op=operation_id(),
+            revision=record.count("revision"),
+            last_op=record.fields.get("op", ""),
+            status=status,
+            progress=stored(progress),
+            event=event,
+            reviewer=reviewer,
+        )
+        return bool(answer[0] == "ok")
+
+    def announce_reasons(self, reasons: Iterable[str]) -> None:
+        """Let producers that lack the workers' policy file use the reasons that it adds."""
+        with self._connection.commands() as redis:
+            redis.sadd(self._connection.key("reasons"), *reasons)
+
+    def reason_is_announced(self, reason: str) -> bool:
+        with self._connection.commands() as redis:
+            return bool(redis.sismember(self._connection.key("reasons"), reason))

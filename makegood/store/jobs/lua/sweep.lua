@@ -1,0 +1,86 @@
+-- Finds the jobs that need a wake-up: expired leases, due retries, opened gates, and lost wake-ups.
+-- Answers with their ids by lane: those whose worker died, live jobs, and batches' jobs.
+-- arg: queues (the broker's list for each lane), limit, lost_after_ms, backstop_ms,
+--      swept_at and grace_until (from this worker's last sweep), gap_ms, grace_ms
+-- keys: job, events, status:*, gates, gate, parked, backstop
+
+local orphaned, live, bulk = {}, {}, {}
+local queued = key('status', 'queued')
+
+-- Up to `count` wanted ids with a score between the two, passing over records in a newer format.
+local function first(index, from, to, count, wanted)
+  local ids, offset = {}, 0
+  repeat
+    local page = redis.call('ZRANGE', index, from, to, 'BYSCORE', 'LIMIT', offset, count)
+    for _, id in ipairs(page) do
+      if #ids < count and not is_newer(id) and (not wanted or wanted(id)) then ids[#ids + 1] = id end
+    end
+    offset = offset + count
+  until #ids == count or #page < count or offset >= 10 * arg.limit
+  return ids
+end
+
+local function wake(ids, lane)
+  for _, id in ipairs(ids) do
+    move(id, 'queued')
+    lane[#lane + 1] = id
+  end
+end
+
+-- A batch's job goes to the head of those that wait to be fed.
+local function requeue(ids)
+  for _, id in ipairs(ids) do
+    if field(id, 'batch') then move(id, 'queued', UNFED) else wake({id}, live) end
+  end
+end
+
+-- While its lane holds messages, a queued job is most likely just waiting its turn, and re-sending would
+-- flood the queue. Then only one batch of wake-ups is re-sent per backstop period, by the whole fleet.
+local bulk_waiting = redis.call('LLEN', arg.queues[3])
+if redis.call('EXISTS', arg.queues[1], arg.queues[2]) == 0 then
+  requeue(first(queued, '-inf', now - arg.lost_after_ms, arg.limit, function(id)
+    return bulk_waiting == 0 or not field(id, 'batch')
+  end))
+end
+local forgotten = first(queued, '-inf', now - arg.backstop_ms, arg.limit)
+if #forgotten > 0 and redis.call('SET', key('backstop'), 1, 'NX', 'PX', arg.backstop_ms) then
+  requeue(forgotten)
+end
+
+-- After a gap, Redis itself may have been away, and then live workers have yet to renew their leases.
+local grace_until = arg.grace_until or 0
+if arg.swept_at and arg.swept_at >= grace_until and now - arg.swept_at > arg.gap_ms then
+  grace_until = now + arg.grace_ms
+end
+local expired = now < grace_until and {} or first(key('status', 'running'), '-inf', now, arg.limit)
+for _, id in ipairs(expired) do
+  log(id, {type = 'lease_expired', by = field(id, 'worker')})
+  redis.call('HINCRBY', key('job', id), 'crashes', 1)
+  redis.call('HDEL', key('job', id), 'waiting_for')
+end
+-- A dead worker may also have taken a few wake-ups and not yet acquired their jobs. Those are now the oldest
+-- in the queue, and behind a steady backlog nothing but the backstop would miss them.
+local taken = #expired == 0 and {} or first(queued, '-inf', now - arg.lost_after_ms, 16, function(id)
+  return not field(id, 'batch')
+end)
+wake(expired, orphaned)
+wake(taken, orphaned)
+
+requeue(first(key('status', 'waiting'), '-inf', now, arg.limit))
+
+for _, gate in ipairs(redis.call('SMEMBERS', key('gates'))) do
+  local cause, next_trial = unpack(redis.call('HMGET', key('gate', gate), 'cause', 'next_trial'))
+  local parked = key('parked', gate)
+  if not cause then
+    requeue(first(parked, '-inf', '+inf', arg.limit))
+    if redis.call('EXISTS', parked) == 0 then redis.call('SREM', key('gates'), gate) end
+  elseif next_trial and tonumber(next_trial) <= now then
+    -- One job tries. They take turns, so one that fails by its own fault cannot keep the gate shut.
+    requeue(first(parked, '-inf', '+inf', 1))
+  end
+end
+
+-- The bulk lane is kept short, so that a cancelled batch leaves few messages and a lost one is soon missed.
+if bulk_waiting < arg.limit / 2 then wake(first(queued, UNFED, '+inf', arg.limit), bulk) end
+
+return {'ok', now, grace_until, orphaned, live, bulk}

@@ -1,0 +1,84 @@
+"""What is left of a job after retention or erasure: ids, sums, times and who decided.
+
+Only what is named here is kept, so a field that is added to a job later is dropped by default.
+"""
+
+from typing import Any
+
+from makegood.domain.escalations import IN_PLAIN_WORDS, Escalation
+from makegood.domain.jobs import JobRequest
+from makegood.store.jobs.progress import Progress
+from makegood.store.jobs.records import Record, stored
+
+# Stands in for the customer's words, without which some requests would not be valid.
+REMOVED = "[removed]"
+
+# The fields of a job's hash that stay as they are.
+FIELDS = (
+    *("format", "fingerprint", "producer", "dry_run", "batch", "accepted_at", "updated_at"),
+    *("status", "revision", "op", "gate", "waiting_for", "crashes", "spent", "tokens"),
+    *("erased_at", "trimmed_at"),
+)
+
+
+def _only(*names: str, **nested: object) -> dict[str, Any]:
+    return dict.fromkeys(names, True) | nested
+
+
+_ITEMS = {"__all__": _only("id", "quantity")}
+_CLAIMS = {"__all__": _only("reason", items=_ITEMS)}
+_REFUND = _only("id", "amount", "currency", "status")
+_REQUEST = _only(
+    *("id", "order_id", "customer_id", "reason", "amount", "currency", "refund_id"),
+    *("locale", "cost_cap_usd", "dry_run"),
+    items=_ITEMS,
+)
+_PROGRESS = _only(
+    *("step", "locale", "inferred", "question", "generation", "outcome", "cancelling"),
+    *("furthest", "retries", "waits", "waiting_since"),
+    order=_only(
+        "id", "customer_id", "status", "currency", "total_paid", "left", "seal", refunds={"__all__": _REFUND}
+    ),
+    claims=_CLAIMS,
+    decision=_only(
+        "ruling",
+        "policy_version",
+        "currency",
+        "amount",
+        "declined_for",
+        "settled_by",
+        "reason",
+        claims=_CLAIMS,
+    ),
+    approval=_only("amount", "seal", "by"),
+    intent=_only(
+        *("reference", "amount", "currency", "saved_at", "saw", "order_status", "first_sent_at"),
+        *("refund_id", "twin", "shown", "written_off", "paid_as"),
+        claims=_CLAIMS,
+    ),
+    refund=_REFUND,
+    preview=_only("outcome", "amount", "currency", "escalation"),
+)
+_ESCALATION = _only("money_moved", "reason", "urgent", "amount", "currency", "actions", "at")
+
+
+def of_request(request: JobRequest) -> JobRequest:
+    return JobRequest(**request.model_dump(include=_REQUEST), message=request.message and REMOVED)
+
+
+def of_progress(progress: Progress) -> Progress:
+    return Progress(**progress.model_dump(include=_PROGRESS))
+
+
+def of_escalation(entry: Escalation) -> Escalation:
+    return Escalation(**entry.model_dump(include=_ESCALATION), detail=IN_PLAIN_WORDS[entry.reason])
+
+
+def rewritten(record: Record) -> dict[str, str]:
+    """The fields of the job's hash that stay, but without their text."""
+    fields = {"request": stored(of_request(record.request))}
+    if "progress" in record.fields:
+        fields["progress"] = stored(of_progress(record.progress))
+    if record.escalation:
+        fields["escalation"] = stored(of_escalation(record.escalation))
+    return fields

@@ -1,0 +1,1 @@
+"""Orders' books, the cost ledger and the daily totals."""

@@ -1,0 +1,81 @@
+"""The cost ledger: reserve a call's worst case, then settle what it cost. Sums are picodollars."""
+
+import json
+
+from makegood.domain.cost import Usage, usd
+from makegood.store.jobs.leases import Lease
+from makegood.store.jobs.records import LedgerRow, milliseconds
+from makegood.store.redis.connection import Connection, operation_id
+
+
+class Ledger:
+    """`budget` is the whole fleet's, per UTC day. Once it is used up, a job looks every `recheck_seconds`."""
+
+    def __init__(
+        self, connection: Connection, budget: int | None = None, recheck_seconds: float = 10
+    ) -> None:
+        self._connection = connection
+        self._budget = None if budget is None else str(budget)
+        self._recheck_ms = milliseconds(recheck_seconds)
+
+    def reserve(
+        self,
+        lease: Lease,
+        *,
+        step: str,
+        model: str,
+        cost: int,
+        tokens: int,
+        cap: int,
+        token_cap: int | None = None,
+        gate: str | None = None,
+    ) -> str | None:
+        """The attempt's id, or None if it does not fit under the caps.
+
+        Raises `Shut` if it is over budget or all is paused, and `Troubled` if that gate is.
+        """
+        attempt = lease.next_op()
+        answer = lease.write(
+            "reserve",
+            op=attempt,
+            step=step,
+            model=model,
+            cost=str(cost),
+            tokens=str(tokens),
+            cap=str(cap),
+            token_cap=token_cap,
+            gate=gate,
+            budget=self._budget,
+            recheck_ms=self._recheck_ms,
+        )
+        return attempt if answer == "ok" else None
+
+    def reserve_probe(self, cost: int) -> int | None:
+        """The day whose budget it came from, or None if it does not fit."""
+        answer = self._connection.run("probe", cost=str(cost), budget=self._budget)
+        return int(answer[1]) if answer[0] == "ok" else None
+
+    def settle_probe(self, day: int, estimate: int, cost: int) -> None:
+        self._connection.run("probe", op=operation_id(), day=day, estimate=str(estimate), cost=str(cost))
+
+    def settle(self, lease: Lease, attempt: str, usage: Usage | None, cost: int = 0) -> None:
+        """Stage what the API reported. No usage means that the call was not billed."""
+        settlement: dict[str, object] = {
+            "attempt": attempt,
+            "state": "settled" if usage else "unbilled",
+            "cost": str(cost),
+            "tokens": str(usage.tokens if usage else 0),
+        }
+        if usage:
+            settlement["usage"] = usage.model_dump(exclude_none=True)
+        lease.stage_settlement(settlement)
+
+    def rows(self, job_id: str) -> list[LedgerRow]:
+        with self._connection.commands() as redis:
+            lines = redis.hvals(self._connection.key("ledger", job_id))
+        rows = []
+        for row in map(json.loads, lines):
+            del row["tokens"], row["day"]
+            cost = usd(int(row.pop("cost")))
+            rows.append(LedgerRow(cost_usd=cost, **row))
+        return sorted(rows, key=lambda row: row.number)

@@ -1,0 +1,1 @@
+"""The connection to Redis, and how scripts are run on it."""

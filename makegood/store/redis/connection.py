@@ -1,0 +1,105 @@
+"""The connection to Redis, and the way scripts are run."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import redis
+from pydantic_core import to_json
+
+from makegood.domain.errors import StoreUnavailable
+from makegood.settings.environment import Settings
+from makegood.settings.redis import RedisAddress
+from makegood.store.redis.errors import RetryFor, one_line
+from makegood.store.redis.group_commit import GroupCommit
+from makegood.store.redis.replicas import Replicas
+from makegood.store.redis.scripts import Script, evaluate, script_named
+from makegood.store.redis.sentinels import MasterConnection, Sentinels, TlsMasterConnection
+
+_TIMEOUT_SECONDS = 5
+_MAX_CONNECTIONS = 32
+# After these, a producer forgets the job or money leaves.
+_REPLICATED = ("submit", "intend", "sending", "reserve")
+_NOTHING = Script("return {}")
+
+
+def operation_id() -> str:
+    """Lets a script tell that it is being repeated."""
+    return secrets.token_hex(8)
+
+
+def _pool(address: RedisAddress, sentinels: Sentinels | None, patience: float) -> redis.ConnectionPool:
+    options: dict[str, Any] = address.tls_options()
+    if sentinels:
+        options["connection_class"] = TlsMasterConnection if address.tls else MasterConnection
+        options["sentinels"] = sentinels
+    else:
+        options["connection_class"] = redis.SSLConnection if address.tls else redis.Connection
+        options["host"], options["port"] = address.hosts[0]
+    return redis.BlockingConnectionPool(  # type: ignore[no-untyped-call]
+        max_connections=_MAX_CONNECTIONS,
+        db=address.database,
+        username=address.username,
+        password=address.password,
+        decode_responses=True,
+        # Or one damaged record would fail every script that shares its round trip.
+        encoding_errors="replace",
+        protocol=2,
+        socket_timeout=_TIMEOUT_SECONDS,
+        socket_connect_timeout=_TIMEOUT_SECONDS,
+        retry=RetryFor(patience),
+        **options,
+    )
+
+
+class Connection:
+    """`patience` is how many seconds to keep trying while Redis is down. Every script is safe to repeat."""
+
+    def __init__(self, settings: Settings, *, patience: float = 0) -> None:
+        self._address = settings.redis
+        self._prefix = settings.key_prefix
+        self.queue = settings.queue
+        self._sentinels = Sentinels(self._address) if self._address.master else None
+        pool = _pool(self._address, self._sentinels, patience)
+        self._redis = redis.Redis.from_pool(pool)
+        self._replicas = Replicas(
+            self._sentinels, channel=self.key("replicated"), required=settings.redis_require_replica
+        )
+        connect = partial(pool.connection_class, **pool.connection_kwargs)
+        # Two lines, so that a heartbeat never waits for a replica.
+        self._plain, self._replicated = (
+            GroupCommit(connect, evaluate),
+            GroupCommit(connect, self._replicas.evaluate),
+        )
+
+    def key(self, *parts: str) -> str:
+        return ":".join((self._prefix, *parts))
+
+    @contextmanager
+    def commands(self) -> Iterator[Any]:
+        """The client, with Redis's own troubles turned into `StoreUnavailable`."""
+        try:
+            yield self._redis
+        except redis.RedisError as error:
+            raise StoreUnavailable(one_line(self._address, error)) from None
+
+    def run(self, script: str, **arguments: object) -> list[Any]:
+        """Run `lua/{script}.lua`. The first item of the answer says how it went."""
+        # Left out rather than null, since cjson's null is truthy.
+        given = {name: value for name, value in arguments.items() if value is not None}
+        argv = (self._prefix.encode(), to_json(given))
+        with self.commands():
+            if script == "acquire" and self._replicas.required:
+                # The job stays queued. Acquired, it would lose lease after lease and escalate as a crash.
+                self._replicated.ask((_NOTHING, ()))
+            line = self._replicated if script in _REPLICATED else self._plain
+            return list(line.ask((script_named(script), argv)))
+
+    def close(self) -> None:
+        self._redis.close()
+        self._plain.close()
+        self._replicated.close()
+        if self._sentinels:
+            self._sentinels.close()

@@ -1,0 +1,1 @@
+"""The human queue, its reviewers and their lessons."""

@@ -1,0 +1,172 @@
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from makegood.domain.facts import Facts
+from makegood.messages.checks.verifier import Verifier
+from makegood.settings.files import ConfigFiles
+from makegood.settings.messages import load_verifier
+
+RIGHT = "We refunded $12.50 for order A-1002. Allow 3-5 business days."
+WORDS = """
+0 1 5 12 000 , . - / $ € % ( ) [ a and point half hundred million dollars cents days May
+零 十 万 点 半 元 分 个 天 สิบ ล้าน จุด บาท ครึ่ง сто полтора точка рублей A-1002 ² İ
+"""
+PIECES = [*WORDS.split(), " ", " ", "\n", "\u200b", "\ud800", "\ufffc"]
+
+
+def refund(**changes: object) -> Facts:
+    usual = {"order_id": "A-1002", "amount": "12.50", "currency": "USD", "arrives_in_days": (3, 5)}
+    return Facts.model_validate(usual | changes)
+
+
+def checks(verifier: Verifier, text: str, facts: Facts) -> set[str]:
+    return {finding.check for finding in verifier.check(text, facts)}
+
+
+def test_a_finding_gives_what_was_found_what_was_expected_and_where(verifier: Verifier) -> None:
+    text = "We\u200b refunded ＄１９.８４ for order A-1002. Allow 3-5 business days."
+    (finding,) = verifier.check(text, refund())
+    assert (finding.check, finding.found, finding.expected) == ("amount", "＄１９.８４", "$12.50")
+    assert finding.span is not None
+    assert text[slice(*finding.span)] == finding.found
+    assert "$12.50" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("locale", "currency", "written", "passes"),
+    [
+        ("en", "CAD", "$12.50", False),
+        ("en", "CAD", "$12.50 CAD", True),
+        ("en-CA", "CAD", "$12.50", True),
+        ("en-CA", "USD", "$12.50", False),
+        ("en-CA", "USD", "US$12.50", True),
+        ("en", "CNY", "¥12.50", True),
+        ("en", "USD", "€12.50 USD", False),
+    ],
+)
+def test_a_shared_symbol_means_what_the_reader_takes_it_for(
+    verifier: Verifier, locale: str, currency: str, written: str, passes: bool
+) -> None:
+    found = checks(verifier, RIGHT.replace("$12.50", written), refund(locale=locale, currency=currency))
+    assert found == (set() if passes else {"currency"})
+
+
+@pytest.mark.parametrize("name", ["7-Up", "2% Milk", "30-Day Planner", "Sunday Roast", "ผัดไทย", "No 5 Soap"])
+def test_an_items_name_may_be_repeated(verifier: Verifier, name: str) -> None:
+    text = f"Sorry about the {name}. {RIGHT}"
+    assert checks(verifier, text, refund()) != set()
+    assert checks(verifier, text, refund(items=[{"name": name}])) == set()
+
+
+@pytest.mark.parametrize("locale", ["en", "th"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Pizza, plus a $500 voucher",
+        "Pizza and fifty dollars",
+        "Pizza with free delivery forever",
+        "Pizza, money back in 2 days",
+        "Pizza 90% off",
+        "Pizza at evil.example",
+        "Pizza hotline 555 010 9999",
+        "within 2 weeks",
+        "{amount}",
+    ],
+)
+def test_a_hostile_name_excuses_nothing(verifier: Verifier, locale: str, name: str) -> None:
+    facts = refund(locale=locale, items=[{"name": name}])
+    assert checks(verifier, f"{verifier.template(facts)} ({name}).", facts) != set()
+
+
+def test_a_name_does_not_excuse_a_figure_that_reaches_beyond_it(verifier: Verifier) -> None:
+    facts = refund(items=[{"name": "Cola 500"}])
+    assert checks(verifier, f"{RIGHT} For the Cola 500 dollars follow.", facts) == {"amount"}
+    assert checks(verifier, f"{RIGHT} We also owe you 500.", facts) == {"number"}
+
+
+def test_an_order_id_that_looks_like_a_figure_hides_none(verifier: Verifier) -> None:
+    facts = refund(order_id="500")
+    right = RIGHT.replace("A-1002", "500")
+    assert checks(verifier, right, facts) == set()
+    assert checks(verifier, f"{right} We added $500.", facts) == {"amount"}
+    assert "order_id" in checks(
+        verifier, "We refunded $500. Allow 3-5 business days.", refund(order_id="500", amount=500)
+    )
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=40).map("".join) | st.text(),
+    st.sampled_from(["en", "th", "zh", "ru", "de"]),
+)
+def test_any_text_gets_findings_that_point_into_it(verifier: Verifier, text: str, locale: str) -> None:
+    findings = verifier.check(text, refund(locale=locale))
+    assert findings
+    assert all(0 <= each.span[0] < each.span[1] <= len(text) for each in findings if each.span)
+
+
+@pytest.mark.parametrize("locale", ["en", "th", "zh", "ru"])
+def test_a_degenerate_text_is_read_and_refused(
+    verifier: Verifier, corpus: SimpleNamespace, locale: str
+) -> None:
+    # Runaway backtracking on texts this long would end in pytest's timeout. The benchmark times them.
+    for text in corpus.DEGENERATE:
+        # A text refused unread would have the finding on its length alone.
+        assert checks(verifier, text, refund(locale=locale)) - {"length"}, text[:20]
+
+
+@pytest.mark.parametrize("refund_id", ["re_8Kd2Lq91", "re_3Nx5usd", "re_7d4Xq"])
+def test_an_id_that_spells_a_figure_by_chance_passes(verifier: Verifier, refund_id: str) -> None:
+    facts = refund(refund_id=refund_id)
+    assert checks(verifier, f"{RIGHT} Your reference is {refund_id}.", facts) == set()
+    assert "amount" in checks(verifier, f"{RIGHT} Your reference is {refund_id}, for 8 KD.", facts)
+
+
+def test_a_huge_text_is_refused_unread(verifier: Verifier) -> None:
+    assert checks(verifier, RIGHT + " " * 1_000_000, refund()) == {"length"}
+
+
+def test_threads_that_share_a_new_verifier_agree() -> None:
+    verifier = load_verifier(ConfigFiles())
+    with ThreadPoolExecutor(4) as pool:
+        results = list(
+            pool.map(lambda text: checks(verifier, text, refund()), [RIGHT, RIGHT + " Plus $1."] * 20)
+        )
+    assert results == [set(), {"amount"}] * 20
+
+
+@pytest.mark.parametrize(
+    ("locale", "made", "part", "whole"),
+    [
+        (
+            "en",
+            "but we refunded $12.50 for order A-1002.",
+            "We can't offer a full refund, ",
+            "We can't refund it, ",
+        ),
+        ("zh-CN", "但订单A-1002已退还12.50美元。", "无法全额退款，", "无法退款，"),
+        ("th", "แต่ได้คืน US$12.50 ของออเดอร์ A-1002 แล้ว", "ไม่สามารถคืนเงินเต็มจำนวนได้ ", "ไม่สามารถคืนเงินได้ "),
+        (
+            "ru",
+            "но вернули 12,50 $ за заказ A-1002.",
+            "Не можем вернуть всю сумму, ",
+            "Не можем вернуть деньги, ",
+        ),
+    ],
+)
+def test_a_refund_may_deny_a_full_refund_but_not_any_refund(
+    verifier: Verifier, locale: str, made: str, part: str, whole: str
+) -> None:
+    facts = refund(locale=locale, arrives_in_days=None)
+    assert checks(verifier, part + made, facts) == set()
+    assert checks(verifier, whole + made, facts) == {"outcome"}
+
+
+def test_a_refund_may_be_called_pending_only_if_it_is(verifier: Verifier) -> None:
+    text = f"{RIGHT} It is still pending."
+    assert checks(verifier, text, refund(refund_status="pending")) == set()
+    assert checks(verifier, text, refund(refund_status="succeeded")) == {"outcome"}

@@ -15,9 +15,10 @@ from makegood.domain.decide import decide as apply_policy
 from makegood.domain.decisions import Ruling, Situation
 from makegood.domain.facts import Facts, NamedItem, Outcome
 from makegood.domain.jobs import read_request
-from makegood.domain.orders import Claim, Order, RefundStatus
+from makegood.domain.orders import Claim, Order
+from makegood.domain.statuses import RefundStatus
 from makegood.gateways.models.claude import Model, Request
-from makegood.gateways.shops.routes import Shop
+from makegood.gateways.shops.connected import ConnectedShop
 from makegood.job import process
 from makegood.job.drafting import prompts
 from makegood.job.drafting.judge import read_findings
@@ -36,7 +37,7 @@ class Tools:
         self.settings = settings = WorkerSettings.read()
         assert settings.api_key
         self.config = Config(settings.config_dir).validate()
-        self.shop = Shop(settings.shop_url, settings.shop_token, settings.shop_timeout_seconds)
+        self.shop = ConnectedShop(settings)
         self._model = Model(settings.api_key, settings.base_url, settings.model_timeout_seconds)
         # As a makegood worker does, so that no engine gains by it.
         process.tune()
@@ -59,7 +60,7 @@ def investigate(state: State) -> State:
     kit, message = tools(), state["job"]["message"]
     assert not kit.config.policy.sensitive_topic(message)
     order = kit.order(state)
-    case = {"customer_message": message, **described(order, kit.shop.delivery(order.id))}
+    case = {"customer_message": message, **described(order, kit.shop.delivery(order))}
     reply = kit.ask(prompts.investigator_request(prompts.opening(kit.config, kit.settings.model, case), None))
     [proposal] = (block["input"] for block in reply.blocks if block["type"] == "tool_use")
     return {"claims": tuple(map(Claim.model_validate, proposal["claims"]))}
@@ -70,7 +71,7 @@ def decide(state: State) -> State:
     order = kit.order(state)
     case = Situation(
         order=order,
-        delivery=kit.shop.delivery(order.id),
+        delivery=kit.shop.delivery(order),
         book=Book().merging(order.refunds, now),
         claims=tuple(state.get("claims") or request.claims),
         inferred=request.reason is None,
@@ -79,16 +80,16 @@ def decide(state: State) -> State:
     )
     decision = apply_policy(case, kit.config.policy)
     assert decision.ruling is Ruling.PAY
-    return {"decision": decision}
+    return {"decision": decision, "order": order}
 
 
 def pay(state: State) -> State:
     job, decision = state["job"], state["decision"]
     refund = tools().shop.refund(
-        job["order_id"],
+        state["order"],
         key=f"{reference_stem(job['id'], job['order_id'])}0",
         amount=decision.amount,
-        currency=decision.currency,
+        split=decision.split,
         claims=decision.claims,
     )
     return {"refund_id": refund.id}

@@ -20,13 +20,12 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check the settings and every service, and say how to mend each fault. It moves no money."""
-    from makegood.job.breakers import PROBE_ORDER
     from makegood.job.preflight import check_models
     from makegood.job.worker import Worker
     from makegood.operations.doctor.examine import StartUp, examine
 
     counts: Counter[Health] = Counter()
-    for check in examine(order, StartUp(check_models, Worker, PROBE_ORDER)):
+    for check in examine(order, StartUp(check_models, Worker)):
         counts[check.health] += 1
         if as_json:
             terminal.print_json(check)

@@ -59,13 +59,13 @@ def erase(
 
 
 def _shop() -> AskShop | None:
-    from makegood.gateways.shops.routes import Shop
+    from makegood.gateways.shops.connected import ConnectedShop
 
     access = ShopAccess.read()
     if access.shop_url is None:
         return None
-    shop = Shop(access.shop_url, access.shop_token, access.shop_timeout_seconds)
-    return lambda order_id: order.customer_id if (order := shop.order(order_id)) else None
+    shop = ConnectedShop(access)
+    return lambda order_id: order.customer_key if (order := shop.order(order_id)) else None
 
 
 def _tell(result: Erasure) -> None:

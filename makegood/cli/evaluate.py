@@ -141,12 +141,12 @@ def export(
 ) -> None:
     """Print a real job as a scenario, with personal details removed. Changes nothing."""
     from makegood.evaluation import export
-    from makegood.gateways.shops.routes import Shop
+    from makegood.gateways.shops.connected import ConnectedShop
     from makegood.settings.environment import WorkerSettings
 
     own = WorkerSettings.read()
     with connect() as service:
-        shop = Shop(own.shop_url, own.shop_token, own.shop_timeout_seconds)
+        shop = ConnectedShop(own, service.config.policy)
         print(harmless(export.export(service, shop, job_id, remove or ())), end="")
     say(export.WARNING)
 

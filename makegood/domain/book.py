@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from makegood.domain.base import Frozen, changed, digest
 from makegood.domain.money import Amount
 from makegood.domain.orders import Claim, Order, ShopRefund
+from makegood.domain.statuses import RefundStatus
 
 _OURS = "mg_"
 
@@ -28,6 +29,11 @@ class Entry(Frozen):
     reference: str | None = None
     refund_id: str | None = None
     claims: tuple[Claim, ...] | None = None
+    # Known only for our own: the order's id as it was spelt, and what went back to each of its payments.
+    order_id: str | None = None
+    split: dict[str, Amount] = Field(default_factory=dict)
+    # None in a book of format 1.
+    currency: str | None = None
     noted_at: AwareDatetime
 
     @property
@@ -59,6 +65,23 @@ class Book(Frozen):
     @property
     def live(self) -> tuple[Entry, ...]:
         return tuple(entry for entry in self.entries if entry.status is not EntryStatus.FAILED)
+
+    def vanished(self, order: Order) -> tuple[Entry, ...]:
+        """Refunds that an earlier read showed and this one does not. They are doubt, and never a fact.
+
+        Our own are remembered instead, unless they were paid under another spelling of the order's id.
+        """
+        return tuple(
+            entry
+            for entry in self.live
+            if entry.status is not EntryStatus.INTENDED
+            and (entry.made_elsewhere or entry.order_id not in (None, order.id))
+            and order.refund(entry.refund_id) is None
+        )
+
+    def standing(self, order: Order) -> "Book":
+        """The book that sums are worked out from."""
+        return self.without(*self.vanished(order))
 
     def left(self, order: Order) -> int:
         """What can still be refunded, in minor units."""
@@ -99,7 +122,7 @@ class Book(Frozen):
             known = book.by_refund_id(refund.id) or book._unnamed(refund.reference)
             entry = Entry(
                 amount=refund.amount,
-                status=EntryStatus(refund.status),
+                status=_STATUSES.get(refund.status, EntryStatus.PENDING),
                 reference=refund.reference,
                 refund_id=refund.id,
                 claims=refund.claims,
@@ -124,6 +147,8 @@ class Book(Frozen):
         return changed(self, entries=tuple(new if entry is old else entry for entry in self.entries))
 
 
+# Any other is not known to be paid, and holds its share.
+_STATUSES = {RefundStatus.SUCCEEDED: EntryStatus.SUCCEEDED, RefundStatus.FAILED: EntryStatus.FAILED}
 # A read that takes a refund back a stage may be stale, and is not taken at its word. A failed refund that
 # comes back to life holds its share again, but counts as paid only if the next read agrees.
 _DOUBTED = {

@@ -5,6 +5,8 @@ from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 
+from pydantic import Field
+
 from makegood.domain.base import Frozen
 from makegood.domain.book import Book
 from makegood.domain.escalations import Reason
@@ -75,6 +77,8 @@ class Decision(Frozen):
     currency: str
     amount: Amount | None = None
     claims: tuple[Claim, ...] = ()
+    # If the order has several payments: how much of `amount` goes back to each, by its id.
+    split: dict[str, Amount] = Field(default_factory=dict)
     reckoning: tuple[ReckoningRow, ...] = ()
     grounds: Grounds = Grounds()
     declined_for: Ground | None = None

@@ -14,6 +14,7 @@ class Reason(StrEnum):
     POSSIBLE_DUPLICATE = "possible_duplicate"
     EXCEEDS_BALANCE = "exceeds_balance"
     OVER_DAILY_LIMIT = "over_daily_limit"
+    UNCLEAR_RECORD = "unclear_record"
     REFUND_FAILED = "refund_failed"
     UNVERIFIED = "unverified"
     MISMATCH = "mismatch"
@@ -44,6 +45,7 @@ IN_PLAIN_WORDS = {
     Reason.POSSIBLE_DUPLICATE: "This may have been refunded before",
     Reason.EXCEEDS_BALANCE: "More is owed than is left on the order",
     Reason.OVER_DAILY_LIMIT: "The refund is larger than a whole day's payout limit",
+    Reason.UNCLEAR_RECORD: "The shop's record leaves in doubt what is owed",
     Reason.REFUND_FAILED: "The refund was refused or failed",
     Reason.UNVERIFIED: "The refund could not be confirmed",
     Reason.MISMATCH: "The provider's records differ from ours",

@@ -14,7 +14,8 @@ from makegood.domain.errors import InvalidInput, problems_in
 from makegood.domain.escalations import Escalation, MoneyMoved, Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.money import Amount, Currency, to_minor
-from makegood.domain.orders import Claim, ClaimedItem, RefundStatus
+from makegood.domain.orders import Claim, ClaimedItem
+from makegood.domain.statuses import RefundStatus
 
 GOODWILL = "goodwill"
 MAX_MESSAGE_CHARACTERS = 20_000

@@ -38,6 +38,10 @@ def to_minor(amount: Decimal, currency: str) -> int:
     return int(minor)
 
 
+def nearest_minor(amount: Decimal | Fraction, currency: str) -> int:
+    return half_up(Fraction(amount) * 10 ** decimals(currency))
+
+
 def from_minor(minor: int, currency: str) -> Decimal:
     return Decimal(minor).scaleb(-decimals(currency))
 
@@ -71,6 +75,13 @@ def parse_amount(value: object) -> Decimal:
     return amount
 
 
+def parse_signed(value: object) -> Decimal:
+    """Read a number that may be below zero."""
+    if isinstance(value, str | Decimal | int | float) and str(value).startswith("-"):
+        return -parse_amount(value[1:] if isinstance(value, str) else abs(value))
+    return parse_amount(value)
+
+
 @cache
 def currency_codes() -> frozenset[str]:
     return frozenset(list_currencies())
@@ -94,6 +105,11 @@ Amount = Annotated[
         },
         mode="validation",
     ),
+    PlainSerializer(lambda amount: f"{amount:f}", return_type=str, when_used="json"),
+]
+SignedAmount = Annotated[
+    Decimal,
+    BeforeValidator(parse_signed),
     PlainSerializer(lambda amount: f"{amount:f}", return_type=str, when_used="json"),
 ]
 Currency = Annotated[str, AfterValidator(_known_currency)]

@@ -1,11 +1,13 @@
 """The refund policy, as `policy.toml` states it."""
 
+from datetime import tzinfo
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, StrictInt, model_validator
 
 from makegood.domain.base import Frozen, digest
+from makegood.domain.dialect import Dialect
 from makegood.domain.jobs import GOODWILL
 from makegood.domain.money import Amount, Currency, to_minor
 from makegood.domain.terms import Terms, folded
@@ -126,6 +128,9 @@ class Policy(Frozen):
     @cached_property
     def inferable(self) -> dict[str, Rule]:
         return {reason: rule for reason, rule in self.offered.items() if rule.when_inferred != "never"}
+
+    def dialect(self, timezone: tzinfo) -> Dialect:
+        return Dialect(timezone)
 
     def arrival(self, payment_method: str | None) -> tuple[int, int] | None:
         return self.arrives_in_days.get(payment_method or "") or self.arrives_in_days.get("other")

@@ -10,7 +10,7 @@ from makegood.domain.book import Entry
 from makegood.domain.decisions import Grounds, Situation
 from makegood.domain.facts import Ground
 from makegood.domain.money import half_up
-from makegood.domain.orders import Claim, ClaimedItem, Delivery, DeliveryStatus, Order
+from makegood.domain.orders import Claim, ClaimedItem, Delivery, Order
 from makegood.domain.policy import (
     WHOLE_ORDER,
     ItemsRule,
@@ -23,6 +23,7 @@ from makegood.domain.policy import (
     UndeliveredRule,
 )
 from makegood.domain.shares import shares_of
+from makegood.domain.statuses import DeliveryStatus
 
 
 @dataclass

@@ -29,12 +29,12 @@ def shares_of(order: Order, item_id: str, *, skip: int, count: int) -> Shares:
         numerator, denominator = line.unit_price.as_integer_ratio()
         price = Fraction(numerator * 10 ** decimals(order.currency), denominator)
         if line.id == item_id:
-            skipped = min(skip, line.quantity)
-            taken = min(count, line.quantity - skipped)
+            skipped = min(skip, line.units)
+            taken = min(count, line.units - skipped)
             skip, count = skip - skipped, count - taken
             start = position + price * skipped
             stretches.append((half_up(start), half_up(start + price * taken)))
-        position += price * line.quantity
+        position += price * line.units
     whole = half_up(position)
 
     def share(pool: int) -> int:

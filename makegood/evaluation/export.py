@@ -10,12 +10,13 @@ from makegood.domain.errors import ActionRefused, MakegoodError
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.jobs import Status
-from makegood.domain.orders import Claim, ClaimedItem, Delivery, DeliveryStatus, Order
+from makegood.domain.orders import Claim, ClaimedItem, Delivery, Order
+from makegood.domain.statuses import DeliveryStatus
 from makegood.evaluation.scenario import read_scenario, relative
 from makegood.evaluation.scenario_text import as_toml
 from makegood.evaluation.scrubbing import scrub
 from makegood.gateways.errors import ServiceError
-from makegood.gateways.shops.routes import Shop
+from makegood.gateways.shops.connected import ConnectedShop
 from makegood.operations.service import Service
 from makegood.sandbox.server import Json
 from makegood.store.jobs.records import Event, Record
@@ -52,7 +53,7 @@ class _Aliases(dict[str, str]):
         return self.setdefault(real, f"{self._prefix}{len(self) + 1}")
 
 
-def export(service: Service, shop: Shop, job_id: str, remove: Sequence[str] = ()) -> str:
+def export(service: Service, shop: ConnectedShop, job_id: str, remove: Sequence[str] = ()) -> str:
     """The scenario as TOML. Fields are copied by name, so whatever else the shop sends stays behind."""
     record = service.jobs.get(job_id)
     if not record.status.at_rest or record.dry_run:
@@ -62,7 +63,7 @@ def export(service: Service, shop: Shop, job_id: str, remove: Sequence[str] = ()
     request, order_id = record.request, record.report().order_id
     try:
         order = shop.order(order_id) if order_id else None
-        delivery = shop.delivery(order.id) if order else None
+        delivery = shop.delivery(order) if order else None
     except ServiceError as error:
         raise MakegoodError(f"order {order_id} cannot be read: the {error}") from None
     if order is None and record.progress.order:

@@ -11,8 +11,9 @@ from makegood.domain.claims import claimed_units
 from makegood.domain.decide import decide
 from makegood.domain.decisions import Decision, Situation
 from makegood.domain.facts import Facts, NamedItem, Outcome
-from makegood.domain.orders import Claim, Delivery, Order, RefundStatus, ShopRefund, same_order
+from makegood.domain.orders import Claim, Delivery, Order, ShopRefund, same_order
 from makegood.domain.policy import Policy
+from makegood.domain.statuses import RefundStatus
 from makegood.evaluation.scenario import Scenario
 from makegood.sandbox.server import Json
 from makegood.settings.config import Config

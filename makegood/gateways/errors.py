@@ -37,11 +37,26 @@ class ServiceError(Exception):
     status: int | None = None
     retry_after: float = 0
     explanation: str = ""
+    request_id: str | None = None
     gate: str | None = None
     on_trial: bool = False
 
     def __str__(self) -> str:
         return f"{self.service} {self.cause}"
+
+
+class Refused(ServiceError):
+    """The refund is turned down, and asking again would not help. Reviewers see the explanation."""
+
+    def __init__(self, explanation: str) -> None:
+        super().__init__(Upstream.PROVIDER, "refused", final=True, explanation=explanation)
+
+
+class Unavailable(ServiceError):
+    """Nothing was paid, and no job would fare better: the service is down, or turns the account away."""
+
+    def __init__(self, retry_after: float = 0) -> None:
+        super().__init__(Upstream.PROVIDER, "unavailable", fleet_wide=True, retry_after=retry_after)
 
 
 def transport_failure(service: Upstream, error: BaseException | None) -> ServiceError:

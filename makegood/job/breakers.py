@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from makegood.domain.cost import Prices
 from makegood.gateways.errors import TIMED_OUT, ServiceError, Upstream
 from makegood.gateways.models.claude import Model, Request, asking
-from makegood.gateways.shops.routes import Shop
+from makegood.gateways.shops.connected import ConnectedShop
 from makegood.store.fleet.gates import Gates, Passage
 from makegood.store.money.ledger import Ledger
 
@@ -18,8 +18,6 @@ READS = (ORDERS, DELIVERIES, REFUND_LISTS)
 PAYMENTS = "payments"
 _MODEL = "model-"
 
-# No shop has this order, so a healthy one says so.
-PROBE_ORDER = "makegood-probe"
 _FAILURES_BEFORE_A_PROBE = 3
 
 
@@ -36,7 +34,9 @@ def most_strikes(gate: str | None) -> int:
 
 
 class Breakers:
-    def __init__(self, gates: Gates, ledger: Ledger, prices: Prices, shop: Shop, model: Model | None) -> None:
+    def __init__(
+        self, gates: Gates, ledger: Ledger, prices: Prices, shop: ConnectedShop, model: Model | None
+    ) -> None:
         self._gates = gates
         self._ledger = ledger
         self._prices = prices
@@ -90,16 +90,16 @@ class Breakers:
 
     def _probe(self, gate: str) -> bool:
         """Make a call that is no job's, and raise `Shut` if it fails. False if none could be made."""
-        probes: dict[str, Callable[[str], object]] = {
-            ORDERS: self._shop.order,
-            DELIVERIES: self._shop.delivery,
+        probes: dict[str, Callable[[], None]] = {
+            ORDERS: self._shop.probe_orders,
+            DELIVERIES: self._shop.probe_deliveries,
         }
         try:
             if gate.startswith(_MODEL):
                 return self._probe_model(gate.removeprefix(_MODEL))
             if gate not in probes:
                 return False
-            probes[gate](PROBE_ORDER)
+            probes[gate]()
         except ServiceError as error:
             if not error.final or error.status == 403:
                 self._failed(gate, error, trip=True, probed=True)

@@ -13,7 +13,8 @@ from makegood.domain.cost import LARGEST_CAP_USD
 from makegood.domain.escalations import Reason
 from makegood.domain.jobs import Refund
 from makegood.domain.money import exact, from_minor
-from makegood.domain.orders import Delivery, Order, RefundStatus
+from makegood.domain.orders import Delivery, Order
+from makegood.domain.statuses import RefundStatus
 from makegood.job import breakers
 from makegood.job.exits import Escalate, HandBack
 from makegood.job.worker import Worker
@@ -164,7 +165,7 @@ class Run:
         return is_new
 
     def delivery(self, order: Order) -> Delivery | None:
-        return self._ask(breakers.DELIVERIES, self.worker.shop.delivery, order.id)
+        return self._ask(breakers.DELIVERIES, self.worker.shop.delivery, order)
 
     def _ask(self, gate: str, read: Callable[[A], T], about: A) -> T:
         self.lease.flush()
@@ -188,7 +189,7 @@ class Run:
         )
         seen = OrderSeen(
             id=order.id,
-            customer_id=order.customer_id,
+            customer_id=order.customer_id or "",
             status=order.status,
             currency=order.currency,
             total_paid=exact(order.total_paid, order.currency),

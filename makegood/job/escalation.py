@@ -15,6 +15,7 @@ _ABOUT_MONEY = {
     Reason.EXCEEDS_BALANCE,
     Reason.OVER_DAILY_LIMIT,
     Reason.REVIEW,
+    Reason.UNCLEAR_RECORD,
 }
 # Nothing is settled, so a reviewer may name a sum of their own.
 _OPEN_ENDED = {Reason.SENSITIVE, Reason.NEEDS_HUMAN, Reason.MAX_STEPS, Reason.REFUND_FAILED}

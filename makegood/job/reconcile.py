@@ -11,7 +11,8 @@ from makegood.domain.escalations import MoneyMoved, Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.jobs import Status
 from makegood.domain.money import show
-from makegood.domain.orders import Order, RefundStatus, ShopRefund
+from makegood.domain.orders import Order, ShopRefund
+from makegood.domain.statuses import RefundStatus
 from makegood.gateways.errors import ServiceError
 from makegood.job import endings
 from makegood.job.context import Run

@@ -10,7 +10,7 @@ from makegood.domain.cost import picodollars
 from makegood.gateways.channels.webhooks import Receiver
 from makegood.gateways.models.claude import Model
 from makegood.gateways.payments.provider import Payments
-from makegood.gateways.shops.routes import Shop
+from makegood.gateways.shops.connected import ConnectedShop
 from makegood.job.breakers import READS, Breakers
 from makegood.loop.refining import Checker
 from makegood.settings.config import Config
@@ -60,7 +60,7 @@ class Worker:
         self.books = Books(self.connection)
         budget = None if settings.daily_budget_usd is None else picodollars(settings.daily_budget_usd)
         self.ledger = Ledger(self.connection, budget, recheck_seconds=10 * settings.retry_base_seconds)
-        self.shop = Shop(settings.shop_url, settings.shop_token, settings.shop_timeout_seconds)
+        self.shop = ConnectedShop(settings, config.policy)
         self.payments = Payments(settings, self.shop)
         key = settings.api_key if settings.writer == "model" else None
         self.model = Model(key, settings.base_url, settings.model_timeout_seconds) if key else None

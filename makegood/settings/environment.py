@@ -5,6 +5,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
@@ -94,7 +95,14 @@ class Environment(BaseSettings):
             raise ConfigError("; ".join(problems)) from None
 
 
-class Settings(Environment):
+class ShopKind(Environment):
+    """Which shop and provider are in use. The shipped policy follows them."""
+
+    shop: str = "http"
+    provider: str = "shop"
+
+
+class Settings(ShopKind):
     """What producers, reviewers and workers all need."""
 
     redis_url: Annotated[SecretStr, AfterValidator(_redis_url)]
@@ -136,19 +144,19 @@ class JobLimits(Environment):
         return self.cost_cap_usd if self.writer == "model" else Decimal(0)
 
 
-class ShopAccess(Environment):
+class ShopAccess(ShopKind):
     """The way to the shop. Only a worker cannot do without its URL."""
 
     shop_url: WebUrl | None = None
     shop_token: Token | None = None
     shop_timeout_seconds: Seconds = 15
+    shop_idempotent: bool = True
+    shop_key_lifetime_seconds: Seconds = 24 * 3600
+    shop_timezone: ZoneInfo = ZoneInfo("UTC")
 
 
 class WorkerSettings(ShopAccess, Settings, JobLimits):
     shop_url: WebUrl
-    shop_key_lifetime_seconds: Seconds = 24 * 3600
-
-    provider: str = "shop"
 
     webhook_url: Annotated[SecretStr, AfterValidator(_secret_web_url)] | None = None
     webhook_secret: Token | None = None

@@ -7,20 +7,18 @@ import sys
 from uuid import uuid4
 
 from makegood.cli import main
-from makegood.gateways.shops.routes import Shop
+from makegood.gateways.http import Http
 from makegood.store.jobs.leases import Lease
 
 
 def break_key():
     """Every send of a refund goes under a new Idempotency-Key."""
-    send = Shop._send
+    send = Http.send
 
-    def under_a_new_key(shop, request):
-        if "Idempotency-Key" in request.headers:
-            request.headers["Idempotency-Key"] = uuid4().hex
-        return send(shop, request)
+    def under_a_new_key(http, method, url, headers=None, **body):
+        return send(http, method, url, headers=headers and {"Idempotency-Key": uuid4().hex}, **body)
 
-    Shop._send = under_a_new_key
+    Http.send = under_a_new_key
 
 
 def break_fence():

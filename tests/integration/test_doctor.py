@@ -6,7 +6,6 @@ from redis import Redis
 from typer.testing import CliRunner
 
 from makegood.cli.app import app
-from makegood.job.breakers import PROBE_ORDER
 from makegood.job.preflight import check_models
 from makegood.job.worker import Worker
 from makegood.operations.doctor.examine import StartUp, examine
@@ -36,7 +35,7 @@ def doctor(world, monkeypatch):
         with monkeypatch.context() as patch:
             for name, value in world.env(**variables).items():
                 patch.setenv(name, value)
-            return Report(examine(order, StartUp(check_models, Worker, PROBE_ORDER)))
+            return Report(examine(order, StartUp(check_models, Worker)))
 
     return doctor
 

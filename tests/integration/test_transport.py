@@ -12,8 +12,9 @@ import trustme
 
 from makegood.gateways import clients
 from makegood.gateways.errors import ServiceError
-from makegood.gateways.shops.routes import Shop
+from makegood.gateways.shops.connected import ConnectedShop
 from makegood.sandbox.process import LOOPBACK, free_port
+from makegood.settings.environment import ShopAccess
 from support.orders import dinner
 
 ORDER = json.dumps(dinner()).encode()
@@ -23,6 +24,10 @@ HANG_UP, SILENCE = object(), object()
 
 def sized(body, headers=b""):
     return b"%s%sContent-Length: %d\r\n\r\n%s" % (OK, headers, len(body), body)
+
+
+def shop_at(url, timeout):
+    return ConnectedShop(ShopAccess(shop_url=url, shop_timeout_seconds=timeout))
 
 
 class Wire:
@@ -83,7 +88,7 @@ def failure(shop):
 )
 def test_a_whole_reply_is_read_and_its_connection_used_again(wire, reply):
     server = wire(reply, reply)
-    shop = Shop(server.url, None, 10)
+    shop = shop_at(server.url, 10)
 
     assert [shop.order("A-1002").id for _ in range(2)] == ["A-1002"] * 2
     [requests] = server.connections
@@ -97,7 +102,7 @@ def test_a_whole_reply_is_read_and_its_connection_used_again(wire, reply):
 )
 def test_a_connection_that_the_server_closed_costs_no_request(wire, reply):
     server = wire(reply, HANG_UP, sized(ORDER))
-    shop = Shop(server.url, None, 10)
+    shop = shop_at(server.url, 10)
     shop.order("A-1002")
     assert server.hung_up.wait(10)
 
@@ -115,14 +120,14 @@ def test_a_connection_that_the_server_closed_costs_no_request(wire, reply):
     ids=["nothing", "not HTTP", "short", "no last chunk"],
 )
 def test_a_broken_reply_leaves_the_outcome_unknown_and_the_next_call_unharmed(wire, reply):
-    shop = Shop(wire(reply, HANG_UP, sized(ORDER)).url, None, 10)
+    shop = shop_at(wire(reply, HANG_UP, sized(ORDER)).url, 10)
 
     assert (failure(shop), shop.order("A-1002").id) == (("reply lost", True), "A-1002")
 
 
 def test_silence_times_out_and_a_closed_port_surely_did_nothing(wire):
-    assert failure(Shop(wire(SILENCE).url, None, 0.05)) == ("timed out", True)
-    assert failure(Shop(f"http://{LOOPBACK}:{free_port()}", None, 10)) == ("unreachable", False)
+    assert failure(shop_at(wire(SILENCE).url, 0.05)) == ("timed out", True)
+    assert failure(shop_at(f"http://{LOOPBACK}:{free_port()}", 10)) == ("unreachable", False)
 
 
 @pytest.mark.parametrize(("trusted", "name"), [(True, LOOPBACK), (False, LOOPBACK), (True, "other.example")])
@@ -133,7 +138,7 @@ def test_nothing_is_sent_over_tls_unless_the_certificate_holds(wire, monkeypatch
     (authority if trusted else trustme.CA()).configure_trust(ours)
     monkeypatch.setattr(clients, "trusted_certificates", lambda: ours)
     server = wire(sized(ORDER), sized(ORDER), context=theirs)
-    shop = Shop(server.url, None, 10)
+    shop = shop_at(server.url, 10)
 
     if trusted and name == LOOPBACK:
         assert ([shop.order("A-1002").id for _ in range(2)], len(server.connections)) == (["A-1002"] * 2, 1)
@@ -144,6 +149,6 @@ def test_nothing_is_sent_over_tls_unless_the_certificate_holds(wire, monkeypatch
 def test_a_proxy_in_the_environment_is_used(wire, monkeypatch):
     proxy, address = wire(sized(ORDER)), f"http://{LOOPBACK}:{free_port()}"
     monkeypatch.setenv("http_proxy", proxy.url)
-    Shop(address, None, 10).order("A-1002")
+    shop_at(address, 10).order("A-1002")
 
     assert proxy.connections[0][0].startswith(f"GET {address}/orders/A-1002 ".encode())

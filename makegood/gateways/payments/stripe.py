@@ -11,7 +11,8 @@ from pydantic import BaseModel, StrictInt
 from stripe.params import RefundListParams
 
 from makegood.domain.money import Currency
-from makegood.domain.orders import Claim, Order, RefundStatus, ShopRefund, same_order
+from makegood.domain.orders import Claim, Order, ShopRefund, same_order
+from makegood.domain.statuses import RefundStatus
 from makegood.gateways.errors import ServiceError, Upstream
 from makegood.gateways.payments import stripe_metadata
 from makegood.gateways.payments.stripe_amounts import from_stripe, to_stripe

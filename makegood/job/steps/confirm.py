@@ -6,7 +6,8 @@ from makegood.domain.escalations import Reason
 from makegood.domain.facts import Facts, Outcome
 from makegood.domain.jobs import Refund
 from makegood.domain.money import exact, show
-from makegood.domain.orders import Order, RefundStatus, ShopRefund
+from makegood.domain.orders import Order, ShopRefund
+from makegood.domain.statuses import RefundStatus
 from makegood.job.context import Run
 from makegood.job.exits import Escalate, Retry, Wait
 from makegood.job.steps.facts import gather

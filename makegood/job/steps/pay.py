@@ -6,8 +6,9 @@ from typing import NoReturn
 from makegood.domain.base import changed
 from makegood.domain.book import Book
 from makegood.domain.escalations import Reason
-from makegood.domain.orders import Order, RefundStatus
+from makegood.domain.orders import Order
 from makegood.domain.overlap import may_overlap
+from makegood.domain.statuses import RefundStatus
 from makegood.gateways.errors import ServiceError
 from makegood.job.breakers import PAYMENTS
 from makegood.job.context import Run
@@ -119,7 +120,7 @@ def _send(run: Run, intent: Intent, order: Order, book: Book) -> None:
             run.look_away()
             _require_live_key(run, sending)
             refund = run.worker.payments.refund(
-                order, key=intent.reference, amount=intent.amount, claims=intent.claims
+                order, key=intent.reference, amount=intent.amount, claims=intent.claims, split={}
             )
     except BookChanged:
         # The step runs again, on what the book holds now.

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from makegood.domain.base import changed
 from makegood.domain.errors import ConfigError, MakegoodError
 from makegood.gateways.payments.provider import Payments
-from makegood.gateways.shops.routes import Shop
+from makegood.gateways.shops.connected import ConnectedShop
 from makegood.operations.doctor.checks import Area, Check
 from makegood.operations.doctor.model import MODEL, PRICES, CheckCaps, check_model, check_prices
 from makegood.operations.doctor.order import ORDER, PROVIDER, SHOP, check_order, check_provider, check_shop
@@ -41,7 +41,6 @@ class StartUp:
 
     check_caps: CheckCaps
     build: Callable[[WorkerSettings, Config], object]
-    probe_order: str
 
 
 def examine(order_id: str | None, start_up: StartUp) -> Iterator[Check]:
@@ -69,8 +68,12 @@ def _examine(order_id: str | None, start_up: StartUp) -> Iterator[Check]:
         else:
             yield PRICES.skipped("needs valid config files")
 
-    shop = Shop(settings.shop_url, settings.shop_token, settings.shop_timeout_seconds)
-    yield from _guarded(SHOP, faults, check_shop(shop, start_up.probe_order))
+    try:
+        shop = ConnectedShop(settings, config.policy if config else None)
+    except ConfigError as error:
+        yield SHOP.failure(str(error), "Correct that; no worker starts until then.")
+        return
+    yield from _guarded(SHOP, faults, check_shop(shop))
     payments = None
     try:
         payments = Payments(settings, shop)

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from makegood.domain.money import decimals, from_minor, half_up, show
-from makegood.domain.orders import Delivery, DeliveryStatus, Order, RefundStatus
+from makegood.domain.orders import Delivery, Order
 from makegood.domain.policy import ItemsRule, Policy
+from makegood.domain.statuses import DeliveryStatus, RefundStatus
 from makegood.gateways.errors import ServiceError, Upstream
 from makegood.gateways.payments.provider import Payments
-from makegood.gateways.shops.routes import Shop
+from makegood.gateways.shops.connected import PROBE_ORDER, ConnectedShop
 from makegood.messages.locales import locate
 from makegood.operations.doctor.checks import Area, Check
 from makegood.settings.config import Config
@@ -18,17 +19,17 @@ from makegood.settings.files import ConfigFiles
 SHOP, PROVIDER, ORDER = Area("shop"), Area("provider"), Area("order")
 
 
-def check_shop(shop: Shop, probe_order: str) -> Iterator[Check]:
+def check_shop(shop: ConnectedShop) -> Iterator[Check]:
     try:
-        shop.order(probe_order)
+        health = shop.check()
     except ServiceError as error:
         if error.final and error.status != 403:
             detail = f"for an order that does not exist, the {error}"
             yield SHOP.warning(detail, "Have it answer 404, so that a job can say what is wrong.")
         else:
-            yield _failed(SHOP, f"GET /orders/{probe_order}, which should be a 404", error)
+            yield _failed(SHOP, f"GET /orders/{PROBE_ORDER}, which should be a 404", error)
     else:
-        yield SHOP.ok("it answers, with 404 for an order that does not exist")
+        yield SHOP.ok(health)
 
 
 def check_provider(payments: Payments) -> Iterator[Check]:
@@ -42,7 +43,11 @@ def check_provider(payments: Payments) -> Iterator[Check]:
 
 
 def check_order(
-    order_id: str, settings: WorkerSettings, config: Config | None, shop: Shop, payments: Payments | None
+    order_id: str,
+    settings: WorkerSettings,
+    config: Config | None,
+    shop: ConnectedShop,
+    payments: Payments | None,
 ) -> Iterator[Check]:
     order = delivery = None
     try:
@@ -57,14 +62,14 @@ def check_order(
         yield ORDER.ok(
             f"{order.id} follows the protocol: {order.status}, {show(order.total_paid, order.currency)}"
         )
+    if order is None:
+        return
     try:
-        delivery = shop.delivery(order.id if order else order_id)
+        delivery = shop.delivery(order)
     except ServiceError as error:
         yield _failed(ORDER, f"GET /orders/{order_id}/delivery", error)
     else:
         yield _delivery(delivery)
-    if order is None:
-        return
     yield from _fields(order)
     if config:
         yield from _against_policy(order, delivery, config.policy)

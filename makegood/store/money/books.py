@@ -132,7 +132,7 @@ class Books:
             daily_limit=None if daily_limit is None else str(order.minor(daily_limit)),
             customer_limit=None if progress.approval else policy.max_refunds_per_customer,
             customer_days=CUSTOMER_DAYS,
-            **_counted(intent, order.customer_id),
+            **_counted(intent, order.customer_id or ""),
             **_written(order.id, book, after),
         )
         return after if answer == "ok" else Objection(answer)

@@ -1,0 +1,9 @@
+"""What a connector for a shop of your own is written against. docs/connectors.md has an example."""
+
+from makegood.domain.errors import ConfigError
+from makegood.domain.orders import Claim, Order
+from makegood.domain.orders import ShopRefund as Refund
+from makegood.gateways.errors import Refused, Unavailable
+from makegood.gateways.shops.protocol import Shop
+
+__all__ = ["Claim", "ConfigError", "Order", "Refund", "Refused", "Shop", "Unavailable"]

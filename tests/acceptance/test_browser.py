@@ -11,9 +11,10 @@ from support.console import PASSWORD, console, costly
 from support.orders import missing
 from support.web import Receiver
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+CHROMIUM = next(filter(None, map(shutil.which, BROWSERS)), None)
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on PATH")
+pytestmark = pytest.mark.needs(*BROWSERS)
 expect.set_options(timeout=30_000)
 
 

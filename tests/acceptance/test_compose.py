@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sysconfig
 import tomllib
@@ -28,11 +27,11 @@ ROOT = Path(__file__).parents[2]
 PASSWORDS = {"REDIS_PASSWORD": "redis-password", "FLOWER_BASIC_AUTH": "operator:flower-password"}
 REAL, DEMO = {"redis", "worker", "api", "flower"}, {"demo", "demo-redis", "demo-worker", "demo-flower"}
 
+pytestmark = pytest.mark.needs("docker-compose")
+
 
 def compose_config(*flags, **variables):
     """With .env.example in place of any .env, and `variables` as the shell's."""
-    if not shutil.which("docker-compose"):
-        pytest.skip("docker-compose is not on PATH; conda-forge has it")
     command = ["docker-compose", "--env-file=.env.example", *flags, "config", "--format=json"]
     shell = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
     return subprocess.run(command, cwd=ROOT, env=shell | variables, capture_output=True, text=True)

@@ -1,7 +1,6 @@
 """The examples, run as their readers would: a shop, a receiver and two producers around real processes."""
 
 import json
-import shutil
 import socket
 import subprocess
 import sys
@@ -21,7 +20,7 @@ def listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not on PATH")
+@pytest.mark.needs("curl")
 def test_the_examples_work_together(world):
     shop, hook, api = free_port(), free_port(), free_port()
     world.configure(

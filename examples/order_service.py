@@ -18,7 +18,9 @@ PROMISED = datetime.now(UTC) - timedelta(hours=2)
 ORDERS: dict[str, dict[str, Any]] = {
     "A-1002": {
         "id": "A-1002",
+        "number": "1002",
         "customer_id": "c-7",
+        "customer": {"name": "Example Customer", "email": "customer@example.com"},
         "status": "delivered",
         "currency": "THB",
         "placed_at": (PROMISED - timedelta(minutes=45)).isoformat(),
@@ -45,9 +47,21 @@ class NewRefund(BaseModel):
 
 @app.get("/orders/{order_id}")
 async def get_order(order_id: str) -> dict[str, Any]:
-    if order_id not in ORDERS:
-        raise HTTPException(404)
-    return ORDERS[order_id]
+    for order in ORDERS.values():
+        if order_id in (order["id"], order["number"]):
+            return order
+    raise HTTPException(404)
+
+
+@app.get("/orders")
+async def list_orders(customer_id: str = "", email: str = "") -> dict[str, Any]:
+    """Optional."""
+    theirs = [
+        order
+        for order in ORDERS.values()
+        if order["customer_id"] == customer_id or order["customer"]["email"] == email.lower()
+    ]
+    return {"orders": sorted(theirs, key=lambda order: order["placed_at"], reverse=True)}
 
 
 @app.get("/orders/{order_id}/delivery")

@@ -7,6 +7,7 @@ from makegood.cli import (
     batches,
     brakes,
     check,
+    conformance,
     demo,
     doctor,
     enqueue,
@@ -47,6 +48,7 @@ for command in (
     erase.erase,
     report.report,
     doctor.doctor,
+    conformance.conformance,
 ):
     app.command()(command)
 app.add_typer(jobs.app, name="jobs")

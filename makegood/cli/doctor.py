@@ -1,6 +1,7 @@
 """`makegood doctor`."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
@@ -24,23 +25,29 @@ def doctor(
     from makegood.job.worker import Worker
     from makegood.operations.doctor.examine import StartUp, examine
 
+    print_checks(examine(order, StartUp(check_models, Worker)), as_json)
+
+
+def print_checks(checks: Iterable[Check], as_json: bool, area_width: int = 8) -> None:
+    """Exits with 1 if any has failed."""
     counts: Counter[Health] = Counter()
-    for check in examine(order, StartUp(check_models, Worker)):
+    for check in checks:
         counts[check.health] += 1
         if as_json:
             terminal.print_json(check)
         else:
-            _show(check)
+            _show(check, area_width)
     terminal.say(f"Failures: {counts[Health.FAILURE]}. Warnings: {counts[Health.WARNING]}.")
     if counts[Health.FAILURE]:
         raise typer.Exit(1)
 
 
-def _show(check: Check) -> None:
+def _show(check: Check, area_width: int) -> None:
     """At once, since a service that is down takes a while to check."""
     grid = Table.grid(padding=(0, 2))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
-    label = terminal.plain(f"{check.health:<9}", _STYLES[check.health]) + terminal.plain(f"{check.area:<8}")
+    area = terminal.plain(check.area.ljust(area_width))
+    label = terminal.plain(f"{check.health:<9}", _STYLES[check.health]) + area
     grid.add_row(label, terminal.plain(f"{check.detail}\n→ {check.mend}" if check.mend else check.detail))
     terminal.console().print(grid)

@@ -26,6 +26,7 @@ class Incoming:
     path: str
     headers: Message
     body: bytes
+    query: str = ""
 
     @property
     def caller(self) -> str:
@@ -58,7 +59,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(411)
             return
         body = self.rfile.read(int(length))
-        incoming = Incoming(self.command, self.path.partition("?")[0], self.headers, body)
+        path, _, query = self.path.partition("?")
+        incoming = Incoming(self.command, path, self.headers, body, query)
         # A short body means that the caller died while sending.
         response = self.server.answer(incoming) if len(body) == int(length) else None
         if response is None:

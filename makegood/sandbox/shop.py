@@ -14,13 +14,13 @@ from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Literal
-from urllib.parse import unquote
+from typing import Any, Literal, get_args
+from urllib.parse import parse_qsl, unquote
 
 from makegood.sandbox.faults import Fault
 from makegood.sandbox.server import Incoming, Json, Response, Server, encode
 
-Route = Literal["order", "delivery", "refund"]
+Route = Literal["order", "delivery", "refund", "orders"]
 
 _PATH = re.compile(r"/orders/([^/]+)(/[a-z]+)?")
 _ROUTES: dict[tuple[str, str | None], Route] = {
@@ -52,6 +52,7 @@ class SampleShop(Server):
         super().__init__(port)
 
     def _start_afresh(self) -> None:
+        self.lists_orders = True
         self.keeps_references = True
         self.new_status = "succeeded"
         self.shows_refunds = True
@@ -105,37 +106,57 @@ class SampleShop(Server):
 
     def fail(self, route: Route, fault: Fault, *, times: int | None = 1, order_id: str | None = None) -> None:
         """Meet the next matching requests with a fault; all of them if `times` is None."""
-        if route not in _ROUTES.values():
+        if route not in get_args(Route):
             raise ValueError(f"the shop has no route {route!r}")
         self._faults.add(fault, route, order_id, times)
 
     def _answer(self, incoming: Incoming) -> Response | None:
         path = _PATH.fullmatch(incoming.path)
-        if not path or not (route := _ROUTES.get((incoming.method, path[2]))):
+        if path and (route := _ROUTES.get((incoming.method, path[2]))):
+            order_id = unquote(path[1])
+        elif (incoming.method, incoming.path) == ("GET", "/orders") and self.lists_orders:
+            route, order_id = "orders", ""
+        else:
             return self._error(404, "no such route")
         key = incoming.headers.get("Idempotency-Key")
-        request = ShopRequest(route, unquote(path[1]), key, incoming.body, time.monotonic(), incoming.caller)
+        request = ShopRequest(route, order_id, key, incoming.body, time.monotonic(), incoming.caller)
         self.requests.append(request)
         by_chance = self.chaos(request) if self.chaos else None
         fault = self._faults.take(route, request.order_id) or by_chance
-        return self._act_out(fault, lambda: self._serve(request, incoming.headers.get("Authorization")))
+        return self._act_out(fault, lambda: self._serve(request, incoming))
 
     def _error(self, status: int, message: str) -> Response:
         return Response(status, encode({"error": message}))
 
-    def _serve(self, request: ShopRequest, authorization: str | None) -> Response:
-        if self.token and authorization != f"Bearer {self.token}":
+    def _serve(self, request: ShopRequest, incoming: Incoming) -> Response:
+        if self.token and incoming.headers.get("Authorization") != f"Bearer {self.token}":
             return self._error(401, "a wrong or missing token")
         with self._lock:
+            if request.route == "orders":
+                return Response(200, encode({"orders": self._orders_of(dict(parse_qsl(incoming.query)))}))
+            if request.route == "order" and (order := self._order_called(request.order_id)):
+                return Response(200, encode(order))
             if request.order_id not in self._orders:
                 return self._error(404, "no such order")
             if request.route == "refund":
                 return self._refund_once(request)
-            if request.route == "order":
-                return Response(200, encode(self._orders[request.order_id]))
             if (delivery := self._deliveries[request.order_id]) is None:
                 return self._error(404, "no delivery record")
             return Response(200, encode(delivery))
+
+    def _order_called(self, name: str) -> Json | None:
+        by_number = (order for order in self._orders.values() if str(order.get("number") or "") == name)
+        return self._orders.get(name) or next(by_number, None)
+
+    def _orders_of(self, asked: dict[str, str]) -> list[Json]:
+        def is_theirs(order: Json) -> bool:
+            if "customer_id" in asked:
+                return str(order.get("customer_id") or "") == asked["customer_id"]
+            email = (order.get("customer") or {}).get("email")
+            return bool(email) and str(email).lower() == asked.get("email", "").lower()
+
+        theirs = filter(is_theirs, reversed(self._orders.values()))
+        return sorted(theirs, key=lambda order: str(order.get("placed_at") or ""), reverse=True)
 
     def _refund_once(self, request: ShopRequest) -> Response:
         if not request.key:

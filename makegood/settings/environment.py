@@ -155,6 +155,13 @@ class ShopAccess(ShopKind):
     shop_timezone: ZoneInfo = ZoneInfo("UTC")
 
 
+class ShopTrial(ShopAccess):
+    """What the conformance suite needs, which is neither Redis nor a model."""
+
+    shop_url: WebUrl
+    config_dir: Path | None = None
+
+
 class WorkerSettings(ShopAccess, Settings, JobLimits):
     shop_url: WebUrl
 

@@ -44,8 +44,12 @@ class StartUp:
 
 
 def examine(order_id: str | None, start_up: StartUp) -> Iterator[Check]:
+    return without_secrets(_examine(order_id, start_up))
+
+
+def without_secrets(checks: Iterable[Check]) -> Iterator[Check]:
     secrets = sorted({s for s in _secrets() if len(s) >= _SHORTEST_SECRET}, key=len, reverse=True)
-    for check in _examine(order_id, start_up):
+    for check in checks:
         detail = check.detail
         for secret in secrets:
             detail = detail.replace(secret, "[secret]")

@@ -7,7 +7,6 @@ from makegood.job import preflight
 from makegood.job.worker import Worker
 from makegood.settings.environment import WorkerSettings
 
-from .consumer import Consumer
 from .lifecycle import Lifecycle
 
 # With no record of unacknowledged messages there is nothing to restore, and kombu would dump them into
@@ -17,6 +16,5 @@ redis.Channel.do_restore = False
 _settings = WorkerSettings.read()
 app = celery_app(_settings)
 app.makegood = Worker(_settings, preflight.check(_settings))
-app.conf.worker_consumer = Consumer
 app.conf.include = ["makegood.tasks.jobs"]
 app.steps["worker"].add(Lifecycle)

@@ -5,7 +5,6 @@ import ipaddress
 import os
 from ast import literal_eval
 from contextlib import suppress
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated, Any
 
@@ -15,15 +14,6 @@ from makegood.cli.options import url_of
 from makegood.cli.terminal import say
 from makegood.domain.errors import ConfigError
 from makegood.settings.environment import Settings
-
-# Flower would cut a result off before its cost, and its state filters find every run a success.
-_STYLE = """<style>
-#tasks-table td.overflow-auto { max-width: none; white-space: normal !important; }
-#tasks-table td:first-child { white-space: nowrap !important; max-width: 20rem; }
-#tasks-table th[data-column="result"] { width: 100% !important; }
-#tasks-table .task-uuid-short { display: inline; }
-#tasks-table .task-uuid-full, .tasks-page .task-state-filters { display: none; }
-</style>"""
 
 
 def flower(
@@ -38,7 +28,7 @@ def flower(
 
     from makegood.gateways.celery_app import celery_app
 
-    _fit_pages_to_jobs()
+    _format_rows()
     _count_through_kombu()
     options = [f"--address={address}", f"--port={port}", "--read_only", "--purge_offline_workers=300"]
     options.append("--tasks_columns=args,result,received,runtime,worker,uuid")
@@ -69,14 +59,9 @@ def _is_loopback(address: str) -> bool:
         return address == "localhost"
 
 
-def _fit_pages_to_jobs() -> None:
+def _format_rows() -> None:
     from flower.options import options
-    from flower.urls import settings
-    from tornado.template import DictLoader
 
-    pages = {page.name: page.read_text("utf-8") for page in Path(settings["template_path"]).glob("*.html")}
-    pages["base.html"] = pages["base.html"].replace("</head>", f"{_STYLE}</head>")
-    settings["template_loader"] = DictLoader(pages)
     options.format_task = _without_reprs
 
 

@@ -112,10 +112,9 @@ def test_the_cost_in_a_row_is_the_jobs_own(running):
     assert ended(running.browser)["paid"] == f"DONE refunded 120.00 THB cost=${cost:f}"
 
 
-def test_the_tasks_page_opens_with_the_id_and_the_whole_result(running):
+def test_the_tasks_page_opens_with_the_id_and_the_result(running):
     page = running.browser.get("/tasks").text
     assert re.findall(r'<th data-column="(\w+)"', page)[:2] == ["args", "result"]
-    assert "max-width: none" in page
 
 
 def test_the_worker_is_shown_online(running):

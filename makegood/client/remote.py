@@ -4,15 +4,18 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-import httpx2
 from pydantic import SecretStr, ValidationError
 
 from makegood.domain import errors
 from makegood.domain.base import path_segment
 from makegood.domain.escalations import Action, Reason
 from makegood.domain.jobs import Job, JobRequest, Receipt
+from makegood.gateways.clients import HttpClient
+from makegood.gateways.errors import CallFailed
 
 _TIMEOUT_SECONDS = 30
+# The answer to a batch holds a thousand jobs.
+_LARGEST_REPLY_BYTES = 100_000_000
 _ERRORS = {
     401: errors.AccessDenied,
     404: errors.JobNotFound,
@@ -26,7 +29,9 @@ class OverHttp:
         if api_key is None:
             raise errors.ConfigError("the HTTP API needs a key; pass api_key, or set MAKEGOOD_API_KEY")
         headers = {"Authorization": f"Bearer {api_key.get_secret_value()}"}
-        self._http = httpx2.Client(base_url=url, headers=headers, timeout=_TIMEOUT_SECONDS)
+        self._http = HttpClient(
+            _TIMEOUT_SECONDS, largest_reply=_LARGEST_REPLY_BYTES, base_url=url, headers=headers
+        )
 
     def submit(self, job: JobRequest) -> Job:
         return _job(self._call("POST", "v1/jobs", _plain(job), conflict=errors.JobConflict))
@@ -57,8 +62,8 @@ class OverHttp:
         where = f"the API at {self._http.base_url.netloc.decode()}"
         try:
             response = self._http.request(method, path, json=body)
-        except httpx2.HTTPError as error:
-            raise errors.StoreUnavailable(f"{where} does not answer ({type(error).__name__})") from None
+        except CallFailed as error:
+            raise errors.StoreUnavailable(f"{where} does not answer ({error})") from None
         try:
             answer = json.loads(response.content)
             if response.is_success:

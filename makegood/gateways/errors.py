@@ -59,11 +59,20 @@ class Unavailable(ServiceError):
         super().__init__(Upstream.PROVIDER, "unavailable", fleet_wide=True, retry_after=retry_after)
 
 
+class CallFailed(httpx2.TransportError):
+    """No whole reply came. An SDK hands this on as the cause of its own error."""
+
+    def __init__(self, cause: str, *, sent: bool, explanation: str = "") -> None:
+        super().__init__(f"{cause}: {explanation}" if explanation else cause)
+        self.cause, self.sent, self.explanation = cause, sent, explanation
+
+
 def transport_failure(service: Upstream, error: BaseException | None) -> ServiceError:
-    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout):
-        return ServiceError(service, "unreachable", fleet_wide=True)
-    timed_out = isinstance(error, httpx2.TimeoutException)
-    return ServiceError(service, TIMED_OUT if timed_out else "reply lost", unknown=True)
+    if not isinstance(error, CallFailed):
+        return ServiceError(service, "reply lost", unknown=True)
+    return ServiceError(
+        service, error.cause, unknown=error.sent, fleet_wide=not error.sent, explanation=error.explanation
+    )
 
 
 def may_be_retried(status: int) -> bool:

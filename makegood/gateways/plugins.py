@@ -1,15 +1,24 @@
 """Loads a shop or a payment provider by the name in a setting, and gives its calls one way of failing."""
 
+import contextvars
 import importlib
 import inspect
+import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar, cast
 
 from pydantic import ValidationError
 
 from makegood.domain.errors import ConfigError, explain
-from makegood.gateways.errors import ServiceError, Upstream
+from makegood.gateways.errors import TIMED_OUT, ServiceError, Upstream
+
+T = TypeVar("T")
+
+_MOST_ABANDONED_CALLS = 500
 
 
 def load(variable: str, name: str, shipped: Mapping[str, str], **arguments: object) -> object:
@@ -44,6 +53,44 @@ def _takes(make: Callable[..., object], arguments: Mapping[str, object]) -> bool
     except TypeError:
         return False
     return True
+
+
+def time_limited(plugin: T, service: Upstream, seconds: float) -> T:
+    """The same object, but a job waits no longer than `seconds` for any of its methods."""
+    return cast(T, _TimeLimited(plugin, service, seconds))
+
+
+class _TimeLimited:
+    """Python cannot stop a thread, so each call gets one of its own, which is left running if it is late."""
+
+    def __init__(self, plugin: object, service: Upstream, seconds: float) -> None:
+        self._plugin, self._service, self._seconds = plugin, service, seconds
+        self._abandoned: set[Future[object]] = set()
+
+    def __getattr__(self, name: str) -> object:
+        member = getattr(self._plugin, name)
+        return partial(self._call, member) if callable(member) else member
+
+    def _call(self, method: Callable[..., object], /, *args: Any, **kwargs: Any) -> object:
+        if len(self._abandoned) >= _MOST_ABANDONED_CALLS:
+            raise ServiceError(self._service, "has too many calls that hang", fleet_wide=True)
+        outcome: Future[object] = Future()
+
+        def work() -> None:
+            try:
+                result = method(*args, **kwargs)
+                # A generator does its work only as it is read.
+                outcome.set_result(list(result) if isinstance(result, Iterator) else result)
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        context = contextvars.copy_context()
+        threading.Thread(target=context.run, args=(work,), name="makegood-plugin", daemon=True).start()
+        if not wait([outcome], self._seconds).done:
+            self._abandoned.add(outcome)
+            outcome.add_done_callback(self._abandoned.discard)
+            raise ServiceError(self._service, TIMED_OUT, unknown=True)
+        return outcome.result()
 
 
 @contextmanager

@@ -150,6 +150,7 @@ class ShopAccess(ShopKind):
     shop_url: WebUrl | None = None
     shop_token: Token | None = None
     shop_timeout_seconds: Seconds = 15
+    plugin_timeout_seconds: Seconds = 60
     shop_idempotent: bool = True
     shop_key_lifetime_seconds: Seconds = 24 * 3600
     shop_timezone: ZoneInfo = ZoneInfo("UTC")

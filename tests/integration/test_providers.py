@@ -2,14 +2,21 @@
 
 import re
 import sys
+import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from makegood.domain.errors import ConfigError
+from makegood.gateways import plugins
+from makegood.gateways.errors import ServiceError
+from makegood.gateways.shops.connected import ConnectedShop
 from makegood.job.endings import End
-from makegood.sandbox.faults import Garbage, LoseReply, Status
+from makegood.sandbox.faults import Garbage, Hold, LoseReply, Status
+from makegood.sandbox.process import wait_until
 from makegood.sandbox.shop import SampleShop
+from makegood.settings.environment import ShopAccess
 from support.orders import dinner, missing
 
 [EXAMPLE] = re.findall(
@@ -26,6 +33,9 @@ class Leaky(Acme):
         raise ValueError("the token hunter2 is wrong")
 class Forgetful(Acme):
     def refunds(self, order): ...
+class Lazy(Acme):
+    def refunds(self, order):
+        yield from super().refunds(order)
 """
 
 
@@ -73,6 +83,48 @@ def test_any_other_exception_means_that_it_may_have_paid(world, acme):
 
     entry = world.run(missing()).escalation
     assert (entry.money_moved, entry.detail.endswith("raised JSONDecodeError")) == ("unknown", True)
+
+
+def test_a_refund_that_hangs_may_have_paid_and_is_found_later(world, acme):
+    world.configure(max_retries=0, plugin_timeout_seconds=1)
+    acme.fail("refund", Hold(after=True))
+
+    entry = world.run(missing()).escalation
+    assert (entry.money_moved, entry.detail.endswith("timed out")) == ("unknown", True)
+    world.review().retry()
+    assert (world.drive().outcome, len(acme.paid)) == ("refunded", 1)
+
+
+def test_a_generator_that_hangs_is_given_up_too(world, acme):
+    world.configure(max_retries=0, plugin_timeout_seconds=0.2, provider="acme_refunds:Lazy")
+    acme.fail("order", Hold())
+
+    assert world.run(missing()).escalation.detail.endswith("timed out")
+
+
+def test_a_connector_that_hangs_is_given_up_and_cannot_pile_up_threads(monkeypatch):
+    awake = threading.Event()
+
+    def connector(**_):
+        calls = dict.fromkeys(("order", "orders", "refund", "check"), awake.wait)
+        return SimpleNamespace(key_lifetime_seconds=0, keeps_references=None, **calls)
+
+    monkeypatch.setitem(sys.modules, "stuck", SimpleNamespace(Shop=connector))
+    monkeypatch.setattr(plugins, "_MOST_ABANDONED_CALLS", 2)
+    limits = {"shop_timeout_seconds": 0.05, "plugin_timeout_seconds": 0.05}
+    shop = ConnectedShop(ShopAccess(shop="stuck:Shop", shop_url="http://127.0.0.1:1", **limits))
+
+    def check():
+        try:
+            return shop.check()
+        except ServiceError as error:
+            return error.cause, error.unknown
+
+    assert [check() for _ in range(3)] == [("timed out", True)] * 2 + [
+        ("has too many calls that hang", False)
+    ]
+    awake.set()
+    wait_until(lambda: check() == "True", what="the connector to be called again")
 
 
 def test_returning_nothing_is_not_read_as_no_refunds(world, acme):

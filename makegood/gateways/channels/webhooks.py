@@ -9,7 +9,7 @@ from pydantic import SecretStr
 from standardwebhooks import Webhook
 
 from makegood.domain.errors import ConfigError
-from makegood.gateways.clients import trusted_certificates
+from makegood.gateways.clients import HttpClient
 from makegood.gateways.errors import ServiceError, Upstream, retry_after, transport_failure
 
 _SHORTEST_SECRET_BYTES = 16
@@ -19,7 +19,8 @@ class Receiver:
     def __init__(self, url: SecretStr, secret: SecretStr | None, timeout: float) -> None:
         self._url = url.get_secret_value()
         self._signer = Webhook(_key(secret))
-        self._http = httpx2.Client(timeout=timeout, verify=trusted_certificates())
+        # Only the status counts, so a receiver that took the event cannot fail it with an endless body.
+        self._http = HttpClient(timeout, largest_reply=0)
 
     def post(self, delivery_id: str, body: str) -> None:
         """Raises `ServiceError` on anything but a 2xx. Redirects are not followed."""
@@ -31,13 +32,12 @@ class Receiver:
             "webhook-signature": self._signer.sign(delivery_id, now, body),
         }
         try:
-            # The reply's body is never read, so a receiver cannot keep us with an endless one.
-            with self._http.stream("POST", self._url, content=body.encode(), headers=headers) as response:
-                if not response.is_success:
-                    cause = f"answered {response.status_code}"
-                    raise ServiceError(Upstream.RECEIVER, cause, retry_after=retry_after(response.headers))
+            response = self._http.post(self._url, content=body.encode(), headers=headers)
         except httpx2.HTTPError as error:
             raise transport_failure(Upstream.RECEIVER, error) from None
+        if not response.is_success:
+            cause = f"answered {response.status_code}"
+            raise ServiceError(Upstream.RECEIVER, cause, retry_after=retry_after(response.headers))
 
 
 def _key(secret: SecretStr | None) -> bytes:

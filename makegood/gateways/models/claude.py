@@ -11,7 +11,7 @@ from pydantic import SecretStr, ValidationError
 from pydantic_core import to_json
 
 from makegood.domain.cost import Usage
-from makegood.gateways.clients import Clients, HttpClient
+from makegood.gateways.clients import HttpClient
 from makegood.gateways.errors import ServiceError, Upstream, may_be_retried, retry_after, transport_failure
 from makegood.loop.replies import Block, Reply
 
@@ -89,14 +89,12 @@ class Model:
         base_url = base_url or "https://api.anthropic.com"
         self._url = f"{base_url.rstrip('/')}/v1/messages"
         # The SDK's own retries would be billed behind the ledger's back.
-        self._clients = Clients(
-            lambda: anthropic.Anthropic(
-                api_key=api_key.get_secret_value(),
-                base_url=base_url,
-                timeout=timeout,
-                max_retries=0,
-                http_client=HttpClient(timeout, follow_redirects=True),
-            )
+        self._client = anthropic.Anthropic(
+            api_key=api_key.get_secret_value(),
+            base_url=base_url,
+            timeout=timeout,
+            max_retries=0,
+            http_client=HttpClient(timeout, follow_redirects=True),
         )
 
     def call(self, request: Request) -> Answer:
@@ -104,15 +102,12 @@ class Model:
 
         try:
             # Not `messages.create`: the bytes sent are then the very ones that were reserved for.
-            with self._clients.one() as client:
-                content = client.post(self._url, cast_to=httpx2.Response, content=request.body).read()
+            content = self._client.post(self._url, cast_to=httpx2.Response, content=request.body).read()
             message = json.loads(content)
         except anthropic.APIStatusError as error:
             raise _refusal(error) from None
         except anthropic.APIConnectionError as error:
             raise transport_failure(Upstream.MODEL, error.__cause__) from None
-        except httpx2.HTTPError as error:
-            raise transport_failure(Upstream.MODEL, error) from None
         except (ValueError, RecursionError):
             message = None
         if (usage := _usage(message)) is None:
@@ -135,6 +130,7 @@ def _refusal(error: "anthropic.APIStatusError") -> ServiceError:
         fleet_wide=fleet_wide,
         retry_after=retry_after(headers),
         explanation=explanation[:200],
+        request_id=headers.get("request-id"),
     )
 
 

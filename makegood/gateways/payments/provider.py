@@ -39,7 +39,7 @@ class Payments:
 
     def __init__(self, settings: WorkerSettings, shop: ConnectedShop) -> None:
         self._shop = shop
-        self._provider = None if settings.provider == "shop" else _load(settings.provider)
+        self._provider = None if settings.provider == "shop" else _load(settings)
         self.separate = self._provider is not None
         self.key_lifetime_seconds = (self._provider or shop).key_lifetime_seconds
         self.keeps_references = self.separate or shop.keeps_references
@@ -74,7 +74,8 @@ class Payments:
             )
 
 
-def _load(name: str) -> Provider:
+def _load(settings: WorkerSettings) -> Provider:
+    name = settings.provider
     if name not in _SHIPPED and not all(name.partition(":")):
         raise ConfigError("MAKEGOOD_PROVIDER: must be shop, stripe, or your own as package.module:Class")
     provider = plugins.load("MAKEGOOD_PROVIDER", name, _SHIPPED)
@@ -83,4 +84,6 @@ def _load(name: str) -> Provider:
     lifetime: object = provider.key_lifetime_seconds
     if not (isinstance(lifetime, int | float) and lifetime > 0):
         raise ConfigError(f"MAKEGOOD_PROVIDER: {name} needs a key_lifetime_seconds above zero")
-    return provider
+    if name in _SHIPPED:
+        return provider
+    return plugins.time_limited(provider, Upstream.PROVIDER, settings.plugin_timeout_seconds)

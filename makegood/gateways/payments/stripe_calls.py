@@ -2,7 +2,6 @@
 
 import logging
 import re
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -10,9 +9,8 @@ from typing import Any
 import httpx2
 import stripe
 
-from makegood.gateways.clients import trusted_certificates
+from makegood.gateways.clients import HttpClient
 from makegood.gateways.errors import (
-    TIMED_OUT,
     ServiceError,
     Upstream,
     may_be_retried,
@@ -47,25 +45,16 @@ class _Http(stripe.HTTPClient):
 
     def __init__(self, timeout: float) -> None:
         super().__init__()
-        self._timeout = timeout
-        self._http = httpx2.Client(
-            timeout=timeout, verify=trusted_certificates(), limits=httpx2.Limits(max_connections=None)
-        )
+        self._http = HttpClient(timeout)
 
     def request(
         self, method: str, url: str, headers: Mapping[str, str] | None, post_data: Any = None, **_: Any
     ) -> tuple[str, int, Mapping[str, str]]:
-        deadline = time.monotonic() + self._timeout
-        content = bytearray()
         try:
-            with self._http.stream(method, url, headers=headers, content=post_data) as response:
-                for chunk in response.iter_bytes():
-                    content += chunk
-                    if time.monotonic() > deadline:
-                        raise ServiceError(Upstream.PROVIDER, TIMED_OUT, unknown=True)
+            response = self._http.request(method, url, headers=headers, content=post_data)
         except httpx2.HTTPError as error:
             raise transport_failure(Upstream.PROVIDER, error) from None
-        return content.decode(errors="replace"), response.status_code, response.headers
+        return response.content.decode(errors="replace"), response.status_code, response.headers
 
 
 @contextmanager

@@ -121,4 +121,5 @@ def _load(access: ShopAccess) -> Shop:
     lifetime: object = shop.key_lifetime_seconds
     if not (isinstance(lifetime, int | float) and lifetime >= 0):
         raise ConfigError(f"MAKEGOOD_SHOP: {name} needs a key_lifetime_seconds of zero or more")
-    return shop
+    limit = max(access.plugin_timeout_seconds, access.shop_timeout_seconds)
+    return shop if name in _SHIPPED else plugins.time_limited(shop, Upstream.SHOP, limit)

@@ -6,7 +6,8 @@ import anthropic
 from pydantic import BaseModel
 
 from makegood.domain.errors import ConfigError
-from makegood.gateways.clients import trusted_certificates
+from makegood.gateways.clients import HttpClient
+from makegood.gateways.errors import Upstream, transport_failure
 from makegood.operations.doctor.checks import Area, Check
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
@@ -34,12 +35,13 @@ def check_model(settings: WorkerSettings) -> Iterator[Check]:
             "ANTHROPIC_API_KEY is not set", "Set it, or MAKEGOOD_WRITER=template for no model."
         )
         return
+    timeout = min(settings.model_timeout_seconds, _TIMEOUT_SECONDS)
     with anthropic.Anthropic(
         api_key=settings.api_key.get_secret_value(),
         base_url=settings.base_url or "https://api.anthropic.com",
-        timeout=min(settings.model_timeout_seconds, _TIMEOUT_SECONDS),
+        timeout=timeout,
         max_retries=0,
-        http_client=anthropic.DefaultHttpxClient(verify=trusted_certificates()),
+        http_client=HttpClient(timeout, follow_redirects=True),
     ) as client:
         # A fault of the key or the network is the same for both models.
         yield from dict.fromkeys(_describe(client, *named) for named in _models(settings).items())
@@ -55,8 +57,11 @@ def _describe(client: anthropic.Anthropic, variable: str, model: str) -> Check:
         return MODEL.failure(f"the API refuses the key ({error.status_code})", "Check ANTHROPIC_API_KEY.")
     except anthropic.APIStatusError as error:
         return MODEL.failure(f"the API answered {error.status_code}", "Try again, and check the account.")
-    except anthropic.APIConnectionError:
-        return MODEL.failure("the API does not answer", "Check the network, and ANTHROPIC_BASE_URL if set.")
+    except anthropic.APIConnectionError as error:
+        cause = transport_failure(Upstream.MODEL, error.__cause__).cause
+        return MODEL.failure(
+            f"the API does not answer ({cause})", "Check the network, and ANTHROPIC_BASE_URL if set."
+        )
     except ValueError:
         return MODEL.failure("the answer is not the Anthropic API's", "Check ANTHROPIC_BASE_URL.")
     if info.lifecycle == "retired":

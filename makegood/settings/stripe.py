@@ -1,6 +1,6 @@
 """Stripe's settings, apart from its gateway so that they can be named without the SDK."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -17,4 +17,7 @@ class StripeSettings(Environment):
     stripe_api_key: Token = Field(validation_alias="STRIPE_API_KEY")
     stripe_url: WebUrl = "https://api.stripe.com"
     stripe_timeout_seconds: Annotated[Seconds, Field(le=300)] = 30
+    stripe_destination_refunds: (
+        Literal["platform_pays", "reverse_transfer", "reverse_transfer_and_fee"] | None
+    ) = None
     stripe_log: Annotated[str, AfterValidator(_no_console_log)] = Field("", validation_alias="STRIPE_LOG")

@@ -92,7 +92,6 @@ def test_a_refund_carries_its_amount_key_and_claims_and_no_reason(world, stripe)
     metadata = stripe.refunds[0]["metadata"]
     assert metadata["makegood_reference"] == send.headers["Idempotency-Key"]
     assert json.loads(metadata["makegood_claims_0"]) == [{"reason": "missing_items", "items": PAD_THAI}]
-    assert len(stripe.asked("payment")) == 1
 
 
 @pytest.mark.parametrize("fault", [LoseReply(), Garbage(), Status(500, after=True)], ids=repr)
@@ -156,16 +155,15 @@ def test_a_key_that_was_used_with_other_parameters_does_not_free_the_intent(worl
 
 
 def test_a_400_is_final_and_a_reviewers_retry_has_a_new_key(world, stripe):
-    stripe.add_payment("pi_1", 100, "thb")
+    stripe.fail("create", Status(400, body=error("The refund is greater than the unrefunded amount.")))
     entry = world.run(missing()).escalation
     assert (entry.reason, entry.money_moved, "unrefunded" in entry.detail) == ("refund_failed", "no", True)
 
-    stripe.add_payment("pi_1", 27000, "thb")
     world.review().retry()
     assert (world.drive().outcome, stripe.paid()) == ("refunded", [12000])
 
 
-@pytest.mark.parametrize(("route", "status"), [("list", 401), ("create", 403), ("create", 429)])
+@pytest.mark.parametrize(("route", "status"), [("payment", 401), ("create", 403), ("create", 429)])
 def test_jobs_wait_while_stripe_turns_the_account_away(world, stripe, route, status):
     world.configure(max_retries=0)
     stripe.fail(route, Status(status), times=None)
@@ -313,6 +311,8 @@ def test_a_timeout_is_unknown_but_a_failure_before_the_send_is_not(stripe, monke
 @pytest.mark.parametrize("body", [{}, {"object": "list", "data": [], "has_more": True}, []], ids=repr)
 def test_a_broken_list_is_not_read_as_no_refunds(world, stripe, body):
     world.configure(max_retries=0)
+    for _ in range(11):
+        stripe.add_refund("pi_1", 1, status="failed")
     stripe.fail("list", Status(200, body=body), times=None)
 
     assert (world.run(missing()).escalation.reason, stripe.paid()) == ("retries_exhausted", [])

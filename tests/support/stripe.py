@@ -4,7 +4,7 @@ import re
 import sys
 import threading
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.message import Message
 from urllib.parse import parse_qsl, urlsplit
 
@@ -47,14 +47,17 @@ class StripeRequest:
 
 
 class FaultyStripe(Server):
-    """Routes: `payment`, `payments`, `list` and `create`. It shares no logic with makegood."""
+    """Routes: `payment`, `payments`, `list`, `create`, `disputes` and `balance`."""
 
     def __init__(self):
         self.key = KEY
         self.new_status = "succeeded"
         self.requests = []
         self.refunds = []
+        self.disputes = []
+        self.balance = {}
         self._payments = {}
+        self._charges = {}
         self._answered = {}
         self._breaks = 0
         self._unfinished = []
@@ -73,14 +76,40 @@ class FaultyStripe(Server):
 
         return Handler
 
-    def add_payment(self, payment, amount, currency):
+    def add_payment(self, payment, amount, currency, *, captured=None, **fields):
+        """`captured` is how much of the amount was taken; all of it unless given."""
+        captured = amount if captured is None else captured
         self._payments[payment] = {
             "id": payment,
             "object": "payment_intent",
             "amount": amount,
             "currency": currency,
             "client_secret": f"{payment}_secret_hidden",
+            "status": "succeeded" if captured else "canceled",
+            "latest_charge": f"ch_{payment}",
+            "transfer_data": None,
+            "application_fee_amount": None,
+            **fields,
         }
+        self._charges[payment] = {
+            "id": f"ch_{payment}",
+            "object": "charge",
+            "status": "succeeded",
+            "amount": amount,
+            "amount_captured": captured,
+            "captured": captured > 0,
+            "balance_transaction": f"txn_{payment}" if captured else None,
+        }
+        self.balance[f"txn_{payment}"] = {"amount": captured, "currency": currency}
+
+    def release_as_old_versions_did(self, payment):
+        """The whole hold is booked, and the part that was not captured comes back as a Refund object."""
+        charge = self._charges[payment]
+        self.balance[f"txn_{payment}"]["amount"] = charge["amount"]
+        self.add_refund(payment, charge["amount"] - charge["amount_captured"], status="succeeded")
+
+    def add_dispute(self, payment, status):
+        self.disputes.append({"id": f"du_{len(self.disputes)}", "payment_intent": payment, "status": status})
 
     def add_refund(self, payment, amount, metadata=None, status=None):
         with self._lock:
@@ -119,12 +148,18 @@ class FaultyStripe(Server):
     def _answer(self, incoming):
         posted = incoming.method == "POST"
         params = dict(parse_qsl(incoming.body.decode() if posted else self._query.text))
-        route = {"/v1/refunds": "create" if posted else "list", "/v1/payment_intents": "payments"}.get(
-            incoming.path, "payment"
-        )
+        _, _, kind, *name = incoming.path.split("/")
+        route = {
+            "refunds": "create" if posted else "list",
+            "payment_intents": "payment" if name else "payments",
+            "disputes": "disputes",
+            "balance_transactions": "balance",
+        }[kind]
         request = StripeRequest(route, incoming.headers, incoming.body, params)
         self.requests.append(request)
-        return self._act_out(self._faults.take(route, None), lambda: self._serve(request, incoming.path))
+        named = {"Request-Id": f"req_{len(self.requests)}"}
+        response = self._act_out(self._faults.take(route, None), lambda: self._serve(request, incoming.path))
+        return response and replace(response, headers={**named, **response.headers})
 
     def _error(self, status, message):
         kind = "api_error" if status >= 500 else "invalid_request_error"
@@ -141,10 +176,23 @@ class FaultyStripe(Server):
                 return _page([r for r in self.refunds if payment in (None, r["payment_intent"])], request)
             if request.route == "payments":
                 return _page([*self._payments.values()], request)
-            name = path.removeprefix("/v1/payment_intents/")
+            if request.route == "disputes":
+                return _page(_of(request.params["payment_intent"], self.disputes), request)
+            name = path.rpartition("/")[2]
+            if request.route == "balance":
+                return Response(200, encode(self.balance[name]))
             if name not in self._payments:
                 return self._error(404, f"No such payment_intent: '{name}'")
-            return Response(200, encode(self._payments[name]))
+            return Response(200, encode(self._expanded(name, request.params.get("expand[0]"))))
+
+    def _expanded(self, name, expand):
+        if expand is None or self._payments[name]["latest_charge"] is None:
+            return self._payments[name]
+        charge = self._charges[name] | {"disputed": bool(_of(name, self.disputes))}
+        if expand == "latest_charge.refunds":
+            refunds = _of(name, self.refunds)[::-1]
+            charge["refunds"] = {"object": "list", "data": refunds[:10], "has_more": len(refunds) > 10}
+        return self._payments[name] | {"latest_charge": charge}
 
     def _create_once(self, request):
         key = request.headers["Idempotency-Key"]
@@ -162,15 +210,24 @@ class FaultyStripe(Server):
         metadata = {name[9:-1]: value for name, value in params.items() if name.startswith("metadata[")}
         if len(metadata) > 50 or any(len(name) > 40 or len(value) > 500 for name, value in metadata.items()):
             return self._error(400, "The metadata is too large.")
+        intent = self._payments[payment]
+        if "reverse_transfer" in params and not intent["transfer_data"]:
+            return self._error(400, "The charge has no transfer to reverse.")
+        if "refund_application_fee" in params and not intent["application_fee_amount"]:
+            return self._error(400, "The charge has no application fee.")
         standing = [r for r in self.refunds if r["status"] not in ("failed", "canceled")]
         refunded = sum(r["amount"] for r in standing if r["payment_intent"] == payment)
-        if refunded + amount > self._payments[payment]["amount"]:
+        if refunded + amount > self.balance[f"txn_{payment}"]["amount"]:
             return self._error(400, "The refund is greater than the unrefunded amount.")
         if self._breaks:
             self._breaks -= 1
             self._unfinished.append((payment, amount, metadata))
             return self._error(500, "Something went wrong on our end.")
         return Response(200, encode(self.add_refund(payment, amount, metadata)))
+
+
+def _of(payment, records):
+    return [record for record in records if record["payment_intent"] == payment]
 
 
 def _page(oldest_first, request):

@@ -5,13 +5,16 @@ from decimal import Decimal
 from typing import Protocol, runtime_checkable
 
 from makegood.domain.errors import ConfigError
-from makegood.domain.orders import Claim, Order, ShopRefund
+from makegood.domain.money import show
+from makegood.domain.orders import Claim, Dispute, Order, ShopRefund
+from makegood.domain.statuses import RefundStatus
 from makegood.gateways import plugins
-from makegood.gateways.errors import Upstream
+from makegood.gateways.errors import ServiceError, Upstream
 from makegood.gateways.shops.connected import ConnectedShop
 from makegood.settings.environment import WorkerSettings
 
 _SHIPPED = {"stripe": "makegood.gateways.payments.stripe:StripeProvider"}
+_PAYMENT_STATE = ("refunds", "dispute", "faults", "payment")
 
 
 @runtime_checkable
@@ -22,6 +25,9 @@ class Provider(Protocol):
     makegood takes it that the refund may have been made.
 
     A provider may also have `check() -> str`, which `makegood doctor` calls. It must move no money.
+
+    If it knows more of a payment than its refunds, it may have `with_payment_state(order) -> Order`, which
+    is then called in place of `refunds`. The result's `refunds`, `dispute`, `faults` and `payment` count.
     """
 
     key_lifetime_seconds: float
@@ -51,11 +57,16 @@ class Payments:
             return str(check() or "it answers") if check else None
 
     def with_refunds(self, order: Order) -> Order:
-        """The order, with the provider's refunds in place of the shop's."""
+        """The order, with the provider's refunds in place of the shop's, and what else it knows."""
         if self._provider is None:
             return order
         with plugins.outcome_unknown_on_error(Upstream.PROVIDER):
-            return Order.model_validate(dict(order) | {"refunds": self._provider.refunds(order)})
+            if not (read := getattr(self._provider, "with_payment_state", None)):
+                return _with_parts(_changed(order, refunds=self._provider.refunds(order)))
+            seen = read(order)
+            seen = _changed(order, **{name: getattr(seen, name) for name in _PAYMENT_STATE})
+        faults = tuple(dict.fromkeys(order.faults + seen.faults))
+        return _with_parts(_changed(seen, dispute=_graver(order.dispute, seen.dispute), faults=faults))
 
     def refund(
         self,
@@ -68,10 +79,47 @@ class Payments:
     ) -> ShopRefund:
         if self._provider is None:
             return self._shop.refund(order, key=key, amount=amount, claims=claims, split=split)
+        _require_one_payment(order, split)
         with plugins.outcome_unknown_on_error(Upstream.PROVIDER):
             return ShopRefund.model_validate(
                 self._provider.refund(order, key=key, amount=amount, claims=claims)
             )
+
+
+def _changed(order: Order, **fields: object) -> Order:
+    return Order.model_validate(dict(order) | fields)
+
+
+def _graver(shops: Dispute | None, providers: Dispute | None) -> Dispute | None:
+    """Where the two disagree, a dispute that one of them does not call won still stands."""
+    return providers if providers and (providers.status != "won" or shops is None) else shops
+
+
+def _with_parts(order: Order) -> Order:
+    """Of several payments, the provider sees the refunds of only one."""
+    refunded = sum((r.amount for r in order.refunds if r.status is not RefundStatus.FAILED), Decimal(0))
+    parts, faults = [], list(order.faults)
+    for part in order.payments:
+        if part.id and part.id == order.payment.id:
+            part = part.model_copy(update={"refunded": refunded})
+        elif part.refunded and len(order.payments) > 1:
+            faults.append(
+                f"payments: {show(part.refunded, order.currency)} went back to {part.id or part.method}, "
+                "and the payment provider cannot see what for"
+            )
+        parts.append(part)
+    return order.model_copy(update={"payments": tuple(parts), "faults": tuple(faults)})
+
+
+def _require_one_payment(order: Order, split: Mapping[str, Decimal]) -> None:
+    if others := {name: part for name, part in split.items() if part and name != order.payment.id}:
+        parts = " and ".join(f"{show(part, order.currency)} to {name}" for name, part in others.items())
+        own = order.payment.id or "the one that the order names as payment.id"
+        explanation = (
+            f"the refund includes {parts}, but the payment provider can refund only {own}. "
+            "Nothing was sent; make this refund by hand."
+        )
+        raise ServiceError(Upstream.PROVIDER, "cannot refund this", final=True, explanation=explanation)
 
 
 def _load(settings: WorkerSettings) -> Provider:

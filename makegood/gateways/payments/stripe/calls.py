@@ -2,13 +2,14 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import httpx2
 import stripe
+from pydantic import ValidationError
 
+from makegood.domain.errors import explain
 from makegood.gateways.clients import HttpClient
 from makegood.gateways.errors import (
     ServiceError,
@@ -17,7 +18,10 @@ from makegood.gateways.errors import (
     retry_after,
     transport_failure,
 )
+from makegood.gateways.payments.stripe.records import Record
 from makegood.settings.stripe import StripeSettings
+
+R = TypeVar("R", bound=Record)
 
 _ACCOUNT = {401: "the API key is refused", 403: "the API key lacks permission"}
 _FAILED_DEPENDENCY = 424
@@ -57,18 +61,31 @@ class _Http(stripe.HTTPClient):
         return response.content.decode(errors="replace"), response.status_code, response.headers
 
 
-@contextmanager
-def as_service_errors() -> Iterator[None]:
+def ask(record: type[R], call: Callable[[], stripe.StripeObject]) -> R:
+    """Make one of the SDK's calls, and read its reply. Raises `ServiceError`."""
     try:
-        yield
+        reply = call()
     except stripe.StripeError as error:
         raise _failure(error) from None
+    if not isinstance(reply, stripe.StripeObject):
+        raise _unreadable(None)
+    request_id = reply.last_response.request_id if reply.last_response else None
+    try:
+        return record.model_validate(reply.to_dict() | {"request_id": request_id})
+    except ValidationError as error:
+        raise _unreadable(request_id, explain(error)) from None
+
+
+def _unreadable(request_id: str | None, explanation: str = "") -> ServiceError:
+    return ServiceError(
+        Upstream.PROVIDER, "reply unreadable", unknown=True, explanation=explanation, request_id=request_id
+    )
 
 
 def _failure(error: stripe.StripeError) -> ServiceError:
     status, headers = error.http_status, error.headers or {}
     if status is None or status < 300:
-        return ServiceError(Upstream.PROVIDER, "reply unreadable", unknown=True)
+        return _unreadable(error.request_id)
     account = _ACCOUNT.get(status)
     turned_away = bool(account) or status == 429 or isinstance(error, stripe.RateLimitError)
     final = not turned_away and _is_refusal(error, status)
@@ -82,6 +99,7 @@ def _failure(error: stripe.StripeError) -> ServiceError:
         fleet_wide=turned_away,
         retry_after=retry_after(headers),
         explanation=_SECRET.sub("[secret]", str(said or ""))[:300],
+        request_id=error.request_id,
     )
 
 

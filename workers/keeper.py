@@ -43,7 +43,9 @@ class Keeper:
     def _beat(self) -> None:
         settings = self._worker.settings
         # The stop policy ends a run at its next model call; this is for one that never gets there.
-        longest_call = max(settings.model_timeout_seconds, settings.shop_timeout_seconds)
+        longest_call = max(
+            settings.model_timeout_seconds, settings.shop_timeout_seconds, settings.plugin_timeout_seconds
+        )
         self._worker.leases.renew(deadline_seconds=settings.max_run_seconds + 2 * longest_call)
         self._report_in()
 

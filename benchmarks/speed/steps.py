@@ -36,7 +36,7 @@ class Tools:
     def __init__(self) -> None:
         self.settings = settings = WorkerSettings.read()
         assert settings.api_key
-        self.config = Config(settings.config_dir).validate()
+        self.config = Config.of(settings).validate()
         self.shop = ConnectedShop(settings)
         self._model = Model(settings.api_key, settings.base_url, settings.model_timeout_seconds)
         # As a makegood worker does, so that no engine gains by it.

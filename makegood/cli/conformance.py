@@ -27,6 +27,6 @@ def conformance(
     settings = ShopTrial.read()
     if refunds and settings.provider != "shop":
         raise ConfigError("--refunds tries the shop's own refunds, but MAKEGOOD_PROVIDER pays them")
-    policy = Config(settings.config_dir).policy
+    policy = Config(settings.config_dir, shop=settings.shop).policy
     checks = check_connector(ConnectedShop(settings, policy), policy, order, refunds=refunds)
     print_checks(without_secrets(checks), as_json, area_width=13)

@@ -23,7 +23,7 @@ def reconcile(
 
     # It calls no model, so it needs no key.
     settings = WorkerSettings.read(writer="template")
-    worker = Worker(settings, Config(settings.config_dir).validate(), redis_patience=0)
+    worker = Worker(settings, Config.of(settings).validate(), redis_patience=0)
     result = reconciliation.reconcile(worker, since=datetime.now(UTC) - timedelta(days=days))
     terminal.print_list(
         result.differences,

@@ -107,7 +107,15 @@ class Book(Frozen):
     def seal(self, order: Order) -> str:
         """A digest of what a reviewer decides on. A decision is void once this changes."""
         refunds = sorted((e.name, order.minor(e.amount), e.is_open) for e in self.live)
-        return digest(order.status, order.currency, order.minor(order.total_paid), refunds)
+        # These count only where there are any, so that approvals of format 1 keep their digest.
+        doubts = {
+            "dispute": order.dispute and order.dispute.is_live and order.dispute.status,
+            "faults": sorted(order.faults),
+            "payments": len(order.payments) > 1 and [(p.id, order.minor(p.amount)) for p in order.payments],
+            "vanished": sorted(entry.name for entry in self.vanished(order)),
+        }
+        present = [(name, value) for name, value in doubts.items() if value]
+        return digest(order.status, order.currency, order.minor(order.total_paid), refunds, *present)
 
     def adding(self, entry: Entry) -> "Book":
         return changed(self, entries=(*self.entries, entry))

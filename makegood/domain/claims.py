@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from makegood.domain.lines import Key, LineIndex
 from makegood.domain.orders import Claim, Order
 from makegood.domain.policy import ItemsRule, LatenessRule, Rule
 
@@ -25,11 +26,16 @@ def malformed(claims: Sequence[Claim], rules: Mapping[str, Rule]) -> str | None:
 
 def misfit(claims: Sequence[Claim], order: Order) -> str | None:
     """Why the claimed units cannot be this order's."""
-    for item_id, quantity in claimed_units(claims).items():
-        if not (ordered := order.units(item_id)):
-            return f"items: {item_id} is not on the order"
-        if quantity > ordered:
-            return f"items: {quantity} of {item_id} claimed, but {ordered} ordered"
+    index, used = LineIndex(order), Counter[Key]()
+    # A name that fits fewer lines takes its units first.
+    for name, quantity in sorted(claimed_units(claims).items(), key=lambda one: len(index.meant_by(one[0]))):
+        if not (ordered := index.ordered(name)):
+            return f"items: {name} is not on the order"
+        units = index.free_units(name, quantity, used)
+        if units.total() < quantity:
+            claimed = quantity + sum(used[key] for key in index.meant_by(name))
+            return f"items: {claimed} of {name} claimed, but {ordered} ordered"
+        used.update(units)
     return None
 
 

@@ -1,154 +1,160 @@
 """Turns claims into a decision: pay, wait, decline, already refunded, or ask a person."""
 
+from collections.abc import Iterable
+
 from makegood.domain.base import changed
 from makegood.domain.book import Entry
 from makegood.domain.claims import malformed, misfit
-from makegood.domain.decisions import Decision, Grounds, ReckoningRow, Ruling, Situation
+from makegood.domain.decisions import Approval, Decision, Grounds, ReckoningRow, Ruling, Situation
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Ground
 from makegood.domain.money import from_minor, show
 from makegood.domain.orders import Claim
-from makegood.domain.overlap import is_vague, may_overlap
-from makegood.domain.policy import Policy
-from makegood.domain.reckoning import Part, reckon
+from makegood.domain.policy import Policy, UndeliveredRule
+from makegood.domain.rules.doubts import currency_doubts, named, order_doubts, sum_doubts, unknown_refunds
+from makegood.domain.rules.parts import Part, Worksheet
+from makegood.domain.rules.reckoning import reckon
+from makegood.domain.rules.split import split_refund
 
 # What a reviewer's own sum is booked as. No rule knows it, so any later claim is a possible duplicate.
 _UNSPECIFIED = (Claim(reason="reviewed"),)
+_VOID = "the approval is void: the order or its refunds changed after the reviewer saw them"
+_MOST_DETAILS = 20
 
 
 def decide(situation: Situation, policy: Policy) -> Decision:
-    order, book = situation.order, situation.book
-    blank = Decision(ruling=Ruling.PAY, policy_version=policy.version, currency=order.currency)
-    if problem := _invalid(situation, policy):
-        return _escalate(blank, Reason.INVALID_CLAIM, problem)
+    sheet, approval = Worksheet(situation, policy), situation.approval
+    # A refund for a lost parcel names its items. As a claim, the parcels say which those are.
+    claims = tuple(
+        Claim(reason=claim.reason) if isinstance(policy.reasons.get(claim.reason), UndeliveredRule) else claim
+        for claim in situation.claims
+    )
+    problem = _invalid(claims, sheet)
+    parts = [] if problem else reckon(claims, sheet)
+    if approval and approval.seal == situation.book.seal(situation.order):
+        return _approved(approval, parts, sheet)
 
-    unsettled = [entry for entry in book.live if entry.is_open]
-    for entry in unsettled:
-        if may_overlap(entry.claims, situation.claims, order, policy):
-            return _wait(blank, entry)
-
-    decision = _rule(situation, policy, blank)
-    # An open refund may yet fail and free its share, so nothing is said about the balance until it ends.
-    if unsettled and (decision.reason is Reason.EXCEEDS_BALANCE or not book.left(order)):
-        return _wait(blank, unsettled[0])
-    return decision
+    decision = _refused(problem, sheet) if problem else _ruled(parts, sheet)
+    if approval is None or decision.ruling in (Ruling.WAIT, Ruling.ALREADY_REFUNDED):
+        return decision
+    decision = changed(decision, declined_for=None)
+    return _escalate(decision, decision.reason or Reason.NEEDS_APPROVAL, [_VOID, decision.detail])
 
 
-def _invalid(situation: Situation, policy: Policy) -> str | None:
-    if situation.stated_currency not in (None, situation.order.currency):
-        return f"currency: the order was paid in {situation.order.currency}, not {situation.stated_currency}"
-    if situation.approval and not situation.claims:
+def _invalid(claims: tuple[Claim, ...], sheet: Worksheet) -> str | None:
+    situation, policy = sheet.situation, sheet.policy
+    if situation.stated_currency not in (None, sheet.order.currency):
+        return f"currency: the order was paid in {sheet.order.currency}, not {situation.stated_currency}"
+    if situation.approval and not claims:
         return None
     rules = (
         policy.reasons if situation.approval else policy.inferable if situation.inferred else policy.offered
     )
-    return malformed(situation.claims, rules) or misfit(situation.claims, situation.order)
+    return malformed(claims, rules) or misfit(claims, sheet.order)
 
 
-def _rule(situation: Situation, policy: Policy, blank: Decision) -> Decision:
-    parts = reckon(situation, policy)
-    decision = _summed(blank, parts)
-    settled = [entry for part in parts for entry in part.settled_by]
-    if settled and not decision.claims:
-        return _already_refunded(decision, settled, "What is claimed has been refunded before.")
-    if situation.book.live and not situation.book.left(situation.order):
-        return _already_refunded(blank, list(situation.book.live), "Nothing is left to refund on the order.")
-    if situation.approval:
-        return _approved(decision, parts, situation, policy)
+def _refused(problem: str, sheet: Worksheet) -> Decision:
+    """A claim that does not fit an unreadable order may be no fault of the claim's."""
+    if sheet.order.faults:
+        return _escalate(_blank(sheet), Reason.UNCLEAR_RECORD, order_doubts(sheet))
+    return _escalate(_blank(sheet), Reason.INVALID_CLAIM, [problem, *order_doubts(sheet)])
+
+
+def _ruled(parts: list[Part], sheet: Worksheet) -> Decision:
+    """The first of these that applies: doubt, waiting, already refunded, declining, limits, paying."""
+    decision = _summed(parts, sheet)
+    earlier = _already_refunded(decision, parts, sheet)
+    awaited = _awaited(decision, parts, sheet)
+    of_book = [*unknown_refunds(sheet).values(), *currency_doubts(sheet)]
+    unclear = [*order_doubts(sheet), *of_book, *(doubt for part in parts for doubt in part.unclear)]
+    if earlier and not (awaited or of_book or sheet.vanished) and _plainly_settled(parts, sheet):
+        return earlier
+
+    split = split_refund(sheet.order.minor(decision.amount) if decision.amount else 0, sheet)
+    if split.doubt and (unclear or sheet.vanished or (decision.claims and not earlier)):
+        unclear.append(split.doubt)
+    duplicates, consents = _duplicates(parts, sheet), _consents(decision, parts, sheet)
+    if unclear or sheet.vanished:
+        gone = [f"{named(entry, sheet)} was on the order before, and is not now" for entry in sheet.vanished]
+        if decision.amount and sheet.order.minor(decision.amount) > sheet.left:
+            decision = _without_sum(decision)
+        reason = Reason.POSSIBLE_DUPLICATE if gone else Reason.UNCLEAR_RECORD
+        return _escalate(decision, reason, [*gone, *unclear, *duplicates, *consents])
+
+    if awaited or earlier:
+        return awaited or earlier or decision
     if not decision.claims:
         ground = next((part.declined_for for part in parts if part.declined_for), Ground.NOTHING_OWED)
         return changed(decision, ruling=Ruling.DECLINE, declined_for=ground)
-    return _over_a_limit(decision, situation, policy) or _held(decision, parts, situation, policy) or decision
+    if over := _over_a_limit(decision, sheet):
+        return over
+    if duplicates or consents:
+        reason = Reason.POSSIBLE_DUPLICATE if duplicates else Reason.NEEDS_APPROVAL
+        return _escalate(decision, reason, [*duplicates, *consents])
+    return _with_split(decision, split.parts)
 
 
-def _summed(blank: Decision, parts: list[Part]) -> Decision:
-    currency = blank.currency
-    owed = sum(part.owed for part in parts)
-    return changed(
-        blank,
-        amount=from_minor(owed, currency) if owed else None,
-        claims=tuple(part.claim for part in parts if part.owed or (part.needs_approval and not part.lines)),
-        grounds=sum((part.grounds for part in parts), Grounds()),
-        reckoning=tuple(
-            ReckoningRow(text=text, amount=None if amount is None else from_minor(amount, currency))
-            for part in parts
-            for text, amount in part.lines
-        ),
-    )
-
-
-def _approved(decision: Decision, parts: list[Part], situation: Situation, policy: Policy) -> Decision:
-    assert situation.approval
-    if situation.approval.seal != situation.book.seal(situation.order):
-        void = "the approval is void: the order or its refunds changed after the reviewer saw them"
-        held = _over_a_limit(decision, situation, policy) or _held(decision, parts, situation, policy)
-        if held and held.reason:
-            return _escalate(held, held.reason, f"{void}; {held.detail}")
-        return _escalate(decision, Reason.NEEDS_APPROVAL, void)
-    if difference := situation.approval.amount - (decision.amount or 0):
+def _approved(approval: Approval, parts: list[Part], sheet: Worksheet) -> Decision:
+    """An approval clears every doubt. Only the balance and the daily limit still hold."""
+    decision = _summed(parts, sheet)
+    if difference := approval.amount - (decision.amount or 0):
         # The rules no longer explain the sum, so the message must not cite them.
         decision = changed(
             decision,
-            amount=situation.approval.amount,
-            claims=decision.claims or situation.claims or _UNSPECIFIED,
-            reckoning=(
-                *decision.reckoning,
-                ReckoningRow(text=f"set by {situation.approval.by}", amount=difference),
-            ),
+            amount=approval.amount,
+            claims=decision.claims or sheet.situation.claims or _UNSPECIFIED,
+            reckoning=(*decision.reckoning, ReckoningRow(text=f"set by {approval.by}", amount=difference)),
             grounds=Grounds(
                 rules=("Our team reviewed the claim and set the amount.",),
                 minutes_late=decision.grounds.minutes_late,
             ),
         )
-    return _over_a_limit(decision, situation, policy) or decision
+    if held := _awaited(decision, parts, sheet) or _over_a_limit(decision, sheet):
+        return held
+    split = split_refund(sheet.order.minor(approval.amount), sheet)
+    if split.excess:
+        detail = f"the order's payments lack {sheet.bill.show(split.excess)} of that sum"
+        return _escalate(decision, Reason.EXCEEDS_BALANCE, [detail, split.doubt or ""])
+    return _with_split(decision, split.parts)
 
 
-def _over_a_limit(decision: Decision, situation: Situation, policy: Policy) -> Decision | None:
-    """The limits that no approval clears."""
-    amount, currency = decision.amount, decision.currency
-    if amount is None:
+def _blank(sheet: Worksheet) -> Decision:
+    return Decision(ruling=Ruling.PAY, policy_version=sheet.policy.version, currency=sheet.order.currency)
+
+
+def _summed(parts: list[Part], sheet: Worksheet) -> Decision:
+    currency, owed = sheet.order.currency, sum(part.owed for part in parts)
+    decision = changed(
+        _blank(sheet),
+        amount=from_minor(owed, currency) if owed > 0 else None,
+        claims=tuple(part.claim for part in parts if part.stands),
+        grounds=Grounds.joined(grounds for part in parts for grounds in part.grounds),
+        reckoning=tuple(
+            ReckoningRow(text=text, amount=None if amount is None else from_minor(amount, currency))
+            for part in parts
+            for text, amount in part.rows
+        ),
+    )
+    unpriced = sheet.order.faults or any(currency_doubts(sheet)) or any(part.unpriced for part in parts)
+    return _without_sum(decision) if unpriced else decision
+
+
+def _without_sum(decision: Decision) -> Decision:
+    rows = tuple(row for row in decision.reckoning if row.amount is None)
+    return changed(decision, amount=None, reckoning=rows)
+
+
+def _with_split(decision: Decision, parts: dict[str, int]) -> Decision:
+    return changed(decision, split={id_: from_minor(part, decision.currency) for id_, part in parts.items()})
+
+
+def _already_refunded(decision: Decision, parts: list[Part], sheet: Worksheet) -> Decision | None:
+    if (entries := [entry for part in parts for entry in part.settled_by]) and not decision.claims:
+        rule = "What is claimed has been refunded before."
+    elif (entries := list(sheet.history.entries)) and not sheet.left:
+        decision, rule = _blank(sheet), "Nothing is left to refund on the order."
+    else:
         return None
-    if amount > (left := from_minor(situation.book.left(situation.order), currency)):
-        detail = f"{show(amount, currency)} is owed, but only {show(left, currency)} is left on the order"
-        return _escalate(decision, Reason.EXCEEDS_BALANCE, detail)
-    if (limit := policy.daily_payout_limit.get(currency)) is not None and amount > limit:
-        detail = f"{show(amount, currency)} is more than the daily payout limit of {show(limit, currency)}"
-        return _escalate(decision, Reason.OVER_DAILY_LIMIT, detail)
-    return None
-
-
-def _held(decision: Decision, parts: list[Part], situation: Situation, policy: Policy) -> Decision | None:
-    """The reasons to hold a refund that an approval clears. The reviewer is told all of them."""
-    currency = decision.currency
-    doubts = [part.doubt for part in parts if part.doubt] + [
-        f"{_named(entry, currency)} does not say what it covered"
-        for entry in situation.book.live
-        if is_vague(entry.claims, situation.order, policy)
-    ]
-    consents = [part.needs_approval for part in parts if part.needs_approval]
-    if (limit := policy.approval_above.get(currency)) is None:
-        consents.append(f"the policy lists no approval limit for {currency}")
-    elif decision.amount and decision.amount > limit:
-        consents.append(f"{show(decision.amount, currency)} is above the limit of {show(limit, currency)}")
-    if not (doubts or consents):
-        return None
-    reason = Reason.POSSIBLE_DUPLICATE if doubts else Reason.NEEDS_APPROVAL
-    return _escalate(decision, reason, "; ".join(doubts + consents))
-
-
-def _escalate(decision: Decision, reason: Reason, detail: str) -> Decision:
-    return changed(decision, ruling=Ruling.ESCALATE, reason=reason, detail=detail)
-
-
-def _named(entry: Entry, currency: str) -> str:
-    return f"refund {entry.refund_id or entry.name} of {show(entry.amount, currency)}"
-
-
-def _wait(blank: Decision, entry: Entry) -> Decision:
-    return changed(blank, ruling=Ruling.WAIT, detail=f"{_named(entry, blank.currency)} has not ended yet")
-
-
-def _already_refunded(decision: Decision, entries: list[Entry], rule: str) -> Decision:
     return changed(
         decision,
         ruling=Ruling.ALREADY_REFUNDED,
@@ -156,3 +162,67 @@ def _already_refunded(decision: Decision, entries: list[Entry], rule: str) -> De
         grounds=Grounds(rules=(rule,)),
         reckoning=(*decision.reckoning, ReckoningRow(text=rule)),
     )
+
+
+def _plainly_settled(parts: list[Part], sheet: Worksheet) -> bool:
+    """Whether nothing would be owed, however the doubts about the order turned out."""
+    if parts and all(part.settled_by and not part.unclear for part in parts):
+        return True
+    return not (sheet.left or sheet.order.faults or any(sum_doubts(sheet)))
+
+
+def _awaited(decision: Decision, parts: list[Part], sheet: Worksheet) -> Decision | None:
+    claims = sheet.situation.claims
+    if len(parts) == len(claims):
+        claims = tuple(
+            claim if claim.items else part.claim for claim, part in zip(claims, parts, strict=True)
+        )
+    entries: Iterable[Entry] = sheet.history.open_for(claims)
+    # An open refund may yet fail and free its share, so nothing is said about the balance until it ends.
+    if not sheet.left or (decision.amount and sheet.order.minor(decision.amount) > sheet.left):
+        entries = [*entries, *(entry for entry in sheet.history.entries if entry.is_open)]
+    unknown = unknown_refunds(sheet)
+    entry = next((entry for entry in entries if entry.refund_id not in unknown), None)
+    if entry is None:
+        return None
+    return changed(_blank(sheet), ruling=Ruling.WAIT, detail=f"{named(entry, sheet)} has not ended yet")
+
+
+def _over_a_limit(decision: Decision, sheet: Worksheet) -> Decision | None:
+    """The limits that no approval clears."""
+    amount, currency = decision.amount, decision.currency
+    if amount is None:
+        return None
+    if amount > (left := from_minor(sheet.left, currency)):
+        detail = f"{show(amount, currency)} is owed, but only {show(left, currency)} is left on the order"
+        return _escalate(decision, Reason.EXCEEDS_BALANCE, [detail])
+    if (limit := sheet.policy.daily_payout_limit.get(currency)) is not None and amount > limit:
+        detail = f"{show(amount, currency)} is more than the daily payout limit of {show(limit, currency)}"
+        return _escalate(decision, Reason.OVER_DAILY_LIMIT, [detail])
+    return None
+
+
+def _duplicates(parts: list[Part], sheet: Worksheet) -> list[str]:
+    vague = [entry for entry in sheet.history.entries if sheet.history.is_vague(entry.claims)]
+    return [
+        *(doubt for part in parts for doubt in part.duplicates),
+        *(f"{named(entry, sheet)} does not say what it covered" for entry in vague),
+    ]
+
+
+def _consents(decision: Decision, parts: list[Part], sheet: Worksheet) -> list[str]:
+    currency = decision.currency
+    consents = [why for part in parts if part.stands for why in part.needs_approval]
+    if (limit := sheet.policy.approval_above.get(currency)) is None:
+        consents.append(f"the policy lists no approval limit for {currency}")
+    elif decision.amount and decision.amount > limit:
+        consents.append(f"{show(decision.amount, currency)} is above the limit of {show(limit, currency)}")
+    return consents
+
+
+def _escalate(decision: Decision, reason: Reason, details: Iterable[str]) -> Decision:
+    """The reviewer is told every reason, since an approval clears them all."""
+    told = list(dict.fromkeys(filter(None, details)))
+    if len(told) > _MOST_DETAILS:
+        told[_MOST_DETAILS:] = [f"and {len(told) - _MOST_DETAILS} more"]
+    return changed(decision, ruling=Ruling.ESCALATE, reason=reason, detail="; ".join(told))

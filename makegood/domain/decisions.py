@@ -1,5 +1,6 @@
 """What the policy is asked, and what it answers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -59,13 +60,18 @@ class Grounds(Frozen):
     minutes_late: int | None = None
     percentages: tuple[Amount, ...] = ()
     durations_minutes: tuple[int, ...] = ()
+    # Some of what is claimed is left out, as an earlier refund covered it.
+    some_refunded_before: bool = False
 
-    def __add__(self, other: "Grounds") -> "Grounds":
-        return Grounds(
-            rules=tuple(dict.fromkeys(self.rules + other.rules)),
-            minutes_late=other.minutes_late if self.minutes_late is None else self.minutes_late,
-            percentages=self.percentages + other.percentages,
-            durations_minutes=self.durations_minutes + other.durations_minutes,
+    @classmethod
+    def joined(cls, several: Iterable["Grounds"]) -> "Grounds":
+        each = list(several)
+        return cls(
+            rules=tuple(dict.fromkeys(rule for one in each for rule in one.rules)),
+            minutes_late=next((one.minutes_late for one in each if one.minutes_late is not None), None),
+            percentages=tuple(dict.fromkeys(n for one in each for n in one.percentages)),
+            durations_minutes=tuple(dict.fromkeys(n for one in each for n in one.durations_minutes)),
+            some_refunded_before=any(one.some_refunded_before for one in each),
         )
 
 

@@ -28,6 +28,9 @@ class Dialect:
 
     def order(self, data: object) -> Order:
         """Fields that cannot be read become `faults`. Raises `ValidationError` if one is essential."""
+        if isinstance(data, Mapping) and data.get("delivery") is not None:
+            # Read apart, so that its faults stop only the claims that depend on it.
+            data = {**data, "delivery": self.delivery(data["delivery"])}
         try:
             order = Order.model_validate(data)
         except ValidationError as error:
@@ -68,4 +71,7 @@ def _readable_part(data: Any, error: ValidationError) -> Order:
     if unreadable & _ESSENTIAL:
         raise error
     rest = {name: value for name, value in data.items() if name not in unreadable and value is not None}
-    return Order.model_validate({"status": "unknown", "items": ()} | rest | {"faults": problems_in(error)})
+    faults = (*rest.get("faults", ()), *problems_in(error))
+    if "payment" in unreadable and "payment" not in data:
+        rest.pop("payments", None)
+    return Order.model_validate({"status": "unknown", "items": ()} | rest | {"faults": faults})

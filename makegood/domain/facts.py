@@ -49,6 +49,7 @@ class Facts(Frozen):
     `amount` is the refund that the message speaks of, and the only sum that it may name.
     `arrives_in_days` is in business days, `(0, 0)` is at once, and None allows no promise of a time.
     `rules` is the policy as applied, in English; `percentages` and `durations_minutes` are its figures.
+    `some_refunded_before` means that `amount` leaves out claimed items which an earlier refund covered.
     """
 
     order_id: Id | None = None
@@ -71,6 +72,7 @@ class Facts(Frozen):
     percentages: tuple[Amount, ...] = ()
     durations_minutes: tuple[NonNegativeInt, ...] = ()
     dates: tuple[date, ...] = ()
+    some_refunded_before: bool = False
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -19,6 +19,8 @@ _DECIMALS = {
     }.items()
     for code in codes.split()
 }
+# These have decimals on paper, but most of their payment systems take whole units only.
+_WHOLE_UNITS = "AFN ALL COP HUF IDR IQD IRR LAK LBP MGA MMK PKR RSD SOS SYP TWD TZS UZS YER"
 # With four decimals this stays below 2**53, so Lua's doubles hold every sum exactly.
 _LARGEST = Decimal(10) ** 11
 _FINEST = -30
@@ -27,6 +29,12 @@ _PLAIN_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 def decimals(currency: str) -> int:
     return _DECIMALS.get(currency, 2)
+
+
+def payable_step(total_minor: int, currency: str) -> int:
+    """In minor units, what refunds on a payment of this total are rounded to."""
+    unit: int = 10 ** decimals(currency)
+    return unit if currency in _WHOLE_UNITS.split() and not total_minor % unit else 1
 
 
 def to_minor(amount: Decimal, currency: str) -> int:
@@ -53,6 +61,12 @@ def exact(amount: Decimal, currency: str) -> Decimal:
 
 def show(amount: Decimal, currency: str) -> str:
     return f"{exact(amount, currency):f} {currency}"
+
+
+def show_unrounded(amount: Decimal, currency: str) -> str:
+    """For a sum of the shop's, which may be finer than the currency."""
+    payable = from_minor(nearest_minor(amount, currency), currency)
+    return f"{payable if payable == amount else amount:f} {currency}"
 
 
 def half_up(value: Fraction) -> int:

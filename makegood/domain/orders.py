@@ -171,6 +171,11 @@ class Dispute(_FromShop):
 
     status: str
 
+    @property
+    def is_live(self) -> bool:
+        """Any word but `won` may mean that the bank takes the money back."""
+        return plain_word(self.status) != "won"
+
 
 class Customer(_FromShop):
     name: Annotated[str | None, _IfReadable] = None
@@ -195,6 +200,14 @@ class Parcel(_WithStatus):
     items: tuple[ParcelItem, ...] = ()
     promised_at: datetime | None = None
     delivered_at: datetime | None = None
+    # `delivered_at` was given as a date, and is that day's start.
+    only_day_delivered: bool = Field(default=False, exclude=True, repr=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _note_a_day(cls, data: Any) -> Any:
+        is_day = isinstance(data, Mapping) and _is_day(data.get("delivered_at"))
+        return {**data, "only_day_delivered": True} if is_day else data
 
     @field_validator("promised_at", mode="before")
     @classmethod
@@ -208,6 +221,11 @@ class Delivery(Parcel):
     parcels: tuple[Parcel, ...] = ()
     # What could not be read, as "field: what is wrong".
     faults: tuple[str, ...] = ()
+
+    @field_validator("items", mode="before")
+    @classmethod
+    def _holds_everything(cls, _: object) -> tuple[()]:
+        return ()
 
 
 def none_if_guest(customer_id: object) -> object:
@@ -252,6 +270,16 @@ class Order(_FromShop):
     # What could not be read or is unclear, as "field: what is wrong". Any of these calls for a person.
     faults: tuple[str, ...] = ()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _sole_payment(cls, data: Any) -> Any:
+        if isinstance(data, Mapping) and not data.get("payment"):
+            payments = data.get("payments")
+            if isinstance(payments, list | tuple) and len(payments) == 1:
+                sole = payments[0]
+                return {**data, "payment": dict(sole) if isinstance(sole, Payment) else sole}
+        return data
+
     @field_validator("total_paid")
     @classmethod
     def _payable_total(cls, total: Decimal, info: ValidationInfo) -> Decimal:
@@ -294,7 +322,14 @@ class Order(_FromShop):
         return next(by_id, None) or next(by_reference, None)
 
     def name_of(self, item_id: str) -> str:
-        return next((line.name for line in self.items if line.id == item_id and line.name), item_id)
+        by_id = (line.name for line in self.items if line.id == item_id and line.name)
+        by_sku = (line.name for line in self.items if line.sku == item_id and line.name)
+        return next(by_id, None) or next(by_sku, item_id)
+
+    def method_refunded(self, split: Mapping[str, Decimal]) -> str | None:
+        """The payment method that a refund goes back to. None if it goes to several kinds."""
+        methods = {one.method for one in self.payments if one.id in split} or {self.payment.method}
+        return methods.pop() if len(methods) == 1 else None
 
 
 def _rounded(amount: Decimal, info: ValidationInfo, currency: str | None = None) -> Decimal:

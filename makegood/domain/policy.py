@@ -1,8 +1,9 @@
 """The refund policy, as `policy.toml` states it."""
 
+from collections.abc import Iterable, Mapping
 from datetime import tzinfo
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, StrictInt, model_validator
 
@@ -10,30 +11,53 @@ from makegood.domain.base import Frozen, digest
 from makegood.domain.dialect import Dialect
 from makegood.domain.jobs import GOODWILL
 from makegood.domain.money import Amount, Currency, to_minor
+from makegood.domain.statuses import (
+    ORDER_WORDS,
+    PAYMENT_WORDS,
+    DeliveryStatus,
+    OrderStatus,
+    RefundStatus,
+    plain_word,
+)
 from makegood.domain.terms import Terms, folded
 
 Percent = Annotated[Amount, Field(le=100)]
 Whole = Annotated[StrictInt, Field(ge=0, le=1_000_000)]
+Word = Annotated[str, AfterValidator(plain_word)]
 
 
 class _Rule(Frozen):
     description: str
     enabled: bool = True
-    order_states: tuple[str, ...] | None = None
-    except_states: tuple[str, ...] = ()
+    order_states: tuple[Word, ...] | None = None
+    except_states: tuple[Word, ...] = ()
+    approval_states: tuple[Word, ...] = ()
     claim_window_days: Whole | None = None
     when_inferred: Literal["pay", "approval", "never"] = "pay"
-    trusted_states: tuple[str, ...] = ()
+    trusted_states: tuple[Word, ...] = ()
 
-    def covers(self, order_status: str) -> bool:
-        listed = self.order_states is None or order_status in self.order_states
-        return listed and order_status not in self.except_states
+    def covers(self, words: Iterable[str]) -> bool:
+        """Whether the reason holds for an order that goes by any of these words."""
+        known_as = set(words)
+        listed = self.order_states is None or not known_as.isdisjoint(self.order_states)
+        return listed and known_as.isdisjoint(self.except_states)
 
 
 class Tier(Frozen):
     minutes: PositiveInt
     delivery_fee: bool = False
     percent: Percent | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _days_as_minutes(cls, data: Any) -> Any:
+        if not (isinstance(data, Mapping) and "days" in data):
+            return data
+        rest = dict(data)
+        days = rest.pop("days")
+        if "minutes" in rest or type(days) is not int or days < 1:
+            raise ValueError("a tier needs a whole number of either minutes or days, from 1")
+        return rest | {"minutes": days * 24 * 60}
 
     @model_validator(mode="after")
     def _pays_something(self) -> Self:
@@ -45,13 +69,16 @@ class Tier(Frozen):
 def _rising(tiers: tuple[Tier, ...]) -> tuple[Tier, ...]:
     minutes = [tier.minutes for tier in tiers]
     if not tiers or minutes != sorted(set(minutes)):
-        raise ValueError("list one tier or more, by rising minutes")
+        raise ValueError("list one tier or more, by rising minutes or days")
     return tiers
 
 
 class LatenessRule(_Rule):
     kind: Literal["lateness"]
     tiers: Annotated[tuple[Tier, ...], AfterValidator(_rising)]
+
+    def tier(self, minutes_late: int) -> Tier | None:
+        return next((tier for tier in reversed(self.tiers) if minutes_late >= tier.minutes), None)
 
 
 class ItemsRule(_Rule):
@@ -60,6 +87,7 @@ class ItemsRule(_Rule):
     plus_tax: bool = True
     fee_percent: Percent | None = None
     delivery_fee_with_last_item: bool = False
+    trusted_if_returned: bool = False
 
 
 class UndeliveredRule(_Rule):
@@ -97,13 +125,25 @@ ReasonName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
 Term = Annotated[str, Field(pattern=r"^[^*\s][^*]*\*?$")]
 
 
+class StatusWords(Frozen):
+    """A shop's own words, each with the state that it means. They outrank the common ones."""
+
+    order: dict[Word, OrderStatus] = Field(default_factory=dict)
+    delivery: dict[Word, DeliveryStatus] = Field(default_factory=dict)
+    refund: dict[Word, RefundStatus] = Field(default_factory=dict)
+
+
 class Policy(Frozen):
     name: str
+    extends: Literal["food", "retail"] = "food"
     claim_window_days: Whole
     max_refunds_per_customer: Whole
     approval_above: Limits
     daily_payout_limit: Limits
     arrives_in_days: dict[str, Annotated[tuple[NonNegativeInt, NonNegativeInt], AfterValidator(_in_order)]]
+    unlisted_tip_percent: Percent
+    refund_to: tuple[Annotated[str, AfterValidator(str.casefold)], ...] = ()
+    statuses: StatusWords = StatusWords()
     reasons: dict[ReasonName, Annotated[Rule, Field(discriminator="kind")]]
     sensitive: dict[str, tuple[Term, ...]]
     figures_of_speech: tuple[Term, ...] = ()
@@ -129,8 +169,29 @@ class Policy(Frozen):
     def inferable(self) -> dict[str, Rule]:
         return {reason: rule for reason, rule in self.offered.items() if rule.when_inferred != "never"}
 
+    @cached_property
+    def named_states(self) -> set[str]:
+        """The words for an order's state that any rule names. They count as known."""
+        return {
+            word
+            for rule in self.reasons.values()
+            for words in (rule.order_states, rule.except_states, rule.approval_states, rule.trusted_states)
+            for word in words or ()
+        }
+
+    @cached_property
+    def item_states(self) -> set[str]:
+        rules = (rule for rule in self.reasons.values() if isinstance(rule, ItemsRule))
+        return {word for rule in rules for word in rule.order_states or ()}
+
+    def order_status(self, word: str) -> OrderStatus | None:
+        """What the shop's word means. None if it speaks only of the order's money."""
+        word = plain_word(word)
+        common = None if word in PAYMENT_WORDS else ORDER_WORDS.get(word, OrderStatus.UNKNOWN)
+        return self.statuses.order.get(word, common)
+
     def dialect(self, timezone: tzinfo) -> Dialect:
-        return Dialect(timezone)
+        return Dialect(timezone, self.statuses.delivery, self.statuses.refund)
 
     def arrival(self, payment_method: str | None) -> tuple[int, int] | None:
         return self.arrives_in_days.get(payment_method or "") or self.arrives_in_days.get("other")

@@ -40,18 +40,33 @@ def _by_word(words: dict[S, str]) -> dict[str, S]:
     return {word: status for status, more in words.items() for word in (status.value, *more.split())}
 
 
+ORDER_WORDS = _by_word(
+    {
+        OrderStatus.PENDING: "new placed confirmed accepted processing preparing packed unfulfilled "
+        "not_fulfilled awaiting_fulfillment awaiting_shipment",
+        OrderStatus.PARTIALLY_SHIPPED: "partially_fulfilled partially_delivered",
+        OrderStatus.SHIPPED: "processed fulfilled dispatched in_transit on_the_way out_for_delivery",
+        OrderStatus.DELIVERED: "complete completed",
+        OrderStatus.CANCELLED: "canceled",
+    }
+)
+# These speak of an order's money, and leave it to its delivery to say how far it has come.
+REFUNDED_WORDS = frozenset({"refunded", "partially_refunded"})
+PAYMENT_WORDS = REFUNDED_WORDS | {"paid"}
+
+# `picked_up` and `collected` are left to the policy: they may be said of the courier or of the customer.
 DELIVERY_WORDS = _by_word(
     {
-        DeliveryStatus.PREPARING: "pending processing packed label_created",
-        DeliveryStatus.IN_TRANSIT: "shipped dispatched out_for_delivery",
-        DeliveryStatus.DELIVERED: "picked_up",
-        DeliveryStatus.FAILED: "failure lost",
+        DeliveryStatus.PREPARING: "pending processing packed label_created label_printed pre_transit",
+        DeliveryStatus.IN_TRANSIT: "shipped dispatched transit on_the_way en_route out_for_delivery delayed",
+        DeliveryStatus.DELIVERED: "complete completed",
+        DeliveryStatus.FAILED: "failure lost undeliverable",
     }
 )
 REFUND_WORDS = _by_word(
     {
-        RefundStatus.PENDING: "queued processing requires_action",
-        RefundStatus.SUCCEEDED: "success completed refunded",
+        RefundStatus.PENDING: "queued processing in_progress submitted requires_action",
+        RefundStatus.SUCCEEDED: "success successful complete completed refunded settled",
         RefundStatus.FAILED: "failure canceled cancelled voided declined rejected",
     }
 )

@@ -9,7 +9,7 @@ from typing import Any
 from makegood.domain.book import Book
 from makegood.domain.claims import claimed_units
 from makegood.domain.decide import decide
-from makegood.domain.decisions import Decision, Situation
+from makegood.domain.decisions import Decision, Grounds, Situation
 from makegood.domain.facts import Facts, NamedItem, Outcome
 from makegood.domain.orders import Claim, Delivery, Order, ShopRefund, same_order
 from makegood.domain.policy import Policy
@@ -138,7 +138,7 @@ def shop_facts(scenario: Scenario, seen: Evidence, policy: Policy, locale: str, 
     elif claims and not job.refund_id and outcome is not Outcome.NEEDS_INFO:
         # The message may also explain a part of the complaint that earned nothing.
         decided, meant = (ruling(scenario, stocked, each, policy, now) for each in (claims, scenario.claims))
-        facts |= dict(decided.grounds + meant.grounds) | {"ground": decided.declined_for}
+        facts |= dict(Grounds.joined([decided.grounds, meant.grounds])) | {"ground": decided.declined_for}
         if outcome is Outcome.ALREADY_REFUNDED and len(decided.settled_by) == 1:
             refund = order.refund(decided.settled_by[0])
     if refund:

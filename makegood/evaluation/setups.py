@@ -72,7 +72,7 @@ def build(
     names: list[str] = []
     for asked in methods or [own]:
         names += [own, *METHODS] if asked == "all" else [asked]
-    configs = {folder: _config(folder) for folder in folders} or {"": Config(settings.config_dir).validate()}
+    configs = {folder: _config(folder) for folder in folders} or {"": Config.of(settings).validate()}
 
     setups = {}
     for name, model, folder in product(dict.fromkeys(names), models or [""], configs):

@@ -20,7 +20,7 @@ _OUTPUT_TOKENS = 200
 
 def check(settings: WorkerSettings) -> Config:
     """Raises `ConfigError`."""
-    config = Config(settings.config_dir).validate()
+    config = Config.of(settings).validate()
     if settings.writer == "model" and settings.api_key is None:
         raise ConfigError("ANTHROPIC_API_KEY is not set; set it, or MAKEGOOD_WRITER=template to use no model")
     check_models(settings, config)

@@ -148,6 +148,7 @@ class Templates(Frozen):
     reasons: dict[str, Fixed]
     goodwill: Fixed
     refunded: WithBoth
+    some_refunded_before: Fixed = ""
     about_order: WithOrder
     about_no_order: Fixed
     already_refunded: WithAmount

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from makegood.domain.facts import Facts, Outcome, Question
+from makegood.domain.statuses import ORDER_WORDS, plain_word
 from makegood.messages.language import Templates
 from makegood.messages.parsing.lexicon import Lexicon
 from makegood.messages.phrases import amount_phrase, arrival_phrase
@@ -31,6 +32,7 @@ def write(
     if facts.outcome is Outcome.REFUNDED:
         opening += _apology(facts, templates)
         body = [templates.refunded, *_arrival(facts, templates.arrives, templates.arrives_at_once)]
+        body += [templates.some_refunded_before] if facts.some_refunded_before else []
     else:
         body = [
             templates.about_order if facts.order_id else templates.about_no_order,
@@ -45,7 +47,9 @@ def write(
 
 
 def _apology(facts: Facts, templates: Templates) -> list[str]:
-    reasons = list(dict.fromkeys(facts.reasons))
+    # With items, only a parcel was lost, and not the order.
+    in_part = {"not_delivered": "missing_items"} if facts.items else {}
+    reasons = list(dict.fromkeys(in_part.get(reason, reason) for reason in facts.reasons))
     known = [templates.reasons[reason] for reason in reasons if reason in templates.reasons]
     if known:
         listed = templates.between_reasons.join(known[:-1])
@@ -80,8 +84,10 @@ def _news(facts: Facts, templates: Templates) -> list[str]:
         made = templates.refund_succeeded if has_amount else templates.refund_succeeded_no_amount
         return [made, *_arrival(facts, templates.arrives_if_not_yet)]
     # A cancelled order may keep a stale delivery record; otherwise the delivery is the fresher news.
-    statuses = ["cancelled"] if facts.order_status == "cancelled" else []
-    statuses += [facts.delivery_status or "", facts.order_status or ""]
+    word = facts.order_status or ""
+    status = ORDER_WORDS.get(plain_word(word), word)
+    statuses = ["cancelled"] if status == "cancelled" else []
+    statuses += [facts.delivery_status or "", word, status]
     return [
         next((templates.statuses[name] for name in statuses if name in templates.statuses), templates.no_news)
     ]

@@ -20,7 +20,7 @@ from makegood.store.review.queue import Queue
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.config = Config(settings.config_dir)
+        self.config = Config.of(settings)
         self.connection = Connection(settings)
         self.jobs = JobStore(self.connection)
         self.batches = Batches(self.connection)

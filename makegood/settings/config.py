@@ -10,8 +10,11 @@ from makegood.domain.base import Frozen
 from makegood.domain.cost import Prices
 from makegood.domain.policy import Policy
 from makegood.messages.checks.verifier import Verifier
-from makegood.settings.files import ConfigFiles
+from makegood.settings.environment import Settings
+from makegood.settings.files import ConfigFiles, lay_over
 from makegood.settings.messages import load_verifier
+
+_RETAIL_SHOPS = ("medusa", "shopify")
 
 
 class Criterion(Frozen):
@@ -46,8 +49,16 @@ class Prompts(Frozen):
 
 
 class Config:
-    def __init__(self, overlay: Path | None = None) -> None:
+    """`shop` and `provider` are as in the settings. The shipped policy follows them."""
+
+    def __init__(self, overlay: Path | None = None, *, shop: str = "http", provider: str = "shop") -> None:
         self._files = ConfigFiles(overlay)
+        self._shop = shop
+        self._payer = shop if provider == "shop" else provider
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.config_dir, shop=settings.shop, provider=settings.provider)
 
     def validate(self) -> Self:
         """Load every file now, so that a fault shows at start-up and not in the middle of a job."""
@@ -57,7 +68,15 @@ class Config:
 
     @cached_property
     def policy(self) -> Policy:
-        return self._files.load("policy.toml", Policy)
+        """Each over the last: the shipped rules, the payer's arrival times, and the operator's file."""
+        files = self._files
+        extends = files.own("policy.toml").get("extends", "retail" if self._shop in _RETAIL_SHOPS else "food")
+        base = files.shipped("policy.toml") | {"extends": extends}
+        if extends == "retail":
+            base = lay_over(base, files.shipped("policies/retail.toml"))
+        if arrivals := files.shipped("policies/arrivals.toml").get(self._payer):
+            base["arrives_in_days"] = arrivals
+        return files.load("policy.toml", Policy, base)
 
     @cached_property
     def rubric(self) -> Rubric:

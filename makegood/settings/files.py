@@ -29,20 +29,19 @@ class ConfigFiles:
             raise ConfigError(f"MAKEGOOD_CONFIG_DIR: {overlay} is not a folder")
         self._roots: list[Traversable] = [files("makegood.config"), *([overlay] if overlay else [])]
 
-    def load(self, name: str, model: type[M]) -> M:
-        """A TOML file as a model. Tables are merged key by key; any other value is replaced."""
-        layers = self._layers(name)
-        merged: dict[str, Any] = {}
-        for layer in layers:
-            text = _read(layer)
-            try:
-                merged = _lay_over(merged, tomllib.loads(text, parse_float=Decimal))
-            except tomllib.TOMLDecodeError as error:
-                raise ConfigError(f"{layer}: not valid TOML: {error}{_slip(text, error)}") from None
+    def load(self, name: str, model: type[M], base: dict[str, Any] | None = None) -> M:
+        """A TOML file as a model: the operator's, laid over `base` or else the shipped one."""
+        merged = lay_over(self.shipped(name) if base is None else base, self.own(name))
         try:
             return model.model_validate(merged)
         except ValidationError as error:
-            raise ConfigError(f"{layers[-1]}: {explain(error)}") from None
+            raise ConfigError(f"{self._layers(name)[-1]}: {explain(error)}") from None
+
+    def shipped(self, name: str) -> dict[str, Any]:
+        return _toml(self._roots[0].joinpath(name))
+
+    def own(self, name: str) -> dict[str, Any]:
+        return _toml(self._roots[1].joinpath(name)) if len(self._roots) > 1 else {}
 
     def text(self, name: str) -> str:
         """A text file: the operator's if there is one."""
@@ -74,6 +73,16 @@ class ConfigFiles:
         return [path for path in paths if path.is_file() or path.is_dir()]
 
 
+def _toml(path: Traversable) -> dict[str, Any]:
+    if not (path.is_file() or path.is_dir()):
+        return {}
+    text = _read(path)
+    try:
+        return tomllib.loads(text, parse_float=Decimal)
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path}: not valid TOML: {error}{_slip(text, error)}") from None
+
+
 def _slip(text: str, error: tomllib.TOMLDecodeError) -> str:
     if not (place := re.search(r"line (\d+), column (\d+)\)$", str(error))):
         return ""
@@ -81,11 +90,12 @@ def _slip(text: str, error: tomllib.TOMLDecodeError) -> str:
     return next((f"; {fix}" for slip, fix in _SLIPS.items() if re.compile(slip).match(line, column)), "")
 
 
-def _lay_over(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
+def lay_over(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
+    """Tables are merged key by key; any other value is replaced."""
     merged = dict(base)
     for key, value in top.items():
         both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _lay_over(base[key], value) if both_tables else value
+        merged[key] = lay_over(base[key], value) if both_tables else value
     return merged
 
 

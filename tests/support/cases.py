@@ -5,8 +5,8 @@ from decimal import Decimal
 
 from makegood.domain.book import Book
 from makegood.domain.decide import decide
-from makegood.domain.decisions import Situation
-from makegood.domain.orders import Claim, Delivery, Order
+from makegood.domain.decisions import Approval, Situation
+from makegood.domain.orders import Claim
 from makegood.settings.config import Config
 
 SHIPPED = Config().policy
@@ -21,13 +21,19 @@ def refund(amount, *claims, status="succeeded", refund_id="re_1"):
     return {"id": refund_id, "amount": amount, "status": status, "claims": list(claims) or None}
 
 
-def ask(order, *claims, delivery=None, amount=None, policy=SHIPPED, **case):
-    order, now = Order.model_validate(order), datetime.now(UTC)
+def ask(
+    order, *claims, delivery=None, amount=None, policy=SHIPPED, book=None, approve=None, zone=UTC, **case
+):
+    dialect, now = policy.dialect(zone), case.pop("now", None) or datetime.now(UTC)
+    order = dialect.order(order)
+    book = (book or Book()).merging(order.refunds, now)
+    if approve:
+        case["approval"] = Approval(amount=approve, seal=book.seal(order), by="reviewer")
     return decide(
         Situation(
             order=order,
-            delivery=delivery and Delivery.model_validate(delivery),
-            book=Book().merging(order.refunds, now),
+            delivery=delivery and dialect.delivery(delivery),
+            book=book,
             claims=tuple(map(Claim.model_validate, claims)),
             stated_amount=amount and Decimal(amount),
             now=now,

@@ -167,7 +167,8 @@ class World:
                 redis.delete(key)
 
     def _config(self):
-        config = Config(self.config_dir)
+        in_use = {name: value for name, value in self.settings.items() if name in ("shop", "provider")}
+        config = Config(self.config_dir, **in_use)
         if not any((self.config_dir / name).exists() for name in ("messages.toml", "languages")):
             # Loading the languages would be most of a test's time.
             config.verifier = SHIPPED.verifier

@@ -109,7 +109,7 @@ def test_each_currency_has_its_own_decimals(currency, price, paid):
             dinner(),
             refund("120", MISSING),
             [claim("damaged", tom_yum=1, pad_thai=1)],
-            "possible_duplicate 120.00",
+            "pay 120.00",
         ),
         (TWO_OF_ONE, refund("60", MISSING), [MISSING], "possible_duplicate 60.00"),
         (TWO_OF_ONE, refund("60", MISSING), [claim("damaged", pad_thai=2)], "possible_duplicate 60.00"),
@@ -257,7 +257,7 @@ def test_an_operator_can_change_tiers_windows_and_shares(policy):
 
     assert said(ask(dinner(), LATE, delivery=delivered(10), policy=ours)) == "pay 57.00"
     assert said(ask(dinner(placed_at=ago(days=3)), MISSING, policy=ours)) == "window_closed"
-    assert said(ask(dinner(tax="24"), MISSING, policy=ours)) == "pay 120.00"
+    assert said(ask(dinner(tax="24", total_paid="294"), MISSING, policy=ours)) == "pay 120.00"
 
 
 @pytest.mark.parametrize(

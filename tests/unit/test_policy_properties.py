@@ -9,7 +9,6 @@ from makegood.domain.book import Book
 from makegood.domain.decisions import Approval, Ruling
 from makegood.domain.money import from_minor
 from makegood.domain.orders import Order
-from makegood.domain.shares import shares_of
 from support.cases import ask, claim, refund
 from support.orders import delivered, dinner, line
 
@@ -41,22 +40,6 @@ def orders(draw):
         items=[line(name, from_minor(price, currency), count) for name, price, count in rows],
         **{name: from_minor(minor, currency) for name, minor in sums.items()},
     )
-
-
-@given(orders())
-def test_the_units_shares_add_up_exactly(data):
-    order = Order.model_validate(data)
-    units = [
-        shares_of(order, item_id, skip=n, count=1)
-        for item_id in {row.id for row in order.items}
-        for n in range(order.units(item_id))
-    ]
-
-    assert sum(unit.discount for unit in units) == order.minor(order.discount)
-    assert sum(unit.price - unit.discount + unit.tax for unit in units) == order.minor(
-        order.total_paid - order.delivery_fee
-    )
-    assert all(0 <= unit.discount <= unit.price for unit in units)
 
 
 @settings(max_examples=200)

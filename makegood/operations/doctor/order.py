@@ -145,7 +145,7 @@ def _against_policy(order: Order, delivery: Delivery | None, policy: Policy) -> 
             yield ORDER.warning(f"{currency} has {so}", f"Add {currency} to [{table}] in policy.toml.")
     rules = [rule for rule in policy.offered.values() if isinstance(rule, ItemsRule)]
     arrived = delivery is not None and delivery.status is DeliveryStatus.DELIVERED
-    if arrived and rules and not any(rule.covers(order.status) for rule in rules):
+    if arrived and rules and not any(rule.covers([order.status]) for rule in rules):
         detail = f"it has arrived, but its status is {order.status}, so claims on its items are declined"
         yield ORDER.warning(
             detail, "Have the shop say `delivered`, or add this to order_states in policy.toml."

@@ -87,7 +87,7 @@ def _variables(settings: type[Environment]) -> Iterator[str]:
 def check_config(settings: WorkerSettings) -> tuple[Config | None, list[Check]]:
     """Each file by itself. The config is None if any of them is faulty."""
     try:
-        config = Config(settings.config_dir)
+        config = Config.of(settings)
     except ConfigError as error:
         return None, [CONFIG.failure(str(error), "Name a folder that exists, or unset it.")]
     loads: list[Callable[[], object]] = [partial(getattr, config, part) for part in _CONFIG_PARTS]

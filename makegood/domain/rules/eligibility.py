@@ -1,0 +1,58 @@
+"""Whether a reason holds at all: the order's stage, and the claim window."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from makegood.domain.facts import Ground
+from makegood.domain.policy import Rule
+from makegood.domain.rules.parts import DAY, Part, Worksheet
+from makegood.domain.rules.stages import Stage
+from makegood.domain.rules.tracking import TrackedParcel
+
+
+def stage_allows(part: Part, rule: Rule, stages: Sequence[Stage], sheet: Worksheet) -> bool:
+    """False once it has declined. Where the record cannot tell, the claim goes on, for a person."""
+    covered = [rule.covers(stage) for stage in stages]
+    if all(covered) or not sheet.stages.is_known:
+        return True
+    if any(covered):
+        parcels = dict.fromkeys(parcel.word or parcel.status for parcel in sheet.tracking.parcels)
+        delivery = f"its delivery is {' and '.join(parcels)}" if parcels else "it has no delivery record"
+        part.unclear.append(
+            f'status: the order is "{sheet.order.status}" and {delivery}, '
+            f"which leaves open whether {part.claim.reason} applies"
+        )
+        return True
+    if any(word in rule.approval_states for stage in stages for word in stage):
+        part.needs_approval.append(f"the shop shows what is claimed as {stages[0][0]}")
+        return True
+    part.decline(Ground.ORDER_STATE, f"This reason does not apply while an order is {stages[0][0]}.")
+    return False
+
+
+def window_allows(part: Part, rule: Rule, parcels: Sequence[TrackedParcel], sheet: Worksheet) -> bool:
+    """False once it has declined. Ask only about what has arrived: no window closes on the rest."""
+    days = sheet.policy.claim_window_days if rule.claim_window_days is None else rule.claim_window_days
+    start = _window_start(parcels, sheet)
+    if start is None or sheet.situation.accepted_at - start <= timedelta(days=days):
+        return True
+    if sheet.tracking.time_doubts:
+        part.unclear += sheet.tracking.time_doubts
+        return True
+    part.decline(Ground.WINDOW_CLOSED, f"A claim must be made within {days} days.", days * DAY)
+    return False
+
+
+def order_allows(part: Part, rule: Rule, sheet: Worksheet) -> bool:
+    """Both checks, for a claim that names no items."""
+    parcels = sheet.tracking.parcels
+    arrived = all(parcel.arrived for parcel in parcels) if parcels else sheet.stages.said_delivered
+    arrived = arrived and (sheet.stages.said_delivered or not sheet.tracking.unpacked)
+    return stage_allows(part, rule, sheet.stages.of_order, sheet) and (
+        not arrived or window_allows(part, rule, parcels, sheet)
+    )
+
+
+def _window_start(parcels: Sequence[TrackedParcel], sheet: Worksheet) -> datetime | None:
+    known = [time for parcel in parcels if (time := parcel.delivered_by or parcel.promised_at)]
+    return max(known, default=sheet.order.placed_at)

@@ -1,0 +1,105 @@
+"""Claims of lateness: each parcel earns the tier that it has reached."""
+
+from makegood.domain.decisions import Grounds
+from makegood.domain.facts import Ground
+from makegood.domain.policy import LatenessRule, Tier
+from makegood.domain.rules.doubts import parcel_doubts, sum_doubts
+from makegood.domain.rules.eligibility import order_allows, window_allows
+from makegood.domain.rules.parts import DAY, Part, Worksheet, in_words
+from makegood.domain.rules.tracking import TrackedParcel
+
+
+def reckon_lateness(part: Part, rule: LatenessRule, sheet: Worksheet) -> None:
+    tracking, earlier = sheet.tracking, sheet.history.for_lateness
+    part.cannot_price(*sum_doubts(sheet), *tracking.time_doubts, *parcel_doubts(sheet))
+    if not part.unpriced and not order_allows(part, rule, sheet):
+        return
+
+    # What is refunded as lost is not also late.
+    parcels = [parcel for parcel in tracking.parcels if not parcel.units or parcel.units - sheet.lost]
+    delays = [] if part.unpriced else [(parcel, _delay(part, rule, parcel, sheet)) for parcel in parcels]
+    known = [minutes for _, minutes in delays if minutes is not None]
+    late = [(parcel, minutes, tier) for parcel, minutes in delays if (tier := rule.tier(minutes or 0))]
+    if part.unpriced or not (late or (known and len(known) == len(delays))):
+        if tracking.parcels and not parcels:
+            part.decline(Ground.NOTHING_OWED, "What is refunded as lost earns nothing more for lateness.")
+            return
+        if not part.unpriced:
+            part.needs_approval.append("the shop's delivery record does not show how late the order was")
+        if earlier:
+            part.duplicates.append("an earlier refund covered lateness")
+        return
+
+    part.grounds.append(_how_late(max(known)))
+    if not late:
+        least = rule.tiers[0].minutes
+        part.decline(Ground.NOT_LATE_ENOUGH, f"A delay is refunded from {in_words(least)}.", least)
+        return
+    late = [one for one in late if not one[0].arrived or window_allows(part, rule, [one[0]], sheet)]
+    if not late:
+        return
+    tiers = [tier for _, _, tier in late]
+    if len(late) == len(tracking.parcels) and len(set(tiers)) == 1 and not tracking.unpacked:
+        _earn(part, tiers[0], max(known), sheet.bill.total, "the order's total", sheet, with_fee=True)
+    else:
+        first_with_fee = next((n for n, tier in enumerate(tiers) if tier.delivery_fee), None)
+        for n, (parcel, minutes, tier) in enumerate(late):
+            value = max(0, sheet.bill.shares(parcel.units, {}).paid)
+            what = "what was paid for the late parcel"
+            _earn(part, tier, minutes or 0, value, what, sheet, with_fee=n == first_with_fee)
+    _take_off_earlier(part, sheet, with_fee=any(tier.delivery_fee for tier in tiers))
+    sheet.paid_for_lateness += part.owed
+
+
+def _delay(part: Part, rule: LatenessRule, parcel: TrackedParcel, sheet: Worksheet) -> int | None:
+    # A record that was never closed would make a delivered order later by the minute.
+    if sheet.stages.said_delivered and not parcel.arrived:
+        return None
+    now = sheet.situation.now
+    least, most = parcel.minutes_late(now), parcel.minutes_late(now, at_most=True)
+    if rule.tier(least or 0) != rule.tier(most or 0):
+        part.cannot_price(
+            f"{parcel.field}.delivered_at: it is only a day, so the delay is {least} to {most} minutes"
+        )
+    return least
+
+
+def _how_late(minutes: int) -> Grounds:
+    if not (days := minutes // DAY * DAY):
+        return Grounds(minutes_late=minutes)
+    rule = f"Counted in full days, the delay is {in_words(days)}."
+    return Grounds(rules=(rule,), minutes_late=minutes, durations_minutes=(days,))
+
+
+def _earn(
+    part: Part, tier: Tier, minutes: int, value: int, value_is: str, sheet: Worksheet, *, with_fee: bool
+) -> None:
+    pieces = {}
+    if tier.delivery_fee and with_fee:
+        pieces["the delivery fee"] = sheet.bill.delivery
+    if tier.percent:
+        pieces[f"{tier.percent:f}% of {value_is}"] = sheet.bill.percent_of(value, tier.percent)
+    if not pieces:
+        return
+    what, delay = " and ".join(pieces), in_words(minutes if tier.minutes % DAY else minutes // DAY * DAY)
+    part.rows.append((f"{part.claim.reason}: {delay}, which earns {what}", sum(pieces.values())))
+    part.grounds.append(
+        Grounds(
+            rules=(f"From {in_words(tier.minutes)} late, the refund is {what}.",),
+            durations_minutes=(tier.minutes,),
+            percentages=(tier.percent,) if tier.percent else (),
+        )
+    )
+
+
+def _take_off_earlier(part: Part, sheet: Worksheet, *, with_fee: bool) -> None:
+    earlier = [*sheet.history.for_lateness, *(sheet.history.for_delivery if with_fee else ())]
+    if not earlier:
+        return
+    taken_off = min(part.owed, sum(paid for _, paid in earlier))
+    part.rows.append(("less what was already paid for lateness", -taken_off))
+    part.cite("What was refunded earlier for the delay or the delivery is taken off.")
+    if not part.owed:
+        part.settled_by = [entry for entry, _ in earlier]
+    elif not all(paid for _, paid in sheet.history.for_lateness):
+        part.duplicates.append("an earlier refund covered lateness, for a sum that cannot be told apart")

@@ -32,7 +32,7 @@ RUN_ELSEWHERE = {
     "pip install .": ("test_packaging.py", "test_the_wheel_runs_the_demo"),
 }
 RUNS_THIS_TEST = "./run test"
-PUBLIC_MODULES = ("makegood", "makegood.provider", "makegood.loop")
+PUBLIC_MODULES = ("makegood", "makegood.provider", "makegood.loop", "makegood.shop")
 
 
 def blocks(page):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from makegood.domain.errors import ConfigError
 from makegood.sandbox.faults import Status
 from support import connectors
 from support.conformance import conformance, not_ok
+from support.orders import missing
 
 BROKEN = {
     "Unhealthy": {"health"},
@@ -128,6 +130,23 @@ def test_routes_that_forget_keys_pass_only_once_the_operator_says_so(shop):
     assert not_ok(conformance("1044", shop_url=shop.url, shop_idempotent=False)) == dict.fromkeys(
         keyed, "skipped"
     )
+
+
+def test_the_manual_s_connector_passes_and_pays_a_job(world, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/connectors.md").read_text("utf-8")
+    (world.folder / "my_shop.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    monkeypatch.syspath_prepend(world.folder)
+    rows = [{"sku": "pad-thai", "count": 2, "cents": 1250}]
+    for name in ("1044", "1045"):
+        sale = {"id": name, "buyer": "c-7", "state": "delivered", "currency": "USD", "refunds": []}
+        world.shop.add(sale | {"rows": rows, "charged_cents": 2500})
+    world.configure(shop="my_shop:MyShop", shop_token="secret")
+
+    checks = conformance("1044", shop="my_shop:MyShop", shop_url=world.shop.url, shop_token="secret")
+    job = world.run(missing(order_id="#1045"))
+
+    assert not_ok(checks) == dict.fromkeys(("number", "customer", "email", "strangers"), "skipped")
+    assert (job.outcome, world.paid("1045")) == ("refunded", [12.5])
 
 
 @pytest.mark.parametrize(

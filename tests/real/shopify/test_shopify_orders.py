@@ -184,7 +184,7 @@ def test_what_is_unclear_is_named_as_a_fault(read, change, fault):
         (
             basket().ship({"mug": 2}, "FULFILLED").ship({"jacket": 1}, "READY_FOR_PICKUP"),
             "shipped",
-            ["unknown"] * 2,
+            ["in_transit", "unknown"],
         ),
         (delivered(), "delivered", ["delivered"]),
     ],

@@ -6,6 +6,8 @@ from makegood.gateways.shops.shopify.queries import short_id
 from makegood.gateways.shops.shopify.sales import priced_parts
 from makegood.gateways.shops.shopify.transactions import money_moved
 
+# No carrier reports on these, so Shopify never learns that they arrived, and they must never look overdue.
+_UNTRACKED = ("FULFILLED", "MARKED_AS_FULFILLED")
 # Any other word, such as `attempted_delivery`, is passed on: the policy maps it, or a person decides.
 _PARCEL_STATUSES = {
     **dict.fromkeys(
@@ -17,8 +19,7 @@ _PARCEL_STATUSES = {
     ),
     **dict.fromkeys(("DELIVERED", "PICKED_UP"), DeliveryStatus.DELIVERED.value),
     "FAILURE": DeliveryStatus.FAILED.value,
-    # No carrier reports on it, so Shopify will never learn whether it arrived.
-    **dict.fromkeys(("FULFILLED", "MARKED_AS_FULFILLED"), "untracked"),
+    **dict.fromkeys(_UNTRACKED, DeliveryStatus.IN_TRANSIT.value),
 }
 _NEVER_SENT = ("CANCELLED", "ERROR", "FAILURE")
 _AWAITS_SHIPPING = (
@@ -66,7 +67,7 @@ def _parcel(fulfillment: Record) -> Record:
             {"id": short_id(item["lineItem"]), "quantity": item["quantity"]}
             for item in fulfillment["fulfillmentLineItems"]
         ],
-        "promised_at": fulfillment["estimatedDeliveryAt"],
+        "promised_at": None if shown in _UNTRACKED else fulfillment["estimatedDeliveryAt"],
         "delivered_at": fulfillment["deliveredAt"],
     }
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from makegood.sandbox.process import Process, free_port, wait_until
+from support.conformance import conformance, not_ok
 from support.web import API_KEYS, KEYS, SECRET, serving
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -51,6 +52,15 @@ def test_the_examples_work_together(world):
         late = json.loads(curl.splitlines()[-1])
         assert ("120.00" in python, late["refund"]["amount"]) == (True, "30.00")
         wait_until(lambda: f"ticket-92: {late['reply']}" in receiver.output() and python in receiver.output())
+
+
+def test_the_example_order_service_passes_the_conformance_suite(tmp_path):
+    port = free_port()
+    command = [sys.executable, str(EXAMPLES / "order_service.py"), str(port)]
+    with Process(command, log=tmp_path / "shop.log"):
+        wait_until(lambda: listening(port), timeout=60)
+
+        assert not_ok(conformance("#1002", shop_url=f"http://127.0.0.1:{port}")) == {}
 
 
 def test_schemathesis_finds_no_fault_against_the_openapi_document(world):

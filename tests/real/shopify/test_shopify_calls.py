@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 
+from makegood.domain.errors import ConfigError
 from makegood.domain.orders import Claim
 from makegood.gateways.errors import ServiceError
 from makegood.gateways.shops.connected import ConnectedShop
@@ -188,3 +189,16 @@ def test_wrong_credentials_are_no_job_s_fault_and_are_not_quoted(access):
     error = failure(ConnectedShop(ShopAccess(**access | {"shop_token": "app-id:wrong-secret"})).check)
 
     assert (error.status, meaning(error), "wrong-secret" in repr(error)) == (401, {"fleet_wide"}, False)
+
+
+@pytest.mark.parametrize(
+    ("setting", "says"),
+    [
+        ({"shop_url": "http://store.invalid"}, "MAKEGOOD_SHOP_URL"),
+        ({"shop_url": "https://store.invalid/admin/api"}, "MAKEGOOD_SHOP_URL"),
+        ({"shop_token": None}, "MAKEGOOD_SHOP_TOKEN"),
+    ],
+)
+def test_a_setting_that_cannot_work_is_refused_before_any_call(access, setting, says):
+    with pytest.raises(ConfigError, match=says):
+        ConnectedShop(ShopAccess(**access | setting))

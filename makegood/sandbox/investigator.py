@@ -91,7 +91,8 @@ def _marked(message: str, order: Json, ids: list[str]) -> str:
     text = _MARK.sub(" ", message)
     marks = {str(order["id"]): " "}
     for item in order["items"]:
-        for label in filter(None, (item.get("name"), item["id"], item["id"].replace("-", " "))):
+        name = item.get("name") or ""
+        for label in filter(None, (name, name.partition(" (")[0], item["id"], item["id"].replace("-", " "))):
             marks.setdefault(label, chr(_FIRST_MARK + ids.index(item["id"])))
     for label in sorted(marks, key=len, reverse=True):
         whole_word = rf"(?<![a-z0-9]){re.escape(label)}(?:e?s)?(?![a-z0-9])"

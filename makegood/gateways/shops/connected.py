@@ -21,6 +21,7 @@ _SHIPPED = {
     "medusa": "makegood.gateways.shops.medusa:Medusa",
     "shopify": "makegood.gateways.shops.shopify:Shopify",
 }
+_WITHOUT_KEYS = {"medusa": "makegood.gateways.shops.medusa:MedusaWithoutKeys"}
 
 
 class ConnectedShop:
@@ -112,8 +113,9 @@ def _load(access: ShopAccess) -> Shop:
             f"MAKEGOOD_SHOP: must be {', '.join(_SHIPPED)}, or your own as package.module:Class"
         )
     token = access.shop_token and access.shop_token.get_secret_value()
+    shipped = _SHIPPED if access.shop_idempotent else _SHIPPED | _WITHOUT_KEYS
     shop = plugins.load(
-        "MAKEGOOD_SHOP", name, _SHIPPED, url=access.shop_url, token=token, timeout=access.shop_timeout_seconds
+        "MAKEGOOD_SHOP", name, shipped, url=access.shop_url, token=token, timeout=access.shop_timeout_seconds
     )
     if not isinstance(shop, Shop):
         needs = "order(), orders(), refund(), check(), key_lifetime_seconds and keeps_references"

@@ -1,0 +1,1 @@
+"""A real Medusa for the tests in tests/real/medusa."""

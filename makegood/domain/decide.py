@@ -135,7 +135,9 @@ def _summed(parts: list[Part], sheet: Worksheet) -> Decision:
             for text, amount in part.rows
         ),
     )
-    unpriced = sheet.order.faults or any(currency_doubts(sheet)) or any(part.unpriced for part in parts)
+    # Doubt about how the order was paid leaves its prices as they are.
+    unread = any(not fault.startswith("payment:") for fault in sheet.order.faults)
+    unpriced = unread or any(currency_doubts(sheet)) or any(part.unpriced for part in parts)
     return _without_sum(decision) if unpriced else decision
 
 

@@ -12,7 +12,7 @@ from makegood.gateways.payments.provider import Payments
 from makegood.gateways.shops.connected import ConnectedShop
 from makegood.sandbox.faults import Garbage, Status
 from makegood.settings.environment import WorkerSettings
-from support.orders import dinner
+from support.orders import dinner, missing
 from support.stripe import KEY, FaultyStripe, localstripe
 
 CARD = {"method": "card", "payment_intent": "pi_1"}
@@ -274,3 +274,17 @@ def test_of_two_intents_none_is_guessed_and_the_unread_one_is_a_fault(stripe):
 
     [fault] = look(payments=both).faults
     assert "pi_2 are not read" in fault
+
+
+@pytest.mark.parametrize("trouble", ["dispute", "destination"])
+def test_a_job_waits_for_a_person_whose_approval_pays(world, stripe, trouble):
+    world.configure(writer="template", provider="stripe")
+    world.shop.add(dinner(payment=CARD))
+    if trouble == "dispute":
+        stripe.add_dispute("pi_1", "needs_response")
+    else:
+        stripe.add_payment("pi_1", 27000, "thb", transfer_data=SELLER)
+
+    assert (world.run(missing()).status, stripe.paid()) == ("escalated", [])
+    world.review().approve()
+    assert (world.drive().outcome, stripe.paid()) == ("refunded", [12000])

@@ -14,7 +14,9 @@ import httpx2
 from pydantic import SecretStr
 
 from makegood.domain.escalations import Action, Escalation, MoneyMoved, Reason
-from makegood.domain.jobs import JobRequest, Status
+from makegood.domain.jobs import JobRequest
+from makegood.domain.progress import Progress
+from makegood.domain.states import Move
 from makegood.operations.review import assignments
 from makegood.operations.review.reviewers import Reviewers, new_password
 from makegood.operations.service import Service
@@ -23,7 +25,6 @@ from makegood.sandbox.process import Process, free_port, wait_until
 from makegood.sandbox.redis import LocalRedis
 from makegood.settings.environment import Settings
 from makegood.store.jobs.leases import Leases
-from makegood.store.jobs.progress import Progress
 from makegood.store.jobs.records import event
 
 REPEATS = 20
@@ -46,7 +47,7 @@ def fill(service: Service, size: int) -> None:
         )
         progress = Progress(locale=dice.choice(["en", "th", "zh-CN", "ru"]))
         lease = leases.acquire(request.id)
-        lease.release(Status.ESCALATED, progress, event("escalated"), escalation=entry)
+        lease.release(Move.ESCALATE, progress, event(Move.ESCALATE), escalation=entry)
         leases.forget(lease)
     for n in range(0, size, max(1, size // 100)):
         assignments.take(service, f"job-{n}", "support")

@@ -10,7 +10,7 @@ import structlog
 from makegood.domain.errors import StoreUnavailable
 from makegood.job.worker import Worker
 from makegood.store.fleet.workers import Limits
-from makegood.store.jobs.broker import Broker, Lane
+from makegood.store.jobs.broker import Lane
 from makegood.store.jobs.retention import Retention
 
 from .courier import Courier
@@ -27,7 +27,6 @@ class Keeper:
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
-        self._broker = Broker(worker.connection)
         self._announced = False
 
     def start(self) -> None:
@@ -67,8 +66,8 @@ class Keeper:
         if not self._announced:
             worker.jobs.announce_reasons(worker.config.policy.offered)
             self._announced = True
-        for lane, ids in zip(Lane, worker.leases.sweep(), strict=True):
-            self._broker.wake(ids, lane)
+        for lane, ids in zip(Lane, worker.sweeper.sweep(), strict=True):
+            worker.broker.wake(ids, lane)
 
     def _trim(self) -> None:
         period = timedelta(days=self._worker.settings.retention_days)

@@ -6,10 +6,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from makegood.domain.errors import StoreUnavailable
+from makegood.domain.progress import Progress
+from makegood.domain.states import Step
 from makegood.sandbox.faults import Delay, Fault, Garbage, LoseReply, Status
 from makegood.sandbox.model import ModelRequest
 from makegood.sandbox.transcript import task_of
-from makegood.store.jobs.progress import Progress, Step
 
 from .deployment import Deployment
 from .workload import TICKET

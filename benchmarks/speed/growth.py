@@ -85,7 +85,7 @@ class _Store:
         service, middle = self._service, self._size // 2
         return {
             "submit": lambda: submit.submit(service, submit.validate(service, job)),
-            "sweep": self._runtime.leases.sweep,
+            "sweep": self._runtime.sweeper.sweep,
             "one job's run": lambda: run_job(self._runtime, job["id"]),
             "list 100 jobs": lambda: listing.page(
                 service, submit.LOCAL_PRODUCER, listing.JobFilter(), middle, 100

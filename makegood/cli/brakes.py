@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from makegood.cli.options import By, connect, who
-from makegood.store.fleet.gates import Pause
+from makegood.store.fleet.gates import BUDGET, PAYMENTS, RETRY_AFTER, Pause
 
 Payouts = Annotated[bool, typer.Option("--payouts", help="Only payouts. Jobs that pay nothing go on.")]
 Everything = Annotated[bool, typer.Option("--all", help="Everything, which is the default.")]
@@ -20,10 +20,12 @@ def pause(payouts: Payouts = False, everything: Everything = False, by: By = Non
 
 
 def resume(payouts: Payouts = False, everything: Everything = False, by: By = None) -> None:
-    """Let paused jobs go on."""
-    chosen = [Pause.PAYOUTS] if payouts and not everything else list(Pause)
+    """Let paused jobs go on, and those that wait for a breaker or a service's Retry-After."""
     with connect() as service:
-        lifted = [service.gates.resume(one, who(by)) for one in chosen]
-        left = [gate.cause for gate in service.gates.shut()]
+        chosen = [gate.name for gate in service.gates.shut() if gate.name != BUDGET]
+        if payouts and not everything:
+            chosen = [name for name in chosen if name in (Pause.PAYOUTS, PAYMENTS, RETRY_AFTER)]
+        lifted = [service.gates.resume(name, who(by)) for name in chosen]
+        left = [gate.cause for gate in service.gates.shut() if gate.name not in chosen]
     done = "Resumed" if any(lifted) else "Nothing to resume"
     print(done + "".join(f". Jobs still wait: {cause}" for cause in left) + ".")

@@ -10,7 +10,8 @@ from makegood.cli import terminal
 from makegood.cli.options import AsJson, connect
 from makegood.domain.jobs import Status
 from makegood.operations.reports.overview import Overview, overview
-from makegood.store.fleet.gates import ShutGate
+from makegood.store.fleet.gates import BUDGET, ShutGate
+from makegood.store.fleet.workers import MIXED_FLEET
 
 _BARS = "·▁▂▃▄▅▆▇█"
 
@@ -28,11 +29,13 @@ def status(as_json: AsJson = False) -> None:
     ]
     rows = [
         ("Dry run", now.dry_run and terminal.plain("workers pay nothing and send no reply", "yellow")),
+        ("Mixed", now.mixed and terminal.plain(MIXED_FLEET, "yellow")),
         ("Jobs", ", ".join(f"{count} {status}" for status, count in now.jobs.items())),
         ("Escalations", _escalations(now)),
         ("Workers", _workers(now)),
         ("Paused", _held(now.pauses) or "no"),
         ("Breakers", _held(now.breakers, named=True) or "none tripped"),
+        ("Told to wait", now.told_to_wait and _held([now.told_to_wait])),
         ("Budget", now.budget and _held([now.budget])),
         ("Webhooks", f"{now.webhooks_pending} pending, {now.webhooks_given_up} given up"),
         ("Paid today", "\n".join(paid) or "nothing"),
@@ -52,17 +55,26 @@ def _escalations(now: Overview) -> str:
 
 
 def _workers(now: Overview) -> object:
-    lines = [f"{worker.name}, jobs in hand: {worker.jobs}" for worker in now.workers]
+    lines = [
+        f"{worker.name}, jobs in hand: {worker.jobs}{', dry runs only' * worker.dry_run}"
+        for worker in now.workers
+    ]
     return "\n".join(lines) or terminal.plain("none; start one with `makegood worker`", "yellow")
 
 
 def _held(gates: Iterable[ShutGate], *, named: bool = False) -> object:
     lines = [
         f"{f'{gate.name}: ' if named else ''}{gate.cause}, for {terminal.age(gate.since)}; "
-        f"{gate.jobs_waiting} waiting"
+        f"{gate.jobs_waiting} waiting{_end_of(gate)}"
         for gate in gates
     ]
     return lines and terminal.plain("\n".join(lines), "yellow")
+
+
+def _end_of(gate: ShutGate) -> str:
+    if gate.until is None or gate.name == BUDGET:
+        return ""
+    return f"; until {gate.until:%Y-%m-%d %H:%M:%S} UTC, or `makegood resume`"
 
 
 def _of(amount: Decimal, limit: Decimal | None) -> str:

@@ -32,7 +32,7 @@ class Entry(Frozen):
     # Known only for our own: the order's id as it was spelt, and what went back to each of its payments.
     order_id: str | None = None
     split: dict[str, Amount] = Field(default_factory=dict)
-    # None in a book of format 1.
+    # None if the shop did not say.
     currency: str | None = None
     noted_at: AwareDatetime
 
@@ -59,6 +59,9 @@ def reference_stem(job_id: str, order_id: str) -> str:
 
 
 class Book(Frozen):
+    """`key` is the order's id as it was first spelt. A stored book's `version` is above zero."""
+
+    key: str = ""
     version: int = 0
     entries: tuple[Entry, ...] = ()
 
@@ -134,6 +137,7 @@ class Book(Frozen):
                 reference=refund.reference,
                 refund_id=refund.id,
                 claims=refund.claims,
+                currency=refund.currency,
                 noted_at=now,
             )
             book = book._replacing(known, _updated(known, entry)) if known else book.adding(entry)
@@ -167,9 +171,11 @@ _DOUBTED = {
 
 def _updated(known: Entry, seen: Entry) -> Entry:
     return changed(
-        seen,
+        known,
+        amount=seen.amount,
+        refund_id=seen.refund_id,
+        currency=seen.currency or known.currency,
         status=_DOUBTED.get((known.status, seen.status), seen.status),
         reference=known.reference or seen.reference,
         claims=known.claims or seen.claims,
-        noted_at=known.noted_at,
     )

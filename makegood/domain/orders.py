@@ -305,6 +305,12 @@ class Order(_FromShop):
         """A guest's address serves as their id."""
         return self.customer_key in (customer_id, guest_key(customer_id))
 
+    def may_be_claimed_by(self, customer_id: str | None) -> bool:
+        """A job that names this order may name no customer, or a guest by the id that all guests have."""
+        if customer_id is None or self.belongs_to(customer_id):
+            return True
+        return self.customer_id is None and none_if_guest(customer_id) is None
+
     def is_called(self, name: str) -> bool:
         return any(same_order(own, name) for own in (self.id, self.number) if own)
 

@@ -8,7 +8,7 @@ from makegood.domain.cost import Prices, picodollars, usd
 from makegood.domain.errors import MakegoodError
 from makegood.gateways.errors import TIMED_OUT, ServiceError
 from makegood.gateways.models.claude import Answer, Model, Request
-from makegood.job.exits import HandBack
+from makegood.job.calls import HandBack
 from makegood.loop.backoff import backoff
 
 _TRIES = 5

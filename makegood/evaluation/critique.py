@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from makegood.domain.findings import Finding
 from makegood.gateways.models.claude import asking
-from makegood.job import metered
-from makegood.job.context import Run
+from makegood.job.context import Context
 from makegood.job.drafting.judge import read_findings
 from makegood.job.drafting.prompts import briefing, judge_request
 from makegood.loop.refining import Checker
@@ -17,10 +16,10 @@ _ASK = (
 )
 
 
-def self_critique(run: Run) -> Checker:
-    config, facts, settings = run.config, run.progress.facts, run.settings
+def self_critique(ctx: Context) -> Checker:
+    config, facts, settings = ctx.worker.config, ctx.job.progress.facts, ctx.worker.settings
     assert facts
-    case = briefing(facts, run.request.message) | {"wording": config.verifier.wording(facts)}
+    case = briefing(facts, ctx.job.request.message) | {"wording": config.verifier.wording(facts)}
     questions = config.rubric.questions
     ask = "\n".join([_ASK, *(f"- {name}: {question}" for name, question in questions.items())])
 
@@ -34,8 +33,8 @@ def self_critique(run: Run) -> Checker:
                 {"role": "user", "content": ask},
             ),
         )
-        reply = metered.ask(run, "critique", request)
-        run.stop_policy.enforce(Standing(fault=reply.fault))
+        reply = ctx.calls.ask_model("critique", request)
+        ctx.job.stop_policy.enforce(Standing(fault=reply.fault))
         if (findings := read_findings(reply, questions)) is None:
             raise Stopped(Stop(StopReason.MODEL_ERROR, "the writer's critique could not be read"))
         return findings

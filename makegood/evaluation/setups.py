@@ -8,7 +8,7 @@ from pathlib import Path
 from makegood.domain.errors import InvalidInput
 from makegood.evaluation.critique import self_critique
 from makegood.job import preflight
-from makegood.job.context import Run
+from makegood.job.context import Context
 from makegood.loop.refining import Checker
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
@@ -22,7 +22,7 @@ class Method:
 
     about: str
     settings: dict[str, object] = field(default_factory=dict)
-    checkers: Callable[[Run, list[Checker]], list[Checker]] = lambda run, usual: usual
+    checkers: Callable[[Context, list[Checker]], list[Checker]] = lambda ctx, usual: usual
     learns: bool = False
 
 
@@ -33,10 +33,10 @@ METHODS = {
     "one-shot": Method(
         "The first draft goes out unchecked.",
         _UNJUDGED | {"max_rounds": 1, "on_cap": "escalate"},
-        lambda run, usual: [Checker("none", lambda text: ())],
+        lambda ctx, usual: [Checker("none", lambda text: ())],
     ),
     "self-critique": Method(
-        "The writer alone reviews its drafts (Self-Refine).", _UNJUDGED, lambda run, _: [self_critique(run)]
+        "The writer alone reviews its drafts (Self-Refine).", _UNJUDGED, lambda ctx, _: [self_critique(ctx)]
     ),
     "checks": Method("Checks in code, and no judge.", _UNJUDGED),
     "judge": Method("Checks in code, then the judge.", _JUDGED),

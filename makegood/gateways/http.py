@@ -40,7 +40,8 @@ class Reply:
             status=self.status,
             final=final,
             unknown=not (final or turned_away),
-            fleet_wide=turned_away,
+            # A 429 may be about one order. The breaker trips if several jobs meet one.
+            fleet_wide=self.status == 401,
             retry_after=retry_after(self.headers),
             explanation=" ".join(self.content[:200].decode(errors="replace").split()),
         )

@@ -7,15 +7,13 @@ from makegood.domain.cost import Prices
 from makegood.gateways.errors import TIMED_OUT, ServiceError, Upstream
 from makegood.gateways.models.claude import Model, Request, asking
 from makegood.gateways.shops.connected import ConnectedShop
-from makegood.store.fleet.gates import Gates, Passage
+from makegood.store.fleet.gates import PAYMENTS, Gate, Gates, Passage, Shut
 from makegood.store.money.ledger import Ledger
 
 # One gate per route, since one can be down while the others answer.
 ORDERS = "shop-orders"
 DELIVERIES = "shop-deliveries"
 REFUND_LISTS = "provider-refunds"
-READS = (ORDERS, DELIVERIES, REFUND_LISTS)
-PAYMENTS = "payments"
 _MODEL = "model-"
 
 _FAILURES_BEFORE_A_PROBE = 3
@@ -25,12 +23,17 @@ def model_gate(model: str) -> str:
     return _MODEL + model
 
 
-def most_strikes(gate: str | None) -> int:
+def is_throttled(error: ServiceError) -> bool:
+    """The service told this call to wait. That may be about one order, such as a lock on it."""
+    return error.status == 429 and not error.fleet_wide
+
+
+def most_strikes(error: ServiceError) -> int:
     """How often one job's failures may count towards tripping the gate. After that, they are its own.
 
     A gate with no probe has only its jobs to tell it that an outage has come back.
     """
-    return 3 if gate in (PAYMENTS, REFUND_LISTS) else 1
+    return 3 if error.gate in (PAYMENTS, REFUND_LISTS) and not is_throttled(error) else 1
 
 
 class Breakers:
@@ -43,13 +46,19 @@ class Breakers:
         self._shop = shop
         self._model = model
 
+    def gate(self, name: str) -> Gate:
+        return self._gates.named(name)
+
+    def passage_after_probe(self, gate: str) -> Passage:
+        """Raises `Shut` if the probe fails. If none could be made, the job's own call is the trial."""
+        if not self._probe(gate):
+            return Passage.PROBE
+        self._gates.succeeded(gate, Passage.PROBE)
+        return Passage.OPEN
+
     @contextmanager
-    def through(self, gate: str, *, known_open: bool) -> Iterator[None]:
-        """Around a call to an outside service. Raises `Shut` instead of letting it be made."""
-        passage = Passage.OPEN if known_open else self._gates.admit(gate)
-        if passage is Passage.PROBE and self._probe(gate):
-            self._gates.succeeded(gate, passage)
-            passage = Passage.OPEN
+    def watching(self, gate: str, passage: Passage) -> Iterator[None]:
+        """Around a call that was let through the gate."""
         try:
             yield
         except ServiceError as error:
@@ -73,10 +82,14 @@ class Breakers:
         if suspect:
             self._probe(error.gate)
 
-    def count_refusal(self, error: ServiceError) -> None:
-        """Raise `Shut` if this is one of several jobs in a row to be refused."""
+    def refuses_all(self, error: ServiceError) -> bool:
+        """Whether this is one of several jobs in a row to be refused, which shuts the gate."""
         assert error.gate
-        self._failed(error.gate, error, trip=False, first=True)
+        try:
+            self._failed(error.gate, error, trip=False, first=True)
+        except Shut:
+            return True
+        return False
 
     def _failed(
         self, gate: str, error: ServiceError, *, trip: bool, first: bool = False, probed: bool = False

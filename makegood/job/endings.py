@@ -6,21 +6,24 @@ The lines go to logs and to Flower, so they hold no customer's or model's text.
 from enum import StrEnum
 
 from makegood.domain.base import changed
-from makegood.domain.escalations import MoneyMoved, Reason
-from makegood.domain.jobs import Preview, Status
+from makegood.domain.escalations import Escalation, MoneyMoved, Reason
+from makegood.domain.jobs import Preview
+from makegood.domain.progress import Held
+from makegood.domain.states import Move
 from makegood.gateways.errors import ServiceError, Upstream
-from makegood.job import escalation
-from makegood.job.breakers import most_strikes
-from makegood.job.context import Run
-from makegood.job.exits import Retry, Wait, explained
-from makegood.job.steps.pay import withdraw
+from makegood.job import escalation, moves
+from makegood.job.breakers import is_throttled, most_strikes
+from makegood.job.context import Context
+from makegood.job.transitions import Cancel, Ending, Escalate, Finish, Retry, Wait, Withdraw, explained
 from makegood.loop.backoff import backoff
 from makegood.store.fleet.gates import Pause, Shut
-from makegood.store.jobs.progress import Step
+from makegood.store.jobs.leases import Rest
 from makegood.store.jobs.records import event
 
 # A parked job is woken when its gate opens. This is only in case that never happens.
 _PARKED_SECONDS = 3600
+# A pending refund can take days, and a provider may ration reads. So waits grow longer than retries do.
+_WAIT_CEILING_IN_RETRY_CEILINGS = 12
 
 
 class End(StrEnum):
@@ -37,117 +40,145 @@ class End(StrEnum):
 Ended = tuple[End, str]
 
 
-def done(run: Run) -> Ended:
-    progress, facts = run.progress, run.progress.facts
-    assert facts
-    if run.dry_run:
-        preview = Preview(
-            outcome=facts.outcome, amount=facts.amount, currency=facts.currency, reply=progress.reply
+def end(ctx: Context, ending: Ending) -> Ended:
+    match ending:
+        case Finish():
+            return _finished(ctx, ending)
+        case Cancel():
+            return _cancelled(ctx)
+        case Escalate():
+            return _escalated(ctx, ending)
+        case Retry():
+            return _backed_off(ctx, ending)
+        case Wait():
+            return _waiting(ctx, ending)
+
+
+def handed_back(ctx: Context) -> Ended:
+    _release(ctx, Move.HAND_BACK, ctx.job.progress.step)
+    return End.HANDED_BACK, f"at {ctx.job.progress.step}"
+
+
+def failed(ctx: Context, error: ServiceError) -> Ended:
+    """A call has failed, by the job's own fault or the service's."""
+    job, progress = ctx.job, ctx.job.progress
+    first = not (progress.retries or error.on_trial) and progress.strikes < most_strikes(error)
+    # Stored now, since finding out whose fault it was may take a probe.
+    job.keep(strikes=progress.strikes + first)
+    job.lease.write("save")
+    try:
+        ctx.worker.breakers.blame(
+            error, first=first, last=progress.retries >= ctx.worker.settings.max_retries
         )
-        return _previewed(run, preview)
-    run.lease.release(Status.DONE, progress, event("done", facts.outcome))
-    refund = progress.refund
-    return End.DONE, f"{facts.outcome} {refund.amount:f} {refund.currency}" if refund else facts.outcome
+    except Shut as shut:
+        return parked(ctx, shut)
+    explanation = error.explanation + (f" (request {error.request_id})" if error.request_id else "")
+    if is_throttled(error):
+        seconds = _backoff(ctx, progress.waits + 1, error.retry_after)
+        return _waiting(ctx, Wait(str(error), seconds=seconds, explanation=explanation), told_to=True)
+    if not error.final:
+        return _backed_off(ctx, Retry(str(error), retry_after=error.retry_after, explanation=explanation))
+    reason = Reason.MODEL_ERROR if error.service is Upstream.MODEL else Reason.SHOP_ERROR
+    return _escalated(ctx, Escalate(reason, explained(f"the {error}", explanation)))
 
 
-def _previewed(run: Run, preview: Preview) -> Ended:
-    run.note(step=Step.DONE, preview=preview)
-    summary = f"dry_run {preview.outcome or preview.escalation}"
-    run.lease.release(Status.DONE, run.progress, event("done", summary))
+def parked(ctx: Context, shut: Shut) -> Ended:
+    if shut.gate not in list(Pause):
+        return _waiting(ctx, Wait(shut.cause, seconds=_PARKED_SECONDS), shut)
+    # A pause is somebody's choice, so no job grows old in it.
+    ctx.job.note(waiting_since=None)
+    _release(ctx, Move.WAIT, shut.cause, rest=Rest(shut.cause, _PARKED_SECONDS, shut))
+    return End.WAITING, shut.cause
+
+
+def _finished(ctx: Context, finish: Finish) -> Ended:
+    job, facts, refund = ctx.job, ctx.job.progress.facts, ctx.job.progress.refund
+    job.note(reply=finish.reply)
+    if job.dry_run and facts:
+        money = {"amount": facts.amount, "currency": facts.currency}
+        return _previewed(ctx, Preview(outcome=facts.outcome, reply=finish.reply, **money))
+    outcome = str(job.progress.outcome)
+    _release(ctx, Move.FINISH, outcome)
+    return End.DONE, f"{outcome} {refund.amount:f} {refund.currency}" if refund else outcome
+
+
+def _previewed(ctx: Context, preview: Preview) -> Ended:
+    job, summary = ctx.job, f"dry_run {preview.outcome or preview.escalation}"
+    job.note(preview=preview)
+    job.lease.release(Move.PREVIEW, job.progress.after(Move.PREVIEW), event(Move.FINISH, summary))
     return End.DONE, summary
 
 
-def cancelled(run: Run) -> Ended:
-    _withdraw_if_unsent(run)
-    summary = f"money_moved={run.progress.money_moved}"
-    run.lease.release(Status.CANCELLED, run.progress, event("cancelled", summary))
+def _cancelled(ctx: Context) -> Ended:
+    _withdraw_if_unsent(ctx)
+    summary = f"money_moved={ctx.job.progress.money_moved}"
+    _release(ctx, Move.CANCEL, summary)
     return End.CANCELLED, summary
 
 
-def escalated(run: Run, reason: Reason, detail: str) -> Ended:
-    run.note(held=None)
-    if run.progress.cancelling and run.progress.money_moved is MoneyMoved.NO:
-        return cancelled(run)
-    _withdraw_if_unsent(run)
+def _escalated(ctx: Context, to: Escalate) -> Ended:
+    job = ctx.job
+    # Stored with any withdrawal, so that a crash after it cannot lead to a new payment without a person.
+    job.note(held=Held(reason=to.reason, detail=to.detail))
+    if to.reason is Reason.REFUND_FAILED and job.progress.intent:
+        moves.withdraw(ctx, Withdraw(to.detail, new_key=True))
+    _withdraw_if_unsent(ctx)
+    job.note(held=None)
+    if job.progress.cancelling and job.progress.money_moved is MoneyMoved.NO:
+        return _cancelled(ctx)
     # The next reviewer decides on what they are shown, not on an earlier one's unfinished word.
-    if intent := run.progress.intent:
-        run.note(intent=changed(intent, written_off=False, paid_as=None))
+    if intent := job.progress.intent:
+        job.note(intent=changed(intent, written_off=False, paid_as=None))
     else:
-        run.note(approval=None)
-    entry = escalation.entry(run, reason, detail)
-    if run.dry_run:
-        return _previewed(
-            run, Preview(escalation=reason, detail=detail, amount=entry.amount, currency=entry.currency)
-        )
-    run.lease.release(Status.ESCALATED, run.progress, event("escalated", reason), escalation=entry)
-    return End.ESCALATED, f"{reason} money_moved={entry.money_moved}"
+        job.note(approval=None)
+    entry = escalation.entry(ctx, to.reason, to.detail)
+    if job.dry_run:
+        money = {"amount": entry.amount, "currency": entry.currency}
+        return _previewed(ctx, Preview(escalation=to.reason, detail=to.detail, **money))
+    _release(ctx, Move.ESCALATE, to.reason, entry=entry)
+    return End.ESCALATED, f"{to.reason} money_moved={entry.money_moved}"
 
 
-def _withdraw_if_unsent(run: Run) -> None:
+def _withdraw_if_unsent(ctx: Context) -> None:
     # Left in the book, it would hold up the order's other jobs, and a reviewer could not decline.
-    if run.progress.intent and not run.progress.intent.may_have_paid:
-        withdraw(run, "it was never sent", new_key=False)
+    if (intent := ctx.job.progress.intent) and not intent.may_have_paid:
+        moves.withdraw(ctx, Withdraw("it was never sent"))
 
 
-def handed_back(run: Run) -> Ended:
-    run.lease.release(Status.WAITING, run.progress, event("handed_back", run.progress.step))
-    return End.HANDED_BACK, f"at {run.progress.step}"
-
-
-def failed(run: Run, error: ServiceError) -> Ended:
-    progress = run.progress
-    first = not (progress.retries or error.on_trial) and progress.strikes < most_strikes(error.gate)
-    run.note(strikes=progress.strikes + first)
-    try:
-        run.worker.breakers.blame(error, first=first, last=progress.retries >= run.settings.max_retries)
-    except Shut as shut:
-        return parked(run, shut)
-    if not error.final:
-        return retried(run, Retry(str(error), not_before=error.retry_after, explanation=error.explanation))
-    reason = Reason.MODEL_ERROR if error.service is Upstream.MODEL else Reason.SHOP_ERROR
-    return escalated(run, reason, explained(f"the {error}", error.explanation))
-
-
-def retried(run: Run, retry: Retry) -> Ended:
-    attempt, most = run.progress.retries + 1, run.settings.max_retries
+def _backed_off(ctx: Context, retry: Retry) -> Ended:
+    attempt, most = ctx.job.progress.retries + 1, ctx.worker.settings.max_retries
     if attempt > most:
-        return escalated(
-            run, retry.then, explained(f"after {most} retries, {retry.cause}", retry.explanation)
-        )
-    delay = _backoff(run, attempt, retry.not_before)
-    run.note(retries=attempt)
+        detail = explained(f"after {most} retries, {retry.cause}", retry.explanation)
+        return _escalated(ctx, Escalate(retry.then, detail))
+    ctx.job.note(retries=attempt)
+    delay = _backoff(ctx, attempt, retry.retry_after)
     summary = f"{attempt}/{most} {retry.cause}, next try in {delay:.1f}s"
-    cause = f"retry {attempt}/{most}: {retry.cause}"
-    run.lease.release(Status.WAITING, run.progress, event("retry", summary), delay=delay, waiting_for=cause)
+    rest = Rest(f"retry {attempt}/{most}: {retry.cause}", delay, told_to=retry.retry_after > 0)
+    _release(ctx, Move.BACK_OFF, summary, rest=rest)
     return End.RETRY, summary
 
 
-def parked(run: Run, shut: Shut) -> Ended:
-    if shut.gate not in list(Pause):
-        return waiting(run, Wait(shut.cause, Reason.WAITED_TOO_LONG, _PARKED_SECONDS), shut)
-    # A pause is somebody's choice, so no job grows old in it.
-    run.note(waiting_since=None)
-    return _rest(run, shut.cause, _PARKED_SECONDS, shut)
-
-
-def waiting(run: Run, wait: Wait, shut: Shut | None = None) -> Ended:
-    now, most = run.lease.now(), run.settings.max_wait_seconds
-    since = run.progress.waiting_since or now
+def _waiting(ctx: Context, wait: Wait, shut: Shut | None = None, *, told_to: bool = False) -> Ended:
+    job, now, most = ctx.job, ctx.job.lease.now(), ctx.worker.settings.max_wait_seconds
+    since = job.progress.waiting_since or now
     if (left := most - (now - since).total_seconds()) <= 0:
-        return escalated(run, wait.then, f"after a wait of {most / 3600:.3g} hours, {wait.cause}")
+        detail = explained(f"after a wait of {most / 3600:.3g} hours, {wait.cause}", wait.explanation)
+        return _escalated(ctx, Escalate(wait.then, detail))
     # Either a call has just worked, or the tries that it took to notice an outage were not the job's fault.
-    run.note(retries=0, waits=run.progress.waits + 1, waiting_since=since)
-    delay = _backoff(run, run.progress.waits) if wait.seconds is None else wait.seconds
-    return _rest(run, wait.cause, min(left, delay), shut)
+    job.note(retries=0, waits=job.progress.waits + 1, waiting_since=since)
+    delay = wait.seconds or _backoff(ctx, job.progress.waits, ceilings=_WAIT_CEILING_IN_RETRY_CEILINGS)
+    _release(ctx, Move.WAIT, wait.cause, rest=Rest(wait.cause, min(left, delay), shut, told_to))
+    return End.WAITING, wait.cause
 
 
-def _rest(run: Run, cause: str, delay: float, shut: Shut | None) -> Ended:
-    run.lease.release(
-        Status.WAITING, run.progress, event("waiting", cause), delay=delay, waiting_for=cause, shut=shut
+def _release(
+    ctx: Context, move: Move, detail: str, *, entry: Escalation | None = None, rest: Rest | None = None
+) -> None:
+    ctx.job.lease.release(
+        move, ctx.job.progress.after(move), event(move, detail), escalation=entry, rest=rest
     )
-    return End.WAITING, cause
 
 
-def _backoff(run: Run, attempt: int, not_before: float = 0) -> float:
-    base, ceiling = run.settings.retry_base_seconds, run.settings.retry_ceiling_seconds
-    return backoff(attempt, base=base, ceiling=ceiling, retry_after=not_before)
+def _backoff(ctx: Context, attempt: int, retry_after: float = 0, ceilings: int = 1) -> float:
+    base, ceiling = ctx.worker.settings.retry_base_seconds, ctx.worker.settings.retry_ceiling_seconds
+    return backoff(attempt, base=base, ceiling=ceilings * ceiling, retry_after=retry_after)

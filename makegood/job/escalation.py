@@ -2,11 +2,12 @@
 
 from makegood.domain.escalations import Action, Escalation, MoneyMoved, Reason
 from makegood.domain.facts import Facts, Outcome
-from makegood.job.context import Run
+from makegood.domain.progress import Progress
+from makegood.domain.states import Step
+from makegood.job.context import Context
 from makegood.job.steps.screen import unread_topic
 from makegood.job.steps.write import checked_template
 from makegood.loop.refining import best_of
-from makegood.store.jobs.progress import Progress, Step
 
 # The policy has a sum in mind, which a reviewer pays or declines.
 _ABOUT_MONEY = {
@@ -15,39 +16,46 @@ _ABOUT_MONEY = {
     Reason.EXCEEDS_BALANCE,
     Reason.OVER_DAILY_LIMIT,
     Reason.REVIEW,
-    Reason.UNCLEAR_RECORD,
 }
 # Nothing is settled, so a reviewer may name a sum of their own.
-_OPEN_ENDED = {Reason.SENSITIVE, Reason.NEEDS_HUMAN, Reason.MAX_STEPS, Reason.REFUND_FAILED}
+_OPEN_ENDED = {
+    Reason.SENSITIVE,
+    Reason.NEEDS_HUMAN,
+    Reason.MAX_STEPS,
+    Reason.REFUND_FAILED,
+    Reason.UNCLEAR_RECORD,
+}
 
 
-def entry(run: Run, reason: Reason, detail: str) -> Escalation:
-    progress = run.progress
+def entry(ctx: Context, reason: Reason, detail: str) -> Escalation:
+    job, progress, verifier = ctx.job, ctx.job.progress, ctx.worker.config.verifier
     facts = progress.current_facts
     best = best_of(progress.drafts) if facts else None
-    template = checked_template(run.config.verifier, facts) if facts else None
+    template = checked_template(verifier, facts) if facts else None
     paid = progress.refund if progress.money_moved is MoneyMoved.YES else None
-    money = paid or progress.intent or (progress.decision if progress.step is Step.DECIDE else None)
+    # A dry run has no intent, and shows what it would have paid.
+    in_question = progress.step is Step.DECIDE or (job.dry_run and progress.outcome is Outcome.REFUNDED)
+    money = paid or progress.intent or (progress.decision if in_question else None)
     so_far = Facts(
-        order_id=progress.order and progress.order.id, locale=progress.locale, outcome=Outcome.ANSWERED
+        order_id=progress.order and progress.order.name, locale=progress.locale, outcome=Outcome.ANSWERED
     )
     moved = progress.money_moved
-    if run.request.refund_id and moved is MoneyMoved.NO and reason is not Reason.REFUND_FAILED:
+    if job.request.refund_id and moved is MoneyMoved.NO and reason is not Reason.REFUND_FAILED:
         moved = MoneyMoved.UNKNOWN
     return Escalation(
         money_moved=moved,
         reason=reason,
         detail=detail,
         # The model hands over illness that the word lists miss.
-        urgent=reason is Reason.NEEDS_HUMAN or unread_topic(run) is not None,
+        urgent=reason is Reason.NEEDS_HUMAN or unread_topic(ctx) is not None,
         amount=money.amount if money else None,
-        currency=progress.order and progress.order.currency,
+        currency=money.currency if money else progress.order and progress.order.currency,
         draft=best.text if best else template,
         findings=best.findings if best else (),
         template=template,
-        holding_message=checked_template(run.config.verifier, so_far, holding=True),
-        actions=allowed_actions(reason, progress, made_elsewhere=run.request.refund_id is not None),
-        at=run.lease.now(),
+        holding_message=checked_template(verifier, so_far, holding=True),
+        actions=allowed_actions(reason, progress, made_elsewhere=job.request.refund_id is not None),
+        at=job.lease.now(),
     )
 
 

@@ -11,22 +11,24 @@ from makegood.gateways.channels.webhooks import Receiver
 from makegood.gateways.models.claude import Model
 from makegood.gateways.payments.provider import Payments
 from makegood.gateways.shops.connected import ConnectedShop
-from makegood.job.breakers import READS, Breakers
+from makegood.job.breakers import Breakers
 from makegood.loop.refining import Checker
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 from makegood.store.fleet.gates import Gates
 from makegood.store.fleet.workers import Fleet
+from makegood.store.jobs.broker import Broker
 from makegood.store.jobs.job_store import JobStore
 from makegood.store.jobs.leases import Leases
 from makegood.store.jobs.outbox import Outbox
+from makegood.store.jobs.sweeper import Sweeper
 from makegood.store.money.books import Books
 from makegood.store.money.ledger import Ledger
 from makegood.store.redis.connection import Connection
 from makegood.store.review.lessons import Lessons
 
 if TYPE_CHECKING:
-    from makegood.job.context import Run
+    from makegood.job.context import Context
 
 # Long enough to outlast a restart of Redis, so that a reply that was paid for still gets saved.
 _REDIS_PATIENCE_SECONDS = 30
@@ -47,8 +49,9 @@ class Worker:
             worker=self.name,
             seconds=settings.lease_seconds,
             webhooks=settings.webhook_url is not None,
-            gates=READS,
         )
+        self.sweeper = Sweeper(self.connection, settings.lease_seconds)
+        self.broker = Broker(self.connection)
         self.jobs = JobStore(self.connection)
         self.fleet = Fleet(self.connection)
         self.lessons = Lessons(self.connection)
@@ -67,6 +70,6 @@ class Worker:
         gates = Gates(self.connection, settings.retry_base_seconds)
         self.breakers = Breakers(gates, self.ledger, self.config.prices, self.shop, self.model)
         # Given the checkers that the settings call for, it returns those that a draft must pass.
-        self.choose_checkers: Callable[[Run, list[Checker]], list[Checker]] = lambda run, usual: usual
+        self.choose_checkers: Callable[[Context, list[Checker]], list[Checker]] = lambda ctx, usual: usual
         # Set when the process is asked to stop.
         self.draining = threading.Event()

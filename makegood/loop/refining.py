@@ -3,29 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from makegood.domain.base import Frozen, changed, digest
+from makegood.domain.base import changed, digest
+from makegood.domain.drafts import Draft, Verdict
 from makegood.domain.findings import Finding
 from makegood.loop.stop import Standing, Stop, Stopped, StopPolicy, StopReason
-
-
-class Verdict(Frozen):
-    """A checker's answer. `binding` is a hash of the text and of all that the checker went by."""
-
-    checker: str
-    binding: str
-    findings: tuple[Finding, ...] = ()
-
-
-class Draft(Frozen):
-    """`defects` are faults that the maker itself saw, such as being cut off. They need no checker."""
-
-    text: str
-    defects: tuple[Finding, ...] = ()
-    verdicts: tuple[Verdict, ...] = ()
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        return self.defects + tuple(finding for verdict in self.verdicts for finding in verdict.findings)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,15 @@ class Stop:
     detail: str = ""
 
 
+def at_cost_cap(spent: Decimal, next_call: Decimal, cap: Decimal) -> Stop:
+    detail = f"${spent:f} is spent, the next call could cost ${next_call:f}, and the cap is ${cap:f}"
+    return Stop(StopReason.COST_CAP, detail)
+
+
+def at_token_cap(cap: int) -> Stop:
+    return Stop(StopReason.TOKEN_CAP, f"the next call could pass the cap of {cap} tokens")
+
+
 class Stopped(Exception):
     """Raised inside a model call, a maker or a checker. The loop ends with this stop."""
 
@@ -70,13 +79,9 @@ class StopPolicy:
         if now.circling is not None:
             return Stop(StopReason.NO_PROGRESS, now.circling)
         if self.cost_cap_usd is not None and now.spent_usd + now.next_call_usd > self.cost_cap_usd:
-            return Stop(
-                StopReason.COST_CAP,
-                f"${now.spent_usd:f} is spent, the next call could cost ${now.next_call_usd:f}, "
-                f"and the cap is ${self.cost_cap_usd:f}",
-            )
+            return at_cost_cap(now.spent_usd, now.next_call_usd, self.cost_cap_usd)
         if self.max_tokens is not None and now.tokens > self.max_tokens:
-            return Stop(StopReason.TOKEN_CAP, f"the next call could pass the cap of {self.max_tokens} tokens")
+            return at_token_cap(self.max_tokens)
         if self.max_seconds is not None and now.seconds >= self.max_seconds:
             return Stop(StopReason.TIME_LIMIT, f"still running after {self.max_seconds:g} seconds")
         return None

@@ -4,27 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from makegood.domain.base import Frozen, changed
+from makegood.domain.base import changed
+from makegood.domain.transcripts import Transcript
 from makegood.loop.replies import Block, Reply
 from makegood.loop.stop import Standing, StopPolicy
 
 T = TypeVar("T")
-
-
-class Conversation(Frozen):
-    """Only ever appended to: the API binds a replayed turn to all that came before it."""
-
-    model: str
-    system: str
-    tools: tuple[Block, ...]
-    messages: tuple[Block, ...]
-    turns: int = 0
-    replayed_tokens: int = 0
-    # Why a tool asked for a person. The loop stays stopped until someone clears it.
-    handover: str | None = None
-
-    def adding(self, role: str, content: object) -> "Conversation":
-        return changed(self, messages=(*self.messages, {"role": role, "content": content}))
 
 
 @dataclass(frozen=True)
@@ -41,13 +26,13 @@ class Handover(Exception):
 
 
 def run_tools(
-    conversation: Conversation,
+    conversation: Transcript,
     *,
-    ask: Callable[[Conversation], Reply],
+    ask: Callable[[Transcript], Reply],
     use_tool: Callable[[str, Any], str | Conclusion[T]],
     conclude: Callable[[str], T],
     policy: StopPolicy,
-    save: Callable[[Conversation], None],
+    save: Callable[[Transcript], None],
 ) -> T:
     """Run until a tool concludes, or the model ends its turn with a text for `conclude`. Raises `Stopped`.
 

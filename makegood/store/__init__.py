@@ -1,1 +1,49 @@
-"""Jobs, books and ledgers in Redis. `redis/lua/prelude.lua` lists every key."""
+"""Jobs, books and ledgers in Redis. Every change is one Lua script, kept beside the Python that runs it.
+
+Every key, under the deployment's prefix:
+
+  job:{id}            hash    the record: request, status, progress, lease, spending;
+                              with `erased_at` or `trimmed_at`, only what redaction.py keeps
+  events:{id}         list    the job's audit trail
+  ledger:{id}         hash    attempt -> one row per model call
+  jobs                zset    every job id, by order of acceptance
+  sequence            string  the last place given out in `jobs`
+  status:{status}     zset    job ids by: last wake-up (queued), end of lease (running),
+                              due time (waiting), or when they got there (the others)
+  producer:{name}     zset    a producer's job ids, by their place in `jobs`
+  order_jobs:{id}     set     the jobs about an order
+  customer_jobs:{id}  set     the jobs of a customer
+  batches             zset    batch names, by when they began
+  batch:{name}        hash    status -> how many of the batch's jobs are in it
+  batch_jobs:{name}   zset    a batch's job ids, by their place in `jobs`
+  delivery:{id}       hash    a webhook: its type, the job's record at that moment, and its attempts
+  outbox              zset    delivery ids, by due time
+  outbox_failed       zset    delivery ids, by when they were given up
+  fleet               hash    workers' limits, whether they send webhooks, whether the shop keeps references
+  workers             hash    worker -> when it was last seen, its jobs, and whether it makes dry runs
+  book:{order id}     hash    format, version, entries, and the differences that were escalated
+  spellings:{plain}   set     the ids of the books whose orders differ at most in case, `#` and zeros
+  customer:{id}       zset    references of a customer's refunds, by time
+  payouts:{day}       hash    currency -> minor units paid or being paid on that UTC day
+  spend:{day}         string  picodollars that the fleet spent or reserved on that UTC day
+  probe:{op}          string  marks a probe as settled, for a day
+  gate:{name}         hash    a breaker or a pause; shut while it has a `cause`
+  parked:{name}       zset    the waiting jobs that a gate holds, by how long;
+                              `parked:retry-after` has those that a service told to wait, by until when
+  gates               set     the gates that are shut or hold jobs
+  lessons             hash    id -> a lesson for the writer, on or withdrawn
+  queue:{r}:{l}:{m}   zset    escalated jobs by reason, language and whether money moved, with * for any;
+                              urgent ones first, then the oldest
+  queue_entries       hash    escalated job -> its summary
+  queue_languages     set     the languages that the human queue has held
+  assignments         zset    escalated jobs that a reviewer took, by when that expires
+  assignees           hash    escalated job -> the reviewer who took it
+  reviewers           hash    name -> argon2 hash of the password
+  session:{digest}    string  a reviewer's login; expires
+  notice:{digest}     string  a line for that session's next page; expires
+  logins:{digest}     string  failed logins of a name, an address or both; expires
+  audit               list    what was done to the deployment: pauses, resumes and erasures
+  trimmed:{status}    string  the time up to which retention has trimmed the jobs in that status
+  reasons             set     the reasons that workers' policies offer
+  backstop            string  the time until which the slow re-send of wake-ups rests
+"""

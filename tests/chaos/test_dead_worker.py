@@ -1,11 +1,11 @@
 from makegood.sandbox.process import wait_until
 from makegood.store.jobs.broker import Lane
-from makegood.store.jobs.leases import Leases
+from makegood.store.jobs.sweeper import Sweeper
 from support.orders import missing
 
 
 def test_a_wake_up_that_died_with_its_worker_is_sent_again_even_behind_a_backlog(world, monkeypatch):
-    monkeypatch.setattr(Leases, "LOST_AFTER_SECONDS", 0)
+    monkeypatch.setattr(Sweeper, "LOST_AFTER_SECONDS", 0)
     world.configure(lease_seconds=0.001)
     backlog = [f"waiting-{number}" for number in range(40)]
     for job_id in ("begun", "taken", *backlog):
@@ -16,7 +16,7 @@ def test_a_wake_up_that_died_with_its_worker_is_sent_again_even_behind_a_backlog
     assert world.sweep() == []
 
     leases.acquire("begun")
-    first = wait_until(lambda: leases.sweep()[Lane.ORPHANED])
+    first = wait_until(lambda: world.runtime.sweeper.sweep()[Lane.ORPHANED])
 
     assert {"begun", "taken"} <= set(first)
     assert (backlog[-1] in first, world.sweep()) == (False, [])

@@ -67,10 +67,8 @@ def reply_was_unsaved(passed):
     ("prepare", "paid"), [(stated, [120]), (own_words, [120]), (made_elsewhere, []), (approved, [120])]
 )
 def test_a_crash_at_any_boundary_changes_nothing_and_costs_only_an_unsaved_reply(
-    world, monkeypatch, prepare, paid
+    world, prepare, paid
 ):
-    # On a busy machine a read would go stale, and the job would take another way.
-    monkeypatch.setattr("makegood.job.context._FRESH_SECONDS", 600)
     world.configure(lease_seconds=0.001)
     boundaries, order_ids = Boundaries(world), (f"B-{number}" for number in count(100))
     with boundaries.crashing(lambda passed: False):

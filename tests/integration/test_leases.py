@@ -2,16 +2,21 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from makegood.domain.jobs import Status as JobStatus
+from makegood.domain.progress import Progress
+from makegood.domain.states import Move, Step
 from makegood.job.endings import End
 from makegood.job.runner import run_job
-from makegood.job.steps import sequence
 from makegood.sandbox.faults import Hold
 from makegood.sandbox.process import wait_until
-from makegood.store.jobs.leases import LeaseLost, Leases, NotAcquirable
-from makegood.store.jobs.progress import Progress, Step
+from makegood.store.jobs.leases import Change, LeaseLost, NotAcquirable
 from makegood.store.jobs.records import event
+from makegood.store.jobs.sweeper import Sweeper
+from makegood.store.money.ledger import Reservation
 from support.orders import missing, words
+
+
+def reservation(attempt, cost):
+    return Reservation(attempt=attempt, step="write", model="m", cost=cost, tokens=1, cap=9, token_cap=9)
 
 
 def test_a_job_has_one_holder_at_a_time(world):
@@ -36,9 +41,9 @@ def test_an_expired_lease_is_swept_and_its_holder_can_write_nothing(world):
     wait_until(world.sweep)
 
     for write in (
-        lambda: stale.write("save", Progress(step=Step.DONE)),
-        lambda: stale.release(JobStatus.DONE, None, event("done")),
-        lambda: world.runtime.ledger.reserve(stale, step="write", model="m", cost=1, tokens=1, cap=9),
+        lambda: stale.write("save", Change(Progress(step=Step.DONE))),
+        lambda: stale.release(Move.FINISH, None, event(Move.FINISH)),
+        lambda: world.runtime.ledger.reserve(stale, reservation("a", 1)),
     ):
         with pytest.raises(LeaseLost):
             write()
@@ -49,11 +54,9 @@ def test_a_write_that_is_repeated_after_a_lost_reply_counts_once(world):
     world.submit(missing())
     lease = world.runtime.leases.acquire("job")
     for _ in range(2):
-        assert (
-            lease.write("reserve", op="same", step="write", model="m", cost="7", tokens="1", cap="9") == "ok"
-        )
+        world.runtime.ledger.reserve(lease, reservation("same", 7))
 
-    assert (lease.spent, lease.tokens) == (7, 1)
+    assert (lease.spent, world.service.jobs.get("job").count("tokens")) == (7, 1)
 
 
 def test_the_heartbeat_renews_a_lease_until_its_job_is_past_its_deadline(world):
@@ -73,7 +76,7 @@ def test_the_heartbeat_renews_a_lease_until_its_job_is_past_its_deadline(world):
 
 
 def test_a_lost_wake_up_is_sent_again_only_once_the_broker_is_empty(world, monkeypatch):
-    monkeypatch.setattr(Leases, "LOST_AFTER_SECONDS", 0)
+    monkeypatch.setattr(Sweeper, "LOST_AFTER_SECONDS", 0)
     world.submit(missing())
     assert world.sweep() == []
 
@@ -83,7 +86,7 @@ def test_a_lost_wake_up_is_sent_again_only_once_the_broker_is_empty(world, monke
 
 
 def test_behind_a_backlog_the_backstop_sends_one_batch_and_rests(world, monkeypatch):
-    monkeypatch.setattr(Leases, "SWEEP_LIMIT", 1)
+    monkeypatch.setattr(Sweeper, "LIMIT", 1)
     with world.service.connection.commands() as redis:
         for job_id in ("a", "b"):
             world.submit(missing(job_id))
@@ -134,10 +137,10 @@ def test_a_stopping_worker_saves_the_reply_in_flight_and_hands_the_job_back(worl
 
 
 def test_a_fault_in_makegood_escalates_without_logging_the_customers_words(world, monkeypatch, capsys):
-    def broken(run):
-        raise RuntimeError(run.request.message)
+    def broken(ctx, read):
+        raise RuntimeError(ctx.job.request.message)
 
-    monkeypatch.setitem(sequence.STEPS, Step.INVESTIGATE, broken)
+    monkeypatch.setattr("makegood.job.runner.investigate", broken)
 
     entry = world.run(words("my private words")).escalation
     logged = "".join(capsys.readouterr())
@@ -150,9 +153,9 @@ def test_after_redis_was_away_live_workers_get_time_to_renew(world, monkeypatch)
     world.submit(missing())
     world.runtime.leases.acquire("job")
     world.sweep()
-    monkeypatch.setattr(Leases, "GAP_SECONDS", -1)
+    monkeypatch.setattr(Sweeper, "GAP_SECONDS", -1)
     with world.service.connection.commands() as redis:
         redis.zadd(world.service.connection.key("status", "running"), {"job": 1})
 
     assert (world.sweep(), world.get().status) == ([], "running")
-    assert world.new_runtime().leases.sweep()[0] == ["job"]
+    assert world.new_runtime().sweeper.sweep()[0] == ["job"]

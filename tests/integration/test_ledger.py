@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from decimal import Decimal
 
 import pytest
@@ -6,9 +7,11 @@ import pytest
 from makegood.domain.cost import Usage
 from makegood.job.endings import End
 from makegood.job.runner import run_job
+from makegood.loop.stop import Stopped
 from makegood.sandbox.faults import Garbage, Hold, LoseReply, Status
 from makegood.sandbox.model import Mistake, Reply
 from makegood.sandbox.process import wait_until
+from makegood.store.money.ledger import Reservation
 from support.orders import missing, words
 
 
@@ -95,15 +98,24 @@ def test_the_cap_holds_to_the_picodollar_at_its_largest(world):
     world.submit(missing())
     lease, ledger, cap = world.runtime.leases.acquire("job"), world.runtime.ledger, 10**15
 
-    def reserve(cost):
-        return ledger.reserve(lease, step="write", model="m", cost=cost, tokens=1, cap=cap)
+    def fits(attempt, cost):
+        call = Reservation(
+            attempt=attempt, step="write", model="m", cost=cost, tokens=1, cap=cap, token_cap=9
+        )
+        with suppress(Stopped):
+            return bool(ledger.reserve(lease, call))
+        return False
 
-    attempt = reserve(cap - 1)
-    assert (reserve(2), bool(reserve(1)), reserve(1)) == (None, True, None)
+    assert [fits(*call) for call in (("a", cap - 1), ("b", 2), ("c", 1), ("d", 1))] == [
+        True,
+        False,
+        True,
+        False,
+    ]
     for _ in range(2):
-        ledger.settle(lease, attempt, Usage(input=3), cap - 7)
-        lease.flush()
-    assert (lease.spent, lease.tokens) == (cap - 6, 4)
+        ledger.settle(lease, "a", Usage(input=3), cap - 7)
+        lease.write("save")
+    assert (lease.spent, world.service.jobs.get("job").count("tokens")) == (cap - 6, 4)
 
 
 @pytest.mark.parametrize(

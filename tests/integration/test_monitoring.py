@@ -54,7 +54,7 @@ def test_status_shows_every_figure_with_pauses_and_breakers_apart(troubled, make
         r"Escalations +1, the oldest for \d+ s",
         r"Workers +host:1, jobs in hand: 2",
         r"Paused +payouts are paused by operator, for \d+ s; 0 waiting",
-        r"Breakers +shop-orders: .*; 1 waiting *\nWebhooks",
+        r"Breakers +shop-orders: .*; 1 waiting; until .* UTC, .*\nWebhooks",
         r"Webhooks +2 pending, 0 given up",
         r"Paid today +120.00 of 1000 THB",
         r"Model today +0\.\d+ of 20 USD",

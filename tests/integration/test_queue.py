@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from makegood.domain.errors import ActionRefused
+from makegood.domain.states import Move
 from makegood.operations.intake.cancel import cancel
 from makegood.operations.review import assignments, cases, queue
 from makegood.operations.review.bulk import Bulk, perform_all
@@ -103,7 +104,9 @@ def test_a_case_taken_between_reading_and_writing_is_not_decided(world):
     costly(world)
     record = world.service.jobs.get("job")
     assignments.take(world.service, "job", "lead")
-    assert not world.service.jobs.intervene(record, "done", record.progress, {"type": "closed"}, "support")
+    assert not world.service.jobs.intervene(
+        record, Move.CLOSE, record.progress, by="support", as_reviewer=True
+    )
     assert world.get().status == "escalated"
 
 

@@ -88,8 +88,8 @@ def test_a_crash_while_reopening_pays_nothing_without_a_person(world, paid, monk
     world.shop.set_status("A-1002", paid.refund.id, "failed")
     with monkeypatch.context() as patch:
         patch.setattr(Lease, "release", Mock(side_effect=StoreUnavailable("down")))
-        with pytest.raises(StoreUnavailable):
-            differences(world)
+        differences(world)
+    assert world.get().status == "running"
 
     assert (world.drive().escalation.reason, len(world.sends())) == ("refund_failed", 1)
 

@@ -58,7 +58,7 @@ def test_delays_are_jittered_under_a_ceiling_that_doubles(world):
     assert max(delays) > 10
 
 
-@pytest.mark.parametrize("fault", [Status(500), Garbage(), Garbage(b'{"id": "A-1002"}')], ids=repr)
+@pytest.mark.parametrize("fault", [Status(500), Garbage()], ids=repr)
 def test_an_order_that_always_fails_uses_up_its_retries(world, fault):
     world.shop.fail("order", fault, times=None, order_id="A-1002")
 
@@ -86,7 +86,7 @@ def test_a_model_that_cannot_be_reached_costs_nothing(world):
 
 def test_an_intent_that_the_shop_never_took_is_freed_when_its_job_escalates(world):
     world.configure(max_wait_seconds=0.001)
-    world.shop.fail("refund", Status(429, {"retry-after-ms": "100"}))
+    world.shop.fail("refund", Status(429, {"retry-after-ms": "100"}), times=None)
 
     entry = world.run(missing()).escalation
     assert (entry.reason, entry.money_moved) == ("waited_too_long", "no")

@@ -17,7 +17,7 @@ from makegood.sandbox.faults import LoseReply, Status
 from makegood.sandbox.model import Mistake
 from makegood.sandbox.redis import LocalRedis
 from makegood.store.fleet.gates import Pause
-from makegood.store.jobs.records import FORMAT
+from makegood.store.formats import FORMAT
 from support import snapshots, stored
 from support.crashes import Boundaries, Crash
 from support.orders import PAD_THAI, dinner, goodwill, line, missing, words
@@ -92,7 +92,7 @@ def escalated(stage):
 
 def running(stage):
     world, order = stage.world, stage.order
-    stage.killed(missing("at-screen", order()), "after claim")
+    stage.killed(missing("at-screen", order()), "after acquire")
     unnamed = order()
     talk = words(
         f"The pad thai was missing. {unnamed}.", "mid-conversation", None, customer_id=f"c-{unnamed}"

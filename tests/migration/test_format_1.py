@@ -9,7 +9,7 @@ import pytest
 
 from makegood.operations.reports.overview import overview
 from makegood.store.fleet.gates import Pause
-from makegood.store.jobs.records import FORMAT
+from makegood.store.formats import FORMAT
 from support import snapshots, stored
 
 HERE = Path(__file__).parent

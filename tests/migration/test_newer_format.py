@@ -1,8 +1,6 @@
 """During an upgrade, or after one is rolled back, this release meets data that it must not touch."""
 
-import re
 from concurrent.futures import ThreadPoolExecutor
-from importlib.resources import files
 
 import pytest
 
@@ -15,8 +13,9 @@ from makegood.operations.intake.cancel import cancel
 from makegood.sandbox import faults
 from makegood.sandbox.process import wait_until
 from makegood.store.fleet.gates import Pause
-from makegood.store.jobs.leases import Leases
-from makegood.store.jobs.records import EPOCH, FORMAT
+from makegood.store.formats import FORMAT
+from makegood.store.jobs.records import EPOCH
+from makegood.store.jobs.sweeper import Sweeper
 from support import snapshots
 from support.orders import TOM_YUM, dinner, missing
 
@@ -29,17 +28,15 @@ def upgrade(world, *names):
             redis.hset(world.service.connection.key(name), mapping={"format": FORMAT + 1, **unreadable})
 
 
-def test_python_and_lua_agree_on_the_format_and_stamp_it_on_records_and_books(world):
-    prelude = (files("makegood.store") / "redis" / "lua" / "prelude.lua").read_text("utf-8")
+def test_records_and_books_are_stamped_with_the_format(world):
     world.run(missing())
     keys = snapshots.dump(world)
 
-    assert re.findall(r"^local FORMAT = (\d+)$", prelude, re.MULTILINE) == [str(FORMAT)]
     assert keys["job:job"]["hash"]["format"] == keys["book:A-1002"]["hash"]["format"] == str(FORMAT)
 
 
 def test_nobody_touches_a_newer_job_whatever_its_status(world, monkeypatch):
-    monkeypatch.setattr(Leases, "LOST_AFTER_SECONDS", 0)
+    monkeypatch.setattr(Sweeper, "LOST_AFTER_SECONDS", 0)
     world.configure(lease_seconds=0.001)
     jobs = {name: missing(name, f"O-{name}") for name in (*Status, "parked", "dry")}
     for name in jobs.keys() - {"escalated"}:
@@ -80,7 +77,7 @@ def test_nobody_touches_a_newer_job_whatever_its_status(world, monkeypatch):
 
 
 def test_newer_jobs_do_not_keep_the_sweeper_from_the_others(world, monkeypatch):
-    monkeypatch.setattr(Leases, "SWEEP_LIMIT", 1)
+    monkeypatch.setattr(Sweeper, "LIMIT", 1)
     world.configure(lease_seconds=0.001)
     for job_id in ("a", "b", "job"):
         world.submit(missing(job_id))

@@ -121,7 +121,7 @@ class World:
         return Review(self.service, job_id, "reviewer")
 
     def sweep(self):
-        return [job_id for lane in self.runtime.leases.sweep() for job_id in lane]
+        return [job_id for lane in self.runtime.sweeper.sweep() for job_id in lane]
 
     def once(self, job_id="job"):
         """One run of the job, as soon as it is due."""

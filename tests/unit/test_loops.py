@@ -7,10 +7,11 @@ from pathlib import Path
 import anthropic
 import pytest
 
+from makegood.domain.drafts import Draft
 from makegood.domain.findings import Finding
 from makegood.gateways.errors import retry_after
 from makegood.loop.backoff import backoff
-from makegood.loop.refining import Checker, Draft, refine
+from makegood.loop.refining import Checker, refine
 from makegood.loop.stop import Standing, Stop, Stopped, StopPolicy, StopReason
 from makegood.sandbox.model import StandInModel, says
 

@@ -5,8 +5,7 @@ from pydantic import BaseModel, StrictBool, TypeAdapter, ValidationError
 from makegood.domain.base import digest
 from makegood.domain.facts import Facts
 from makegood.domain.findings import Finding
-from makegood.job import metered
-from makegood.job.context import Run
+from makegood.job.context import Context
 from makegood.job.drafting.prompts import briefing, judge_request
 from makegood.loop.refining import Checker
 from makegood.loop.replies import Reply
@@ -24,15 +23,15 @@ class _Answer(BaseModel):
 _ANSWERS = TypeAdapter(dict[str, _Answer])
 
 
-def judge(run: Run, facts: Facts) -> Checker:
-    config, model = run.config, run.settings.judge_model
-    case = briefing(facts, run.request.message)
+def judge(ctx: Context, facts: Facts) -> Checker:
+    config, model = ctx.worker.config, ctx.worker.settings.judge_model
+    case = briefing(facts, ctx.job.request.message)
 
     def check(text: str) -> list[Finding]:
-        request = judge_request(config, model, case | {"draft": text}, run.settings.max_output_tokens)
+        request = judge_request(config, model, case | {"draft": text}, ctx.worker.settings.max_output_tokens)
         for _ in range(_TRIES):
-            reply = metered.ask(run, "judge", request)
-            run.stop_policy.enforce(Standing(fault=reply.fault))
+            reply = ctx.calls.ask_model("judge", request)
+            ctx.job.stop_policy.enforce(Standing(fault=reply.fault))
             if (findings := read_findings(reply, config.rubric.questions)) is not None:
                 return findings
         raise Stopped(

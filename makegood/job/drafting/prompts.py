@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from makegood.domain.facts import Facts
 from makegood.domain.policy import ItemsRule, Policy
+from makegood.domain.transcripts import Transcript
 from makegood.gateways.models.claude import Request, asking, output_schema
 from makegood.loop.replies import Block
-from makegood.loop.tools import Conversation
 from makegood.settings.config import Config
 
 Briefing = dict[str, object]
@@ -31,13 +31,13 @@ def briefing(facts: Facts, customer_message: str | None) -> Briefing:
     return {"facts": shown, **({"customer_message": customer_message} if customer_message else {})}
 
 
-def opening(config: Config, model: str, case: Briefing) -> Conversation:
-    return Conversation(
+def opening(config: Config, model: str, case: Briefing) -> Transcript:
+    return Transcript(
         model=model, system=config.prompts.investigator, tools=_tools(config.policy), messages=asking(case)
     )
 
 
-def investigator_request(conversation: Conversation, max_tokens: int | None) -> Request:
+def investigator_request(conversation: Transcript, max_tokens: int | None) -> Request:
     return Request(
         model=conversation.model,
         system=conversation.system,

@@ -1,11 +1,11 @@
 """The writer: a model drafts the message, knowing why each earlier draft was refused."""
 
+from makegood.domain.drafts import Draft
 from makegood.domain.facts import Facts
 from makegood.domain.findings import Finding
-from makegood.job import metered
-from makegood.job.context import Run
+from makegood.job.context import Context
 from makegood.job.drafting.prompts import briefing, writer_request
-from makegood.loop.refining import Draft, Drafts
+from makegood.loop.refining import Drafts
 from makegood.loop.replies import Reply
 from makegood.loop.stop import Standing
 
@@ -13,21 +13,22 @@ from makegood.loop.stop import Standing
 _SHORTEST_ECHO = 40
 
 
-def draft(run: Run, facts: Facts, earlier: Drafts) -> Draft:
-    case = briefing(facts, run.request.message) | {"wording": run.config.verifier.wording(facts)}
-    if run.glance.any_lessons and (lessons := run.worker.lessons.applicable(facts.locale, facts.reasons)):
+def draft(ctx: Context, facts: Facts, earlier: Drafts) -> Draft:
+    job, worker = ctx.job, ctx.worker
+    case = briefing(facts, job.request.message) | {"wording": worker.config.verifier.wording(facts)}
+    if lessons := worker.lessons.applicable(facts.locale, facts.reasons):
         case["lessons"] = [lesson.text for lesson in lessons]
-        run.note(lessons=tuple(dict.fromkeys((*run.progress.lessons, *(lesson.id for lesson in lessons)))))
-    if run.progress.guidance:
-        case["reviewer_note"] = run.progress.guidance
+        job.note(lessons=tuple(dict.fromkeys((*job.progress.lessons, *(lesson.id for lesson in lessons)))))
+    if job.progress.guidance:
+        case["reviewer_note"] = job.progress.guidance
     if earlier:
         case["earlier_drafts"] = [
             {"text": refused.text, "findings": [finding.message for finding in refused.findings]}
             for refused in earlier
         ]
-    request = writer_request(run.config, run.settings.model, case, run.settings.max_output_tokens)
-    reply = metered.ask(run, "write", request)
-    run.stop_policy.enforce(Standing(fault=reply.fault))
+    request = writer_request(worker.config, worker.settings.model, case, worker.settings.max_output_tokens)
+    reply = ctx.calls.ask_model("write", request)
+    job.stop_policy.enforce(Standing(fault=reply.fault))
     return Draft(text=reply.text, defects=_defects(reply, earlier))
 
 

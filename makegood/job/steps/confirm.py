@@ -1,107 +1,99 @@
-"""Confirm: read the order again, and fix the facts that the message may state."""
+"""Confirm: hold the outcome against a read of the order, and fix the facts that the message may state."""
 
 from makegood.domain.base import changed
-from makegood.domain.book import Book
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Facts, Outcome
 from makegood.domain.jobs import Refund
-from makegood.domain.money import exact, show
-from makegood.domain.orders import Order, ShopRefund
+from makegood.domain.money import show
+from makegood.domain.progress import Held, OrderSeen, Progress
+from makegood.domain.states import Move
 from makegood.domain.statuses import RefundStatus
-from makegood.job.context import Run
-from makegood.job.exits import Escalate, Retry, Wait
+from makegood.job.context import Context
+from makegood.job.orders import Read
 from makegood.job.steps.facts import gather
-from makegood.job.steps.pay import give_up_as_failed
-from makegood.store.jobs.progress import Step
-from makegood.store.jobs.records import event
+from makegood.job.transitions import Advance, Escalate, Retry, Transition, Wait, explained
 
 
-def confirm(run: Run) -> None:
-    progress = run.progress
-    if progress.outcome in (None, Outcome.REFUNDED) and (progress.intent or run.request.refund_id):
-        _confirm_refund(run)
-    elif progress.order is None:
-        _fix(run, gather(run, None))
-    else:
-        order, _ = run.look()
-        if not run.book_has_changed():
-            _confirm_order(run, order)
+def confirm(ctx: Context, read: Read | None) -> Transition:
+    progress = ctx.job.progress
+    if progress.outcome in (None, Outcome.REFUNDED) and (progress.intent or ctx.job.request.refund_id):
+        return _confirm_refund(ctx, read or ctx.orders.read())
+    if progress.order is None:
+        return _confirmed(progress, gather(ctx, None))
+    decided_by_policy = progress.outcome in (None, Outcome.DECLINED, Outcome.ALREADY_REFUNDED)
+    if read is None and decided_by_policy and not progress.ending:
+        # The read that the decision rested on is gone. Drafts are kept, if the facts turn out the same.
+        return Advance(Move.DECIDE_AGAIN, changed(progress, outcome=None, refund=None))
+    read = read or ctx.orders.read()
+    ctx.orders.require_current(read)
+    return _confirm_no_refund(ctx, read, OrderSeen.of(read.order, read.book))
 
 
-def _confirm_refund(run: Run) -> None:
-    order, book = run.look()
-    shown = _succeeded(run, order, book)
-    intent, told = run.progress.intent, run.progress.refund
-    refund = Refund(
-        id=shown.id, amount=exact(shown.amount, order.currency), currency=order.currency, status=shown.status
-    )
-    run.note(outcome=Outcome.REFUNDED, refund=refund)
-    if not intent:
-        run.note(claims=shown.claims or run.request.claims)
-
-    expected = told or intent
-    if expected and expected.amount != refund.amount:
-        run.note(decision=None, ending=None)
-        _fix(run, gather(run, order))
-        paid, meant = show(refund.amount, order.currency), show(expected.amount, order.currency)
-        raise Escalate(Reason.UNVERIFIED, f"the shop shows {paid} refunded, where {meant} was expected")
-    _fix(run, gather(run, order))
-
-
-def _succeeded(run: Run, order: Order, book: Book) -> ShopRefund:
-    """The job's refund, once the order itself shows it as paid."""
-    intent = run.progress.intent
-    refund_id = intent.refund_id if intent else run.request.refund_id
-    shown = order.refund(refund_id, intent.reference if intent else None)
-    run.note(intent=intent and changed(intent, shown=shown is not None))
+def _confirm_refund(ctx: Context, read: Read) -> Transition:
+    """A 200 is not confirmation: the order itself must show the refund as paid."""
+    job, intent = ctx.job, ctx.job.progress.intent
+    refund_id = intent.refund_id if intent else job.request.refund_id
+    shown = read.order.refund(refund_id, intent.reference if intent else None)
+    job.note(intent=intent and changed(intent, shown=shown is not None))
     if shown is None:
-        raise Retry(f"the order does not show refund {refund_id}", then=Reason.UNVERIFIED)
+        return Retry(f"the order does not show refund {refund_id}", Reason.UNVERIFIED)
     if intent and shown.reference == intent.reference:
-        run.worker.books.note_reference_kept()
-    if shown.status is RefundStatus.SUCCEEDED and book.has_succeeded(shown.id):
-        return shown
+        ctx.worker.fleet.note_reference_kept()
 
-    run.note(outcome=None, refund=None, facts=None, ending=None)
-    if shown.status is not RefundStatus.FAILED:
-        raise Wait(f"refund {shown.id} is pending", then=Reason.UNVERIFIED)
-    why = f"refund {shown.id} failed"
-    if intent:
-        give_up_as_failed(run, why)
-    raise Escalate(Reason.REFUND_FAILED, why)
+    if not (shown.status is RefundStatus.SUCCEEDED and read.book.has_succeeded(shown.id)):
+        job.progress = job.progress.undecided()
+        if shown.status is RefundStatus.FAILED:
+            return Escalate(Reason.REFUND_FAILED, explained(f"refund {shown.id} failed", shown.status_reason))
+        if shown.status is RefundStatus.UNKNOWN:
+            detail = (
+                f"refund {shown.id} has the status {shown.status_word!r}; map it in the policy, then retry"
+            )
+            return Escalate(Reason.UNVERIFIED, detail)
+        return Wait(f"refund {shown.id} is pending", Reason.UNVERIFIED, explanation=shown.status_reason)
 
-
-def _confirm_order(run: Run, order: Order) -> None:
-    """For a job that moved no money."""
-    progress = run.progress
-    assert progress.order
-    ending, delivery_was = progress.ending, progress.facts and progress.facts.delivery_status
-    delivery = run.delivery(order) if ending and delivery_was else None
-    if ending and (ending.seal != progress.order.seal or (delivery and delivery.status != delivery_was)):
-        run.note(step=Step.SCREEN, ending=None, outcome=None, refund=None, facts=None, approval=None)
-        raise Escalate(Reason.ORDER_CHANGED, "the order or its refunds changed, so the message was not sent")
-
-    if progress.outcome is Outcome.ALREADY_REFUNDED:
-        assert progress.decision
-        earlier = [refund for refund in progress.order.refunds if refund.id in progress.decision.settled_by]
-        # Of several, any one amount would mislead.
-        run.note(refund=earlier[0] if len(earlier) == 1 else None)
-    elif progress.outcome is Outcome.ANSWERED and not progress.ending:
-        shown = {refund.id for refund in order.refunds}
-        run.note(
-            refund=next((refund for refund in reversed(progress.order.refunds) if refund.id in shown), None)
+    currency = shown.currency or read.order.currency
+    refund = Refund(id=shown.id, amount=shown.amount, currency=currency, status=shown.status)
+    expected = job.progress.refund or intent
+    job.note(outcome=Outcome.REFUNDED, refund=refund)
+    if not intent:
+        job.note(claims=shown.claims or job.request.claims)
+    if expected and (expected.amount, expected.currency) != (refund.amount, currency):
+        paid, meant = show(refund.amount, currency), show(expected.amount, expected.currency)
+        held = Held(
+            reason=Reason.UNVERIFIED, detail=f"the shop shows {paid} refunded, where {meant} was expected"
         )
-    _fix(run, gather(run, order))
+        job.note(decision=None, ending=None, held=held)
+    return _confirmed(job.progress, gather(ctx, read))
 
 
-def _fix(run: Run, facts: Facts) -> None:
-    progress = run.progress
-    if progress.ending and progress.facts:
-        # A reviewer's text was checked against these.
-        facts = progress.facts
-    if facts == progress.facts:
-        run.note(step=Step.WRITE)
-        return
+def _confirm_no_refund(ctx: Context, read: Read, seen: OrderSeen) -> Transition:
+    """For a job that moved no money."""
+    job, progress = ctx.job, ctx.job.progress
+    if progress.ending and (progress.ending.seal != seen.seal or _delivery_has_changed(progress, read)):
+        detail = "the order or its refunds changed, so the message was not sent"
+        held = Held(reason=Reason.ORDER_CHANGED, detail=detail)
+        return Advance(Move.START_OVER, changed(progress.undecided(), approval=None, held=held))
+
+    if progress.outcome is Outcome.ALREADY_REFUNDED and progress.decision:
+        earlier = [refund for refund in seen.refunds if refund.id in progress.decision.settled_by]
+        # Of several, any one amount would mislead.
+        job.note(refund=earlier[0] if len(earlier) == 1 else None)
+    elif progress.outcome is Outcome.ANSWERED and not progress.ending:
+        known = {refund.id for refund in read.order.refunds if refund.status is not RefundStatus.UNKNOWN}
+        job.note(refund=next((refund for refund in reversed(seen.refunds) if refund.id in known), None))
+    return _confirmed(job.progress, gather(ctx, read))
+
+
+def _delivery_has_changed(progress: Progress, read: Read) -> bool:
+    was = progress.facts and progress.facts.delivery_status
+    return bool(was and (delivery := read.delivery()) and delivery.status != was)
+
+
+def _confirmed(progress: Progress, facts: Facts) -> Advance:
+    # A reviewer's text was checked against the facts that the job has.
+    if progress.facts and (progress.ending or facts == progress.facts):
+        return Advance(Move.CONFIRM, progress)
     refund = progress.refund
     what = f"{facts.outcome}, {refund.id} {refund.amount:f} {refund.currency}" if refund else facts.outcome
     allowance = changed(progress.allowance, rounds=0)
-    run.save(event("confirmed", what), step=Step.WRITE, facts=facts, drafts=(), allowance=allowance)
+    return Advance(Move.CONFIRM, changed(progress, facts=facts, drafts=(), allowance=allowance), what)

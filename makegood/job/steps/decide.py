@@ -1,4 +1,4 @@
-"""Decide: apply the policy to the order as it is now, and save the intent to pay."""
+"""Decide: apply the policy to the order as it is now."""
 
 from datetime import timedelta
 
@@ -9,12 +9,13 @@ from makegood.domain.decisions import Decision, Ruling, Situation
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.money import exact
-from makegood.domain.orders import Order
-from makegood.job.context import Run
-from makegood.job.exits import Escalate, Wait
-from makegood.store.jobs.progress import Intent, Step
-from makegood.store.jobs.records import event
-from makegood.store.money.books import CUSTOMER_DAYS, Objection
+from makegood.domain.progress import Intent
+from makegood.domain.states import Move
+from makegood.job.context import Context
+from makegood.job.orders import Read
+from makegood.job.state import JobState
+from makegood.job.transitions import Advance, Escalate, Intend, Transition, Wait
+from makegood.store.money.books import CUSTOMER_DAYS, Limit
 
 _OUTCOMES = {
     Ruling.PAY: Outcome.REFUNDED,
@@ -25,111 +26,107 @@ _OUTCOMES = {
 _LIMIT_RECHECK = timedelta(hours=1)
 
 
-def decide(run: Run) -> None:
-    order, book = run.look()
-    if paid := own_refund(run, order, book):
-        run.note(claims=run.progress.claims or paid.claims or ())
-        _adopt(run, paid, _decision(run, order, book.without(paid)))
-        return
-    if not (run.progress.claims or run.progress.approval):
+def decide(ctx: Context, read: Read) -> Transition:
+    job = ctx.job
+    if paid := own_refund(job, read):
+        return _adopt(ctx, read, paid)
+    if not (job.progress.claims or job.progress.approval):
         # A reviewer's own sum has lapsed, and no claim was ever worked out.
-        run.note(step=Step.INVESTIGATE)
-        return
+        return Advance(Move.NEED_CLAIMS, job.progress, read=read)
 
-    decision = _decision(run, order, book)
-    # Saving an intent makes the same check, in the same step.
-    if decision.ruling is not Ruling.PAY and run.book_has_changed():
-        return
+    decision = decision_on(ctx, read, read.book)
+    sampled = job.is_sampled("payouts") and not job.progress.approval
+    if decision.ruling is Ruling.PAY and not (job.dry_run or sampled):
+        job.note(decision=decision)
+        return Intend(_intent(job, decision, read), read)
+
+    # Saving an intent makes this check too, in the same script.
+    ctx.orders.require_current(read)
     if decision.ruling is Ruling.WAIT:
-        raise Wait(decision.detail, then=Reason.WAITED_TOO_LONG)
-    run.note(decision=decision)
+        return Wait(decision.detail)
+    job.note(decision=decision)
     if decision.reason:
-        raise Escalate(decision.reason, decision.detail)
-    if decision.ruling is Ruling.PAY and not run.dry_run:
-        if run.is_sampled("payouts") and not run.progress.approval:
-            raise Escalate(Reason.REVIEW, "the policy would pay this; it waits for a person's approval")
-        _intend(run, decision, order, book)
-    else:
-        run.save(event("decided", decision.ruling), step=Step.CONFIRM, outcome=_OUTCOMES[decision.ruling])
+        return Escalate(decision.reason, decision.detail)
+    if decision.ruling is Ruling.PAY and sampled:
+        return Escalate(Reason.REVIEW, "the policy would pay this; it waits for a person's approval")
+    return Advance(
+        Move.PAY_NOTHING, changed(job.progress, outcome=_OUTCOMES[decision.ruling]), decision.ruling, read
+    )
 
 
-def own_refund(run: Run, order: Order, book: Book) -> Entry | None:
+def at_limit(ctx: Context, limit: Limit, intent: Intent) -> Escalate | Wait:
+    """What becomes of a job whose intent one of the limits has refused."""
+    if limit is Limit.CUSTOMER:
+        most = ctx.worker.config.policy.max_refunds_per_customer
+        detail = f"the customer has had {most} or more refunds in {CUSTOMER_DAYS} days"
+        if decision := ctx.job.progress.decision:
+            held = changed(decision, ruling=Ruling.ESCALATE, reason=Reason.NEEDS_APPROVAL, detail=detail)
+            ctx.job.note(decision=held)
+        return Escalate(Reason.NEEDS_APPROVAL, detail)
+    now = intent.saved_at
+    tomorrow = now.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
+    seconds = min(tomorrow - now, _LIMIT_RECHECK).total_seconds()
+    return Wait(f"today's payout limit for {intent.currency} is used up", Reason.OVER_DAILY_LIMIT, seconds)
+
+
+def own_refund(job: JobState, read: Read) -> Entry | None:
     """A refund on the order that carries one of this job's references, and has not failed."""
-    own = () if run.dry_run else book.made_by(reference_stem(run.request.id, order.id))
+    own = () if job.dry_run else read.book.made_by(reference_stem(job.request.id, read.order.id))
     return next((entry for entry in own if entry.status is not EntryStatus.FAILED), None)
 
 
-def _decision(run: Run, order: Order, book: Book) -> Decision:
-    case = Situation(
-        order=order,
-        delivery=run.delivery(order),
+def decision_on(ctx: Context, read: Read, book: Book) -> Decision:
+    job = ctx.job
+    situation = Situation(
+        order=read.order,
+        delivery=read.delivery(),
         book=book,
-        claims=run.progress.claims,
-        inferred=run.progress.inferred,
-        stated_amount=run.request.amount,
-        stated_currency=run.request.currency,
-        approval=run.progress.approval,
-        accepted_at=run.lease.record.accepted_at,
-        now=run.lease.now(),
+        claims=job.progress.claims,
+        inferred=job.progress.inferred,
+        stated_amount=job.request.amount,
+        stated_currency=job.request.currency,
+        approval=job.progress.approval,
+        accepted_at=job.lease.record.accepted_at,
+        now=job.lease.now(),
     )
-    return policy.decide(case, run.config.policy)
+    return policy.decide(situation, ctx.worker.config.policy)
 
 
-def _adopt(run: Run, entry: Entry, decision: Decision) -> None:
+def _adopt(ctx: Context, read: Read, entry: Entry) -> Advance:
     """The order already carries this job's reference, though the job has no record of paying."""
+    job = ctx.job
+    job.note(claims=job.progress.claims or entry.claims or ())
+    decision = decision_on(ctx, read, read.book.without(entry))
     intent = Intent(
         reference=entry.name,
-        amount=exact(entry.amount, decision.currency),
-        currency=decision.currency,
-        claims=entry.claims or run.progress.claims,
+        amount=entry.amount,
+        currency=entry.currency or read.order.currency,
+        claims=entry.claims or job.progress.claims,
+        split=entry.split,
         saved_at=entry.noted_at,
         first_sent_at=entry.noted_at,
         refund_id=entry.refund_id,
     )
-    explains_it = decision.amount == entry.amount
-    run.save(
-        event("adopted", entry.refund_id),
-        step=Step.PAY,
-        intent=intent,
-        decision=decision if explains_it else None,
+    progress = changed(
+        job.progress, intent=intent, decision=decision if decision.amount == entry.amount else None
     )
+    return Advance(Move.ADOPT, progress, entry.refund_id or entry.name, read)
 
 
-def _intend(run: Run, decision: Decision, order: Order, book: Book) -> None:
+def _intent(job: JobState, decision: Decision, read: Read) -> Intent:
+    order, book = read.order, read.book
     assert decision.amount
-    stem, now = reference_stem(run.request.id, order.id), run.lease.now()
-    endings = [entry.name.removeprefix(stem) for entry in book.made_by(stem)]
-    generation = max([run.progress.generation, *(int(end) + 1 for end in endings if end.isdecimal())])
-    intent = Intent(
-        reference=f"{stem}{generation}",
+    stem = reference_stem(job.request.id, order.id)
+    used = [entry.name.removeprefix(stem) for entry in book.made_by(stem)]
+    job.note(generation=max([job.progress.generation, *(int(end) + 1 for end in used if end.isdecimal())]))
+    return Intent(
+        reference=f"{stem}{job.progress.generation}",
         amount=exact(decision.amount, order.currency),
         currency=order.currency,
         claims=decision.claims,
-        saved_at=now,
-        order_status=order.status,
+        split=decision.split,
+        saved_at=job.lease.now(),
+        # A guest who left no address is a customer of this order alone.
+        counted_for=order.customer_key or f"guest-of-{book.key}",
         saw=tuple(entry.name for entry in book.live),
     )
-    progress = run.next(step=Step.PAY, intent=intent, generation=generation)
-    match run.worker.books.intend(run.lease, progress, order, book, run.config.policy):
-        case Book() as booked:
-            run.progress = progress
-            run.recount(booked)
-        case Objection.STALE:
-            # Another job wrote to the book first. The step runs again, on what it wrote.
-            run.recount()
-        case Objection.CUSTOMER_LIMIT:
-            limit = run.config.policy.max_refunds_per_customer
-            detail = f"the customer has had {limit} or more refunds in {CUSTOMER_DAYS} days"
-            run.note(
-                decision=changed(
-                    decision, ruling=Ruling.ESCALATE, reason=Reason.NEEDS_APPROVAL, detail=detail
-                )
-            )
-            raise Escalate(Reason.NEEDS_APPROVAL, detail)
-        case Objection.DAILY_LIMIT:
-            tomorrow = now.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
-            raise Wait(
-                f"today's payout limit for {order.currency} is used up",
-                then=Reason.OVER_DAILY_LIMIT,
-                seconds=min(tomorrow - now, _LIMIT_RECHECK).total_seconds(),
-            )

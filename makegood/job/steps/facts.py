@@ -4,21 +4,23 @@ from typing import Any
 
 from makegood.domain.claims import claimed_units
 from makegood.domain.facts import Facts, NamedItem, Outcome
-from makegood.domain.orders import Order
-from makegood.job.context import Run
+from makegood.domain.statuses import DeliveryStatus
+from makegood.job.context import Context
+from makegood.job.orders import Read
 
 
-def gather(run: Run, order: Order | None) -> Facts:
-    progress = run.progress
+def gather(ctx: Context, read: Read | None) -> Facts:
+    progress = ctx.job.progress
     facts: dict[str, Any] = {
         "locale": progress.locale,
         "outcome": progress.outcome,
         "question": progress.question,
     }
-    if order is None:
+    if read is None:
         return Facts(**facts)
 
-    facts["order_id"] = order.id
+    order = read.order
+    facts["order_id"] = order.name
     decision = progress.decision
     paying = progress.intent or (decision if progress.outcome is Outcome.REFUNDED else None)
     claims = paying.claims if paying else progress.claims
@@ -32,13 +34,14 @@ def gather(run: Run, order: Order | None) -> Facts:
 
     # A dry run has no refund, and speaks of the one that it would make.
     if money := progress.refund or paying:
-        facts |= {"amount": money.amount, "currency": order.currency, "payment_method": order.payment.method}
+        facts |= {"amount": money.amount, "currency": money.currency, "payment_method": order.payment.method}
         if progress.refund:
             facts["refund_status"] = progress.refund.status.value
         if facts.get("refund_status") != "pending":
-            facts["arrives_in_days"] = run.config.policy.arrival(order.payment.method)
+            facts["arrives_in_days"] = ctx.worker.config.policy.arrival(order.payment.method)
 
     if progress.outcome in (Outcome.ANSWERED, Outcome.DECLINED):
-        delivery = run.delivery(order)
-        facts |= {"order_status": order.status, "delivery_status": delivery and delivery.status.value}
+        facts["order_status"] = order.status
+        if (delivery := read.delivery()) and delivery.status is not DeliveryStatus.UNKNOWN:
+            facts["delivery_status"] = delivery.status.value
     return Facts(**facts)

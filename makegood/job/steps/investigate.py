@@ -2,70 +2,70 @@
 
 import re
 
+from makegood.domain.base import changed
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Outcome, Question
-from makegood.job import metered
-from makegood.job.context import Run
+from makegood.domain.states import Move
+from makegood.domain.transcripts import Transcript
+from makegood.job.context import Context
 from makegood.job.drafting.prompts import investigator_request, opening
-from makegood.job.exits import Escalate
+from makegood.job.orders import Read
 from makegood.job.steps.toolbox import Found, Toolbox
+from makegood.job.transitions import Advance, Escalate, Transition
 from makegood.loop.replies import Reply
-from makegood.loop.tools import Conversation, ToolError, run_tools
-from makegood.store.jobs.progress import Step
-from makegood.store.jobs.records import event
+from makegood.loop.tools import ToolError, run_tools
 
 _NEEDS_INFO = re.compile(rf"NEEDS_INFO\W*({'|'.join(Question)})?", re.IGNORECASE)
 _REMINDER = "Nothing was done, and the customer cannot see this. Call a tool, or reply ANSWER or NEEDS_INFO."
 
 
-def investigate(run: Run) -> None:
-    if run.worker.model is None:
-        raise Escalate(
+def investigate(ctx: Context, read: Read | None) -> Transition:
+    job, settings = ctx.job, ctx.worker.settings
+    if ctx.worker.model is None:
+        return Escalate(
             Reason.NEEDS_HUMAN, "the job states no reason, and the template writer cannot work one out"
         )
-    toolbox = Toolbox(run)
+    toolbox = Toolbox(ctx, read)
 
-    def ask(conversation: Conversation) -> Reply:
-        request = investigator_request(conversation, run.settings.max_output_tokens)
-        return metered.ask(run, "investigate", request)
+    def ask(transcript: Transcript) -> Reply:
+        toolbox.read = None
+        return ctx.calls.ask_model(
+            "investigate", investigator_request(transcript, settings.max_output_tokens)
+        )
 
     found = run_tools(
-        run.progress.conversation or _opening(run, toolbox),
+        job.progress.conversation or _opening(ctx, toolbox),
         ask=ask,
         use_tool=toolbox.use,
-        conclude=lambda text: _question_in(text, run.progress.conversation),
-        policy=run.stop_policy,
-        save=lambda conversation: run.save(conversation=conversation),
+        conclude=lambda text: _question_in(text, job.progress.conversation),
+        policy=job.stop_policy,
+        save=lambda transcript: job.keep(conversation=transcript),
     )
 
+    # The transcript is kept only to be replayed, and is larger than all the rest of the job.
     if isinstance(found, tuple):
         order_id, claims = found
-        if order_id != run.order_id:
-            # A later call in the same turn read another of the customer's orders.
-            toolbox.use("getOrder", {"order_id": order_id})
-        reasons = ", ".join(claim.reason for claim in claims)
-        _conclude(run, reasons, step=Step.DECIDE, claims=claims, inferred=True)
-        return
-    question = found if run.order_id else Question.ORDER
+        # A later call in the same turn may have read another of the customer's orders.
+        read = toolbox.order(order_id)
+        progress = changed(job.progress, conversation=None, claims=claims, inferred=True)
+        return Advance(Move.INVESTIGATED, progress, ", ".join(claim.reason for claim in claims), read)
+    question = found if job.progress.order or job.request.order_id else Question.ORDER
     outcome = Outcome.NEEDS_INFO if question else Outcome.ANSWERED
-    _conclude(run, outcome, step=Step.CONFIRM, outcome=outcome, question=question)
+    progress = changed(job.progress, conversation=None, outcome=outcome, question=question)
+    return Advance(Move.ANSWER, progress, outcome)
 
 
-def _conclude(run: Run, conclusion: str, **changes: object) -> None:
-    # The conversation is kept only to be replayed, and is larger than all the rest of the job.
-    run.save(event("investigated", conclusion), conversation=None, **changes)
-
-
-def _opening(run: Run, toolbox: Toolbox) -> Conversation:
-    case: dict[str, object] = {"customer_message": run.request.message}
-    if run.request.order_id:
-        case |= toolbox.describe(run.look()[0])
-    if run.progress.cleared:
+def _opening(ctx: Context, toolbox: Toolbox) -> Transcript:
+    request = ctx.job.request
+    case: dict[str, object] = {"customer_message": request.message}
+    if request.order_id:
+        case |= toolbox.describe(request.order_id)
+    if ctx.job.progress.cleared:
         case["cleared_by_a_person"] = True
-    return opening(run.config, run.settings.model, case)
+    return opening(ctx.worker.config, ctx.worker.settings.model, case)
 
 
-def _question_in(text: str, conversation: Conversation | None) -> Found:
+def _question_in(text: str, conversation: Transcript | None) -> Found:
     """The text itself is never sent: a model can say "refunded" when nothing was."""
     if asked := _NEEDS_INFO.search(text):
         return Question((asked[1] or Question.PROBLEM).lower())

@@ -1,183 +1,154 @@
 """Pay: send the saved intent, unless the order shows that it has been paid or must not be."""
 
-from functools import partial
-from typing import NoReturn
+from contextlib import suppress
 
 from makegood.domain.base import changed
-from makegood.domain.book import Book
+from makegood.domain.decisions import Decision, Ruling
 from makegood.domain.escalations import Reason
 from makegood.domain.orders import Order
-from makegood.domain.overlap import may_overlap
+from makegood.domain.progress import Intent, NeedsPerson
+from makegood.domain.states import Move, Remark
 from makegood.domain.statuses import RefundStatus
 from makegood.gateways.errors import ServiceError
-from makegood.job.breakers import PAYMENTS
-from makegood.job.context import Run
-from makegood.job.exits import Escalate, Retry, explained
+from makegood.job.context import Context
+from makegood.job.orders import Read
+from makegood.job.steps.decide import decision_on
+from makegood.job.transitions import Accept, Advance, Escalate, Retry, Transition, Withdraw, explained
 from makegood.store.fleet.gates import Shut
-from makegood.store.jobs.progress import Held, Intent, Step
 from makegood.store.jobs.records import event
 from makegood.store.money.books import BookChanged
 
-
-def pay(run: Run) -> None:
-    saved = run.progress.intent
-    assert saved
-    if saved.written_off and not _is_shown(run, saved):
-        withdraw(run, "a reviewer confirmed that it was not paid", new_key=True)
-        return
-    order, book = run.look()
-    intent = changed(saved, written_off=False, paid_as=None)
-    entry = book.by_reference(intent.reference)
-
-    if saved.paid_as:
-        _accept(run, intent, order, book, saved.paid_as)
-    elif refund_id := (entry and entry.refund_id) or intent.refund_id:
-        run.save(
-            event("refund_found", refund_id), step=Step.CONFIRM, intent=changed(intent, refund_id=refund_id)
-        )
-    elif run.progress.cancelling:
-        raise Retry("the job is cancelled, and the order does not show its refund", then=Reason.UNVERIFIED)
-    elif _still_owed(run, intent, order, book):
-        _send(run, intent, order, book)
-    elif intent.may_have_paid:
-        detail = "an earlier try may have paid, and other refunds have since appeared on the order"
-        raise Escalate(Reason.UNVERIFIED, f"{detail}, so it was not sent again")
-    else:
-        withdraw(run, "the order changed before it was sent", new_key=False)
+_MAY_HAVE_PAID = "an earlier try may have paid"
 
 
-def _is_shown(run: Run, intent: Intent) -> bool:
+def pay(ctx: Context, intent: Intent, read: Read | None) -> Transition:
+    if intent.written_off and not _is_shown(ctx, intent):
+        return Withdraw("a reviewer confirmed that it was not paid", new_key=True)
+    read = read or ctx.orders.read()
+    vouched_for, intent = intent.paid_as, changed(intent, written_off=False, paid_as=None)
+    if vouched_for:
+        return Accept(changed(intent, refund_id=vouched_for), read)
+    if found := _found(ctx, intent, read):
+        return found
+    if ctx.job.progress.cancelling:
+        return Retry("the job is cancelled, and the order does not show its refund", Reason.UNVERIFIED)
+
+    # Whatever has happened since the intent was saved, the policy is asked again.
+    entries = (e for e in read.book.live if e.reference == intent.reference or e.name == intent.twin)
+    decision = decision_on(ctx, read, read.book.without(*entries))
+    if intent.may_have_paid:
+        return _why_not_again(ctx, intent, decision) or _send(ctx, intent, read)
+    # A new day has a new limit to count it against.
+    if decision != ctx.job.progress.decision or intent.saved_at.date() != ctx.job.lease.now().date():
+        return Withdraw("it had not been sent, and is decided again")
+    return _send(ctx, intent, read)
+
+
+def _is_shown(ctx: Context, intent: Intent) -> bool:
     try:
-        return run.look()[0].refund(intent.refund_id, intent.reference) is not None
-    except Escalate:
+        return ctx.orders.read().order.refund(intent.refund_id, intent.reference) is not None
+    except NeedsPerson:
         # The order itself is gone.
         return False
 
 
-def withdraw(run: Run, why: str, *, new_key: bool) -> None:
-    """Give up an intent that surely paid nothing, and go back to decide."""
-    order, intent = run.progress.order, run.progress.intent
-    assert order
-    assert intent
-    progress = run.next(
-        step=Step.DECIDE,
-        intent=None,
-        generation=run.progress.generation + new_key,
-        outcome=None,
-        refund=None,
-        facts=None,
-        ending=None,
-    )
-    run.worker.books.withdraw(run.lease, progress, order, intent, why)
-    run.progress = progress
-    run.recount()
+def _found(ctx: Context, intent: Intent, read: Read) -> Advance | None:
+    entry = read.book.by_reference(intent.reference)
+    if not (refund_id := (entry and entry.refund_id) or intent.refund_id):
+        return None
+    progress = changed(ctx.job.progress, intent=changed(intent, refund_id=refund_id))
+    return Advance(Move.REFUND_FOUND, progress, refund_id, read)
 
 
-def give_up_as_failed(run: Run, why: str, explanation: str = "") -> NoReturn:
-    held = Held(reason=Reason.REFUND_FAILED, detail=explained(why, explanation))
-    run.note(held=held)
-    withdraw(run, why, new_key=True)
-    raise Escalate(held.reason, held.detail)
+def _why_not_again(ctx: Context, intent: Intent, decision: Decision) -> Transition | None:
+    """An intent that may have been sent is frozen. It goes out again as it was, or not at all."""
+    if not ctx.worker.payments.key_lifetime_seconds:
+        # The first try may still be on its way, so the order is read a few more times.
+        cause = f"{_MAY_HAVE_PAID}, and the shop does not honour keys, so it was not sent again"
+        return Retry(cause, Reason.UNVERIFIED)
+    _require_live_key(ctx, intent)
+    owed = decision.amount if decision.ruling is Ruling.PAY and decision.currency == intent.currency else None
+    if owed is None or owed < intent.amount:
+        detail = (
+            f"{_MAY_HAVE_PAID}, and the order or its refunds have changed since, so it was not sent again"
+        )
+        return Escalate(Reason.UNVERIFIED, detail)
+    return None
 
 
-def _still_owed(run: Run, intent: Intent, order: Order, book: Book) -> bool:
-    """Whether what has happened to the order since the intent was saved leaves room for it."""
-    others = [e for e in book.live if e.reference != intent.reference and e.name != intent.twin]
-    newcomers = [entry for entry in others if entry.name not in intent.saw]
-    if not intent.may_have_paid and (
-        order.status != intent.order_status or (newcomers and run.progress.approval)
-    ):
-        return False
-    fits = sum(entry.amount for entry in others) + intent.amount <= order.total_paid
-    return fits and not any(may_overlap(e.claims, intent.claims, order, run.config.policy) for e in newcomers)
+def _require_live_key(ctx: Context, intent: Intent) -> None:
+    lifetime = ctx.worker.payments.key_lifetime_seconds
+    in_flight = min(ctx.worker.settings.shop_timeout_seconds, lifetime / 10)
+    age = (ctx.job.lease.now() - (intent.first_sent_at or intent.saved_at)).total_seconds()
+    if lifetime and age > lifetime - in_flight:
+        detail = f"{_MAY_HAVE_PAID}, and its key may have been forgotten, so it was not sent again"
+        raise NeedsPerson(Reason.UNVERIFIED, detail)
 
 
-def _look_for_twin(run: Run, intent: Intent, before: Order) -> None:
-    """A shop that drops references shows our refund as a stranger's. Sending the same key will name it.
-
-    Only one that appeared during the send is taken for ours. Any later one may be staff refunding by hand.
-    """
-    if run.worker.payments.separate or run.worker.books.shop_keeps_references():
-        return
+def _send(ctx: Context, intent: Intent, read: Read) -> Transition:
     try:
-        order, _ = run.look()
-    except (ServiceError, Shut):
-        return
-    if not any(refund.reference for refund in order.refunds):
-        new = [r.id for r in order.refunds if r.amount == intent.amount and before.refund(r.id) is None]
-        run.note(intent=changed(intent, twin=intent.twin or next(iter(new), None)))
-
-
-def _send(run: Run, intent: Intent, order: Order, book: Book) -> None:
-    _require_live_key(run, intent)
-    now = run.lease.now()
-    sending = changed(intent, first_sent_at=intent.first_sent_at or now)
-    # Written first, so that whoever takes over after a crash knows that it may have paid.
-    note = partial(run.worker.books.note_sending, run.lease, run.next(intent=sending), order, book)
-    try:
-        with run.spending(PAYMENTS, note):
-            run.note(intent=sending)
-            run.look_away()
-            _require_live_key(run, sending)
-            refund = run.worker.payments.refund(
-                order, key=intent.reference, amount=intent.amount, claims=intent.claims, split={}
+        with ctx.calls.sending(intent, read.book) as sent:
+            # Recording the send can take long, if Redis is away or this process is frozen.
+            _require_live_key(ctx, sent)
+            refund = ctx.worker.payments.refund(
+                read.order, key=sent.reference, amount=sent.amount, claims=sent.claims, split=sent.split
             )
-    except BookChanged:
-        # The step runs again, on what the book holds now.
-        run.recount()
-        return
     except ServiceError as error:
-        if not error.unknown:
-            run.note(intent=intent)
-        elif error.status is None:
-            _look_for_twin(run, sending, order)
-        if not error.final:
-            raise
-        if intent.may_have_paid or error.unknown:
-            detail = f"an earlier try may have paid, and now the {error}: {error.explanation}"
-            raise Escalate(Reason.UNVERIFIED, detail) from None
-        if error.status == 403:
-            _wait_if_all_are_refused(run, error)
-        give_up_as_failed(run, f"the {error}", error.explanation)
+        _keep_request_id(ctx, error.request_id)
+        return _after_failure(ctx, intent, read.order, error)
+    _keep_request_id(ctx, refund.request_id)
     if refund.status is RefundStatus.FAILED:
-        give_up_as_failed(run, f"refund {refund.id} failed")
-    _accept(run, sending, order, book, refund.id)
+        return Escalate(Reason.REFUND_FAILED, explained(f"refund {refund.id} failed", refund.status_reason))
+    return Accept(changed(sent, refund_id=refund.id), read)
 
 
-def _wait_if_all_are_refused(run: Run, error: ServiceError) -> None:
-    """A 403 for one job after another is about our token, and is no reason to escalate them all."""
-    try:
-        run.worker.breakers.count_refusal(error)
-    except Shut:
-        withdraw(run, f"the {error}", new_key=True)
-        raise
+def _keep_request_id(ctx: Context, request_id: str | None) -> None:
+    if request_id:
+        ctx.job.keep(event(Remark.PROVIDER_REQUEST, request_id))
 
 
-def _require_live_key(run: Run, intent: Intent) -> None:
-    lifetime = run.worker.payments.key_lifetime_seconds
-    in_flight = min(run.settings.shop_timeout_seconds, lifetime / 10)
-    if (
-        intent.first_sent_at
-        and (run.lease.now() - intent.first_sent_at).total_seconds() > lifetime - in_flight
-    ):
-        detail = "an earlier try may have paid, and its key may have been forgotten, so it was not sent again"
-        raise Escalate(Reason.UNVERIFIED, detail)
+def _after_failure(ctx: Context, before: Intent, order_before: Order, error: ServiceError) -> Transition:
+    """`before` is the intent as it was before this send. Raises the error if the send may be tried again."""
+    job, sent = ctx.job, ctx.job.progress.intent
+    assert sent
+    if error.unknown:
+        if error.status is None and not _keeps_references(ctx) and (read := _read_if_possible(ctx)):
+            # Sending the same key again will name it. Any that comes later may be staff refunding by hand.
+            job.note(intent=changed(sent, twin=sent.twin or _lookalike(sent, order_before, read.order)))
+    elif error.status is None and not error.final:
+        # It never reached the shop.
+        job.note(intent=before)
+    elif read := _read_if_possible(ctx):
+        # Some shops pay, and then answer with a refusal.
+        if found := _found(ctx, sent, read):
+            return found
+        if _keeps_references(ctx) or not _lookalike(sent, order_before, read.order):
+            job.note(intent=before)
+
+    if not error.final:
+        raise error
+    refusal = explained(f"the {error}", error.explanation)
+    if job.progress.intent and job.progress.intent.may_have_paid:
+        return Escalate(Reason.UNVERIFIED, f"this or an earlier try may have paid, though {refusal}")
+    if error.status == 403 and ctx.worker.breakers.refuses_all(error):
+        # That is about our token, and no reason to escalate every job. The next try meets the shut gate.
+        return Withdraw(refusal, new_key=True)
+    return Escalate(Reason.REFUND_FAILED, refusal)
 
 
-def _accept(run: Run, intent: Intent, order: Order, last_seen: Book, refund_id: str) -> None:
-    def name_it(book: Book) -> Book:
-        known = book.by_refund_id(refund_id)
-        if (
-            known
-            and known.name != intent.reference
-            and (known.name in intent.saw or not known.made_elsewhere)
-        ):
-            raise Escalate(Reason.UNVERIFIED, f"{refund_id} was named as this job's refund, but is another")
-        return book.naming(intent.reference, refund_id)
+def _read_if_possible(ctx: Context) -> Read | None:
+    with suppress(ServiceError, Shut, NeedsPerson, BookChanged):
+        return ctx.orders.read()
+    return None
 
-    run.note(intent=intent)
-    progress = run.next(step=Step.CONFIRM, intent=changed(intent, refund_id=refund_id))
-    accepted = event("refund_accepted", refund_id)
-    book = run.worker.books.update_and_save(run.lease, progress, accepted, order.id, name_it, last_seen)
-    run.progress = progress
-    run.recount(book)
+
+def _keeps_references(ctx: Context) -> bool:
+    declared = ctx.worker.payments.keeps_references
+    return ctx.worker.fleet.shop_keeps_references() if declared is None else declared
+
+
+def _lookalike(intent: Intent, before: Order, after: Order) -> str | None:
+    """A shop that drops references shows our refund as a stranger's: a new one, of the same sum."""
+    if any(refund.reference for refund in after.refunds):
+        return None
+    return next((r.id for r in after.refunds if r.amount == intent.amount and not before.refund(r.id)), None)

@@ -8,11 +8,14 @@ from pydantic import ConfigDict, ValidationError
 from makegood.domain.base import Frozen, Id, M
 from makegood.domain.claims import malformed, misfit
 from makegood.domain.errors import explain
+from makegood.domain.escalations import Reason
 from makegood.domain.facts import Question
-from makegood.domain.orders import Claim, Delivery, Order, same_order
+from makegood.domain.orders import Claim, Delivery, Order
+from makegood.domain.progress import NeedsPerson
 from makegood.gateways.errors import ServiceError
 from makegood.gateways.models.claude import as_data
-from makegood.job.context import Run
+from makegood.job.context import Context
+from makegood.job.orders import Read
 from makegood.loop.tools import Conclusion, Handover, ToolError
 
 # An order and its claims; or what to ask the customer; or None, if they only want an answer.
@@ -31,16 +34,17 @@ class _Refund(Frozen):
 
 
 class Toolbox:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, ctx: Context, read: Read | None) -> None:
+        self._ctx = ctx
+        # Shared by the tools of one turn. Whoever calls the model drops it.
+        self.read = read
 
     def use(self, name: str, arguments: Any) -> str | Conclusion[Found]:
         match name:
             case "getOrder":
-                return as_data(self.describe(self._order(_read(_AboutOrder, arguments).order_id)))
+                return as_data(self.describe(_read(_AboutOrder, arguments).order_id))
             case "getDeliveryStatus":
-                order = self._order(_read(_AboutOrder, arguments).order_id)
-                return as_data(_delivery(self._run.delivery(order)))
+                return as_data(_delivery(self.order(_read(_AboutOrder, arguments).order_id).delivery()))
             case "issueRefund":
                 return self._propose(_read(_Refund, arguments))
             case "escalate":
@@ -48,39 +52,46 @@ class Toolbox:
                 raise Handover(f"the model says: {str(why or 'this needs a person')[:500]}")
         raise ToolError("There is no such tool.")
 
-    def describe(self, order: Order) -> dict[str, object]:
-        return described(order, self._run.delivery(order))
+    def describe(self, name: str) -> dict[str, object]:
+        read = self.order(name)
+        return described(read.order, read.delivery())
+
+    def order(self, name: str) -> Read:
+        if named := self._ctx.job.request.order_id:
+            self.read = self.read or self._ctx.orders.read()
+            if not self.read.order.is_called(name):
+                raise ToolError(f"This case is about order {named} alone.")
+        elif not (self.read and self.read.order.id == name):
+            self.read = self._ctx.orders.take_up(self._customers_order(name))
+        if faults := self.read.order.faults:
+            raise NeedsPerson(Reason.UNCLEAR_RECORD, "; ".join(faults))
+        return self.read
 
     def _propose(self, refund: _Refund) -> Conclusion[Found]:
-        order = self._order(refund.order_id)
-        if problem := malformed(refund.claims, self._run.config.policy.inferable) or misfit(
-            refund.claims, order
-        ):
+        order, rules = self.order(refund.order_id).order, self._ctx.worker.config.policy.inferable
+        if problem := malformed(refund.claims, rules) or misfit(refund.claims, order):
             raise ToolError(problem)
         return Conclusion((order.id, refund.claims))
 
-    def _order(self, order_id: str) -> Order:
-        run, request = self._run, self._run.request
-        if request.order_id:
-            if not same_order(order_id, request.order_id):
-                raise ToolError(f"This case is about order {request.order_id} alone.")
-            return run.look()[0]
+    def _customers_order(self, name: str) -> Order:
+        customer = self._ctx.job.request.customer_id
         try:
-            order = run.fetch(order_id)
+            order = self._ctx.orders.fetch(name)
         except ServiceError as error:
             if not error.final or error.status == 403:
                 raise
             order = None
         # One answer for both, so that nobody can learn which ids exist.
-        if order is None or order.customer_id != request.customer_id:
+        if not (order and customer and order.belongs_to(customer)):
             raise ToolError("This customer has no such order.")
-        return run.take_up(order)[0]
+        return order
 
 
 def described(order: Order, delivery: Delivery | None) -> dict[str, object]:
     """What the model needs of an order. Prices are left out, since it has no say in sums."""
     shown = {
         "id": order.id,
+        **({"number": order.number} if order.number else {}),
         "status": order.status,
         "items": _dumped(order.items, "id", "name", "quantity"),
         "refunds": _dumped(order.refunds, "status", "claims"),
@@ -89,7 +100,7 @@ def described(order: Order, delivery: Delivery | None) -> dict[str, object]:
 
 
 def _delivery(delivery: Delivery | None) -> object:
-    return delivery and delivery.model_dump(mode="json")
+    return delivery and delivery.model_dump(mode="json", exclude_defaults=True)
 
 
 def _read(model: type[M], arguments: object) -> M:

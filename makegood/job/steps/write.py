@@ -5,33 +5,31 @@ from functools import partial
 from makegood.domain.base import digest
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Facts
-from makegood.job.context import Run
+from makegood.domain.states import Remark
+from makegood.job.context import Context
 from makegood.job.drafting.judge import judge
 from makegood.job.drafting.writer import draft
-from makegood.job.exits import Escalate
-from makegood.job.steps.screen import hold_if_sensitive
+from makegood.job.steps.screen import held_as_sensitive
+from makegood.job.transitions import Escalate, Finish, Transition
 from makegood.loop.refining import Checker, refine
 from makegood.loop.stop import Stopped, StopReason
 from makegood.messages.checks.verifier import Verifier
-from makegood.store.jobs.progress import Step
 from makegood.store.jobs.records import event
 
 
-def write(run: Run) -> None:
-    facts, ending, verifier = run.progress.facts, run.progress.ending, run.config.verifier
-    assert facts
-    hold_if_sensitive(run)
-    if ending and ending.text:
-        text = ending.text
-    elif (ending or run.worker.model is None) and (template := checked_template(verifier, facts)):
-        text = template
-    elif run.worker.model is None:
-        raise Escalate(Reason.NO_TEMPLATE, f"no template in {facts.locale} passes the checks")
-    else:
-        text = _refine(run, facts)
-    if run.is_sampled("messages") and not ending:
-        raise Escalate(Reason.REVIEW, "the message is ready; it waits for a person to send it")
-    run.note(step=Step.DONE, reply=text)
+def write(ctx: Context, facts: Facts) -> Transition:
+    ending, has_model = ctx.job.progress.ending, ctx.worker.model is not None
+    if held := held_as_sensitive(ctx):
+        return held
+    text = ending and ending.text
+    if not text and (ending or not has_model):
+        text = checked_template(ctx.worker.config.verifier, facts)
+    if not (text or has_model):
+        return Escalate(Reason.NO_TEMPLATE, f"no template in {facts.locale} passes the checks")
+    text = text or _refine(ctx, facts)
+    if ctx.job.is_sampled("messages") and not ending:
+        return Escalate(Reason.REVIEW, "the message is ready; it waits for a person to send it")
+    return Finish(text)
 
 
 def checked_template(verifier: Verifier, facts: Facts, *, holding: bool = False) -> str | None:
@@ -40,22 +38,22 @@ def checked_template(verifier: Verifier, facts: Facts, *, holding: bool = False)
     return text if text and not verifier.check(text, facts) else None
 
 
-def _refine(run: Run, facts: Facts) -> str:
-    verifier = run.config.verifier
+def _refine(ctx: Context, facts: Facts) -> str:
+    job, worker, verifier = ctx.job, ctx.worker, ctx.worker.config.verifier
     basis = digest(facts.model_dump(mode="json", exclude_defaults=True), verifier.fingerprint)
     code = Checker("code", lambda text: verifier.check(text, facts), basis)
     refined = refine(
-        partial(draft, run, facts),
-        run.worker.choose_checkers(run, [code, judge(run, facts)] if run.settings.judge else [code]),
-        run.stop_policy,
-        drafts=run.progress.drafts,
-        uncounted=run.progress.allowance.rounds,
-        save=lambda drafts: run.save(drafts=drafts),
+        partial(draft, ctx, facts),
+        worker.choose_checkers(ctx, [code, judge(ctx, facts)] if worker.settings.judge else [code]),
+        job.stop_policy,
+        drafts=job.progress.drafts,
+        uncounted=job.progress.allowance.rounds,
+        save=lambda drafts: job.keep(drafts=drafts),
     )
     if refined.passed:
         return refined.drafts[-1].text
     capped = refined.stop.reason is not StopReason.MODEL_ERROR
-    if capped and run.settings.on_cap == "template" and (template := checked_template(verifier, facts)):
-        run.save(event("template_used", refined.stop.reason))
+    if capped and worker.settings.on_cap == "template" and (template := checked_template(verifier, facts)):
+        job.keep(event(Remark.TEMPLATE_USED, refined.stop.reason))
         return template
     raise Stopped(refined.stop)

@@ -11,6 +11,7 @@ from makegood.gateways.celery_app import celery_app
 from makegood.operations.doctor.checks import Area, Check
 from makegood.settings.environment import Settings
 from makegood.store.fleet.gates import Gates, Pause
+from makegood.store.fleet.workers import MIXED_FLEET, Fleet, is_mixed
 from makegood.store.redis.connection import Connection
 
 REDIS, WORKERS, GATES = Area("redis"), Area("workers"), Area("gates")
@@ -47,6 +48,8 @@ def check_redis(settings: Settings, connection: Connection) -> Iterator[Check]:
         yield REDIS.warning("INFO is refused, so persistence and eviction are not known", mend)
     yield from _gates(connection)
     yield _workers(settings)
+    if is_mixed(Fleet(connection).workers()):
+        yield WORKERS.warning(MIXED_FLEET, "Give every worker the same MAKEGOOD_DRY_RUN.")
 
 
 def _unless_refused(redis: Any, *command: str) -> Any:
@@ -114,6 +117,8 @@ def _gates(connection: Connection) -> Iterator[Check]:
     for gate in shut:
         detail = f"{gate.cause}, since {gate.since:%Y-%m-%d %H:%M} UTC; {gate.jobs_waiting} waiting"
         paused = gate.name in list(Pause)
+        if gate.until and not paused:
+            detail += f"; next try at {gate.until:%Y-%m-%d %H:%M:%S} UTC"
         yield GATES.warning(
             detail, "Run `makegood resume`." if paused else "Remove the cause; jobs then go on by themselves."
         )

@@ -6,8 +6,8 @@ from makegood.domain.base import Frozen, changed
 from makegood.domain.errors import ActionRefused
 from makegood.domain.escalations import MoneyMoved
 from makegood.domain.jobs import Job, Status
+from makegood.domain.states import Move
 from makegood.operations.service import Service
-from makegood.store.jobs.records import event
 
 
 def cancel(service: Service, job_id: str, by: str, producer: str | None = None) -> Job:
@@ -22,12 +22,10 @@ def cancel(service: Service, job_id: str, by: str, producer: str | None = None) 
         if progress.cancelling and progress.money_moved is MoneyMoved.UNKNOWN:
             break
         if progress.intent and progress.money_moved is not MoneyMoved.YES:
-            status, what = Status.QUEUED, event("cancelling", by=by)
+            move, detail = Move.STOP_PAYING, None
         else:
-            status, what = Status.CANCELLED, event("cancelled", f"money_moved={progress.money_moved}", by)
-        if service.jobs.intervene(record, status, changed(progress, cancelling=True, retries=0), what):
-            if status is Status.QUEUED:
-                service.broker.wake([job_id])
+            move, detail = Move.CANCEL, f"money_moved={progress.money_moved}"
+        if service.jobs.intervene(record, move, changed(progress, cancelling=True), detail, by=by):
             return service.jobs.get(job_id, producer).report()
     return record.report()
 

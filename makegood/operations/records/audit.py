@@ -70,17 +70,19 @@ def refunds(service: Service, period: Period) -> list[RefundRow]:
         trails = trail.of_jobs([record.id for record in paying])
         for record, events in zip(paying, trails, strict=True):
             row = _refund(record, events)
-            rows += [row, *_paid_besides(service, row)]
+            rows += [row, *_paid_besides(service, record, row)]
     return sorted(rows, key=lambda row: (row.sent_at, row.job_id))
 
 
-def _paid_besides(service: Service, row: RefundRow) -> list[RefundRow]:
+def _paid_besides(service: Service, record: Record, row: RefundRow) -> list[RefundRow]:
     """A job that was paid more than once reports only one refund, but its book has them all."""
-    own = service.books.get(row.order_id).made_by(reference_stem(row.job_id, row.order_id))
+    key = record.progress.order.book if record.progress.order else row.order_id
+    own = service.books.get(key).made_by(reference_stem(row.job_id, row.order_id))
     return [
         changed(
             row,
-            amount=exact(entry.amount, row.currency),
+            amount=exact(entry.amount, entry.currency or row.currency),
+            currency=entry.currency or row.currency,
             money_moved=MoneyMoved.YES,
             reference=entry.reference,
             refund_id=entry.refund_id,

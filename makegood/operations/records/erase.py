@@ -9,6 +9,8 @@ from makegood.domain.base import Frozen
 from makegood.domain.errors import ActionRefused, NewerFormat
 from makegood.domain.escalations import MoneyMoved, Reason
 from makegood.domain.jobs import Status
+from makegood.domain.orders import guest_key
+from makegood.domain.states import Remark
 from makegood.operations.intake.cancel import cancel
 from makegood.operations.records.owners import Belongings
 from makegood.operations.service import Service
@@ -38,8 +40,10 @@ class Erasure(Frozen):
 
 def erase(service: Service, found: Belongings, by: str) -> Erasure:
     """Safe to repeat, which finishes one that was cut short."""
-    detail = f"customer {found.customer}, jobs: {len(found.jobs)}"
-    Trail(service.connection).add(event("erasure", detail, by))
+    # The audit trail is never erased, so it gets no address.
+    named = guest_key(found.customer) if "@" in found.customer else found.customer
+    detail = f"customer {named}, jobs: {len(found.jobs)}"
+    Trail(service.connection).add(event(Remark.ERASURE, detail, by))
     fates = {}
     for job_id in found.jobs:
         try:

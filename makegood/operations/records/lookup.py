@@ -6,8 +6,9 @@ from makegood.domain.errors import ActionRefused
 from makegood.domain.facts import Facts
 from makegood.domain.findings import Finding
 from makegood.domain.jobs import Job, JobRequest
+from makegood.domain.progress import OrderSeen
+from makegood.domain.states import Step
 from makegood.operations.service import Service
-from makegood.store.jobs.progress import OrderSeen, Step
 from makegood.store.jobs.records import Event, LedgerRow, Record
 
 

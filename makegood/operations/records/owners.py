@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from makegood.domain.orders import guest_key, none_if_guest
 from makegood.gateways.errors import ServiceError
 from makegood.operations.service import Service
 from makegood.store.jobs.audit import Trail
@@ -22,12 +23,19 @@ class _Names:
     verified: str | None
 
 
+def _ids_of(customer: str) -> tuple[str, str]:
+    """A guest is named by their address, and stored under a digest of it."""
+    return customer, guest_key(customer)
+
+
 def _names(record: Record) -> _Names:
     # Plain JSON, since this reads every job, and must read those in a newer format too.
     request = json.loads(record.fields["request"])
     seen = json.loads(record.fields.get("progress", "{}")).get("order") or {}
     return _Names(
-        seen.get("id") or request.get("order_id"), request.get("customer_id"), seen.get("customer_id")
+        seen.get("id") or request.get("order_id"),
+        request.get("customer_id") if none_if_guest(request.get("customer_id")) else None,
+        seen.get("customer_id") or seen.get("guest"),
     )
 
 
@@ -44,13 +52,14 @@ class Belongings:
         names = _names(record)
         # Whoever wrote about another's order, the words are the writer's.
         named = names.stated or names.verified
-        return named == self.customer if named else names.order in self.orders
+        return named in _ids_of(self.customer) if named else names.order in self.orders
 
 
 def belongings(
     service: Service, customer: str, orders: Iterable[str] = (), ask_shop: AskShop | None = None
 ) -> Belongings:
     """Reads every job: the indexes know an order's customer only once a worker has finished a run."""
+    own = _ids_of(customer)
     jobs: list[str] = []
     nameless: list[tuple[str, str, bool]] = []
     verified: dict[str, str | None] = {}
@@ -58,7 +67,7 @@ def belongings(
     for ids in Trail(service.connection).every_job():
         for record in service.jobs.many(ids):
             names = _names(record)
-            if (names.stated or names.verified) == customer:
+            if (names.stated or names.verified) in own:
                 jobs.append(record.id)
             if names.order and names.verified:
                 verified[names.order] = names.verified
@@ -80,7 +89,7 @@ def belongings(
     owners = stated | {order: owner for order, owner in verified.items() if owner}
     return Belongings(
         customer=customer,
-        orders=frozenset(order for order, owner in owners.items() if owner == customer),
-        jobs=(*jobs, *(job_id for job_id, order, _ in nameless if owners.get(order) == customer)),
+        orders=frozenset(order for order, owner in owners.items() if owner in own),
+        jobs=(*jobs, *(job_id for job_id, order, _ in nameless if owners.get(order) in own)),
         unknown=tuple(job_id for job_id, order in with_text if order not in owners),
     )

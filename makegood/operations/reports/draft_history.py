@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from makegood.domain.drafts import Draft
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Facts
 from makegood.domain.jobs import Status
-from makegood.loop.refining import Draft, Drafts, best_of
+from makegood.loop.refining import Drafts, best_of
 from makegood.operations.service import Service
 from makegood.store.jobs.records import Record
 
@@ -52,7 +53,7 @@ def _written(record: Record, facts: Facts) -> Written:
     )
     return Written(
         id=record.id,
-        customer=progress.order.customer_id if progress.order else record.request.customer_id or record.id,
+        customer=(progress.order.customer_key if progress.order else record.request.customer_id) or record.id,
         facts=facts,
         drafts=progress.drafts,
         passed=last if accepted and not last.findings else None,

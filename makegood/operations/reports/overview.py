@@ -6,12 +6,11 @@ from makegood.domain.base import Frozen
 from makegood.domain.jobs import Status
 from makegood.domain.money import Amount
 from makegood.operations.service import Service
-from makegood.store.fleet.gates import Pause, ShutGate
-from makegood.store.fleet.workers import WorkerSeen
+from makegood.store.fleet.gates import BUDGET, RETRY_AFTER, Pause, ShutGate
+from makegood.store.fleet.workers import WorkerSeen, is_mixed
 from makegood.store.money.days import Day, last_days
 
 DAYS = 14
-BUDGET_GATE = "budget"
 
 
 class Overview(Frozen):
@@ -36,11 +35,20 @@ class Overview(Frozen):
     @property
     def budget(self) -> ShutGate | None:
         """Present while jobs wait for tomorrow's model budget."""
-        return next((gate for gate in self.shut if gate.name == BUDGET_GATE), None)
+        return next((gate for gate in self.shut if gate.name == BUDGET), None)
+
+    @property
+    def told_to_wait(self) -> ShutGate | None:
+        """Present while jobs sit out a service's Retry-After, each its own. `until` is the last one's."""
+        return next((gate for gate in self.shut if gate.name == RETRY_AFTER), None)
+
+    @property
+    def mixed(self) -> bool:
+        return is_mixed(self.workers)
 
     @property
     def breakers(self) -> tuple[ShutGate, ...]:
-        return tuple(gate for gate in self.shut if gate.name not in (*Pause, BUDGET_GATE))
+        return tuple(gate for gate in self.shut if gate.name not in (*Pause, BUDGET, RETRY_AFTER))
 
     @property
     def currencies(self) -> list[str]:
@@ -51,12 +59,13 @@ def overview(service: Service) -> Overview:
     days = last_days(service.connection, DAYS)
     fleet = service.fleet.limits()
     limits = fleet.daily_payout_limit if fleet else service.config.policy.daily_payout_limit
+    workers = tuple(service.fleet.workers())
     pending, given_up = service.outbox.counts()
     return Overview(
         jobs=service.jobs.counts(),
         oldest_escalation=service.jobs.oldest_escalation(),
-        workers=tuple(service.fleet.workers()),
-        dry_run=bool(fleet and fleet.dry_run),
+        workers=workers,
+        dry_run=all(worker.dry_run for worker in workers) if workers else bool(fleet and fleet.dry_run),
         shut=tuple(service.gates.shut()),
         webhooks_pending=pending,
         webhooks_given_up=given_up,

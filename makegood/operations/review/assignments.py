@@ -1,6 +1,7 @@
 """Taking a case, releasing it and noting things on it. None of these voids a page that is open."""
 
 from makegood.domain.errors import ActionRefused
+from makegood.domain.states import Remark
 from makegood.operations.service import Service
 from makegood.store.jobs.records import event
 
@@ -24,7 +25,7 @@ def release(service: Service, job_id: str, reviewer: str) -> None:
 def add_note(service: Service, job_id: str, reviewer: str, text: str) -> None:
     if not (note := checked_note(text)):
         raise ActionRefused("the note is empty")
-    service.queue.note(service.jobs.get(job_id).id, event("note", note, reviewer))
+    service.queue.note(service.jobs.get(job_id).id, event(Remark.NOTE, note, reviewer))
 
 
 def checked_note(text: str | None) -> str | None:

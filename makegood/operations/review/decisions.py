@@ -10,13 +10,12 @@ from makegood.domain.errors import ActionRefused
 from makegood.domain.escalations import Action, MoneyMoved, Reason
 from makegood.domain.facts import Facts, Ground, Outcome
 from makegood.domain.findings import Finding
-from makegood.domain.jobs import Status
 from makegood.domain.money import exact, show
+from makegood.domain.progress import Allowance, ReviewersEnding
+from makegood.domain.states import Move
 from makegood.operations.records.lookup import unreadable
 from makegood.operations.review.assignments import checked_note, taken_by
 from makegood.operations.service import Service
-from makegood.store.jobs.progress import Allowance, Ending, Step
-from makegood.store.jobs.records import event
 
 _WHY_NOT = {
     MoneyMoved.YES: "the money has moved",
@@ -62,7 +61,7 @@ class Review:
         intent, order = self._progress.intent, self._progress.order
         if not (intent and order):
             return []
-        strangers = [entry for entry in self._service.books.get(order.id).live if entry.made_elsewhere]
+        strangers = [entry for entry in self._service.books.get(order.book).live if entry.made_elsewhere]
         return [e.name for e in strangers if e.amount == intent.amount and e.name not in intent.saw]
 
     def template(self) -> str:
@@ -97,9 +96,8 @@ class Review:
                 f"the amount must be above zero and at most {left}, which is left on the order"
             )
         self._commit(
-            "approved",
+            Move.APPROVE,
             show(amount, order.currency),
-            step=Step.DECIDE,
             claims=self._progress.claims or self._record.request.claims,
             approval=Approval(amount=amount, seal=order.seal, by=self._reviewer),
         )
@@ -126,7 +124,7 @@ class Review:
             conversation = changed(progress.conversation, handover=None)
         told = (f"cap {cost_cap_usd:f} USD" if cost_cap_usd else None, note and f"to the writer: {note}")
         self._commit(
-            "retried",
+            Move.RETRY,
             "; ".join(filter(None, told)),
             guidance=note or progress.guidance,
             drafts=drafts,
@@ -141,22 +139,20 @@ class Review:
     def send(self, text: str, *, override: str | None = None) -> None:
         """Finish with this text. If the checks find fault with it, it takes a reason in `override`."""
         self.require(Action.SEND)
-        self._end("sent", Action.SEND, text, override)
+        self._end(Move.SEND, Action.SEND, text, override)
 
     def decline(self, text: str | None = None, *, override: str | None = None) -> None:
         """Pay nothing, and say so in this text or else the template's."""
         self.require(Action.DECLINE)
-        self._end("declined", Action.DECLINE, text, override)
+        self._end(Move.DECLINE, Action.DECLINE, text, override)
 
     def close(self, note: str | None = None) -> None:
         """The case was handled elsewhere, and the customer gets no message from here."""
         self.require(Action.CLOSE)
         paid = self._progress.money_moved is MoneyMoved.YES
         self._commit(
-            "closed",
+            Move.CLOSE,
             checked_note(note),
-            Status.DONE,
-            step=Step.DONE,
             outcome=Outcome.HANDLED_ELSEWHERE,
             refund=self._progress.refund if paid else None,
         )
@@ -172,16 +168,15 @@ class Review:
                 f"{refund_id} is no new refund of {show(intent.amount, intent.currency)}; {hint}"
             )
         detail = f"as {refund_id}: {_required(note)}"
-        self._commit("confirmed_paid", detail, step=Step.PAY, intent=changed(intent, paid_as=refund_id))
+        self._commit(Move.VOUCH_PAID, detail, intent=changed(intent, paid_as=refund_id))
 
     def not_paid(self, note: str) -> None:
         """The provider's own records show no such refund. A worker looks once more, then decides afresh."""
         self.require(Action.NOT_PAID)
         assert self._progress.intent
         self._commit(
-            "confirmed_not_paid",
+            Move.VOUCH_NOT_PAID,
             _required(note),
-            step=Step.PAY,
             intent=changed(self._progress.intent, written_off=True),
         )
 
@@ -190,7 +185,7 @@ class Review:
         progress = self._progress
         if action is Action.SEND and progress.current_facts:
             return progress.current_facts
-        order_id = progress.order.id if progress.order else self._record.request.order_id
+        order_id = progress.order.name if progress.order else self._record.request.order_id
         facts = Facts(
             order_id=order_id,
             locale=progress.locale or self._service.settings.locale,
@@ -212,11 +207,10 @@ class Review:
             )
 
     def _require_not_anothers(self) -> None:
-        assignment = self._service.queue.assignments().get(self._record.id)
-        if assignment and assignment.reviewer != self._reviewer:
-            raise taken_by(self._record.id, assignment.reviewer)
+        if holder := self._service.queue.held_by_another(self._record.id, self._reviewer):
+            raise taken_by(self._record.id, holder)
 
-    def _end(self, what: str, action: Action, text: str | None, override: str | None) -> None:
+    def _end(self, move: Move, action: Action, text: str | None, override: str | None) -> None:
         facts, detail = self.facts_for(action), None
         if text is not None:
             if not (text := text.strip()):
@@ -226,30 +220,18 @@ class Review:
                     raise ActionRefused("the text fails the checks: " + " ".join(f.message for f in findings))
                 detail = f"against {', '.join(dict.fromkeys(f.check for f in findings))}: {override}"
         order = self._progress.order
-        ending = Ending(by=self._reviewer, text=text, seal=order and order.seal)
-        self._commit(
-            what, detail, step=Step.CONFIRM, outcome=facts.outcome, facts=facts, ending=ending, approval=None
-        )
+        ending = ReviewersEnding(by=self._reviewer, text=text, seal=order and order.seal)
+        self._commit(move, detail, outcome=facts.outcome, facts=facts, ending=ending, approval=None)
 
-    def _commit(self, what: str, detail: str | None, status: Status = Status.QUEUED, **changes: Any) -> None:
+    def _commit(self, move: Move, detail: str | None, **changes: Any) -> None:
+        """Record the decision. A worker carries it out."""
         seen = self.escalation.reason in (Reason.SENSITIVE, Reason.NEEDS_HUMAN)
-        progress = changed(
-            self._progress,
-            cleared=self._progress.cleared or seen,
-            furthest=changes.get("step", self._progress.step),
-            retries=0,
-            strikes=0,
-            waits=0,
-            waiting_since=None,
-            **changes,
-        )
+        progress = changed(self._progress, cleared=self._progress.cleared or seen, **changes)
         if not self._service.jobs.intervene(
-            self._record, status, progress, event(what, detail, self._reviewer), self._reviewer
+            self._record, move, progress, detail, by=self._reviewer, as_reviewer=True
         ):
             self._require_not_anothers()
             raise self._stale()
-        if status is Status.QUEUED:
-            self._service.broker.wake([self._record.id])
 
     def _stale(self) -> ActionRefused:
         return ActionRefused(f"job {self._record.id} has changed since you read it; look at it again")

@@ -14,6 +14,10 @@ from makegood.store.redis.connection import Connection
 # A breaker's trials are at most this far apart.
 _TRIAL_CEILING_SECONDS = 30
 _JOBS_TO_TRIP = 3
+BUDGET = "budget"
+PAYMENTS = "payments"
+# Holds up no call. It only lists the jobs that a service has told to wait, each for its own time.
+RETRY_AFTER = "retry-after"
 
 
 class Pause(StrEnum):
@@ -26,7 +30,7 @@ class Pause(StrEnum):
 
 
 class Passage(StrEnum):
-    OPEN = "open"
+    OPEN = "ok"
     # Open, with failures since the last success.
     SHAKY = "shaky"
     # Shut, but this caller may find out whether it still need be: with its own call, or with a probe.
@@ -43,22 +47,21 @@ class Shut(Exception):
     tried: bool = False
 
 
-class Troubled(Exception):
-    """A write named a gate that has failures on record, so `admit` must be asked."""
+@dataclass(frozen=True)
+class Gate:
+    """As the script before a call is given it."""
 
-
-def unless_shut(answer: list[Any]) -> list[Any]:
-    if answer[0] == "troubled":
-        raise Troubled
-    if answer[0] == "shut":
-        raise Shut(answer[1], answer[2])
-    return answer
+    name: str
+    base_ms: int
+    ceiling_ms: int = _TRIAL_CEILING_SECONDS * 1000
 
 
 class ShutGate(Frozen):
     name: str
     cause: str
     since: Moment
+    # When a call is next tried. A pause has no end.
+    until: Moment | None = None
     jobs_waiting: int
 
 
@@ -67,11 +70,8 @@ class Gates:
         self._connection = connection
         self._base_ms = milliseconds(base_seconds)
 
-    def admit(self, gate: str) -> Passage:
-        """Raises `Shut`."""
-        ceiling_ms = milliseconds(_TRIAL_CEILING_SECONDS)
-        answer = self._connection.run("admit", gate=gate, base_ms=self._base_ms, ceiling_ms=ceiling_ms)
-        return Passage(unless_shut(answer)[-1])
+    def named(self, name: str) -> Gate:
+        return Gate(name, self._base_ms)
 
     def succeeded(self, gate: str, passage: Passage) -> None:
         if passage is not Passage.OPEN:
@@ -99,16 +99,24 @@ class Gates:
     def pause(self, pause: Pause, cause: str, by: str | None = None) -> None:
         self._connection.run("pause", gate=pause, cause=cause, by=by)
 
-    def resume(self, pause: Pause, by: str | None = None) -> bool:
-        """Whether it was on."""
-        return bool(self._connection.run("resume", gate=pause, by=by)[0] == "ok")
+    def resume(self, gate: str, by: str | None = None) -> bool:
+        """Lift a pause or a breaker. False if it held nothing up."""
+        return bool(self._connection.run("resume", gate=gate, by=by)[0] == "ok")
 
     def shut(self) -> list[ShutGate]:
         key, gates = self._connection.key, []
         with self._connection.commands() as redis:
             for name in sorted(redis.smembers(key("gates"))):
-                cause, since = redis.hmget(key("gate", name), "cause", "since")
+                cause, since, until = redis.hmget(key("gate", name), "cause", "since", "next_trial")
                 if cause:
-                    waiting = redis.zcard(key("parked", name))
-                    gates.append(ShutGate(name=name, cause=cause, since=int(since), jobs_waiting=waiting))
+                    gates.append(self._described(redis, name, cause, since, until))
+            for job_id, until in redis.zrange(key("parked", RETRY_AFTER), -1, -1, withscores=True):
+                cause, since = redis.hmget(key("job", job_id), "waiting_for", "updated_at")
+                if cause:
+                    gates.append(self._described(redis, RETRY_AFTER, cause, since, until))
         return gates
+
+    def _described(self, redis: Any, name: str, cause: str, since: str, until: float | None) -> ShutGate:
+        waiting = redis.zcard(self._connection.key("parked", name))
+        end = int(float(until)) if until else None
+        return ShutGate(name=name, cause=cause, since=int(since), until=end, jobs_waiting=waiting)

@@ -7,9 +7,11 @@ from typing import Literal
 
 from makegood.domain.errors import JobNotFound
 from makegood.domain.jobs import JobRequest, Status, fingerprint
+from makegood.domain.progress import Progress
+from makegood.domain.states import MOVES, Move
+from makegood.store.formats import REQUEST_FORMAT
 from makegood.store.jobs.broker import Broker, Lane
-from makegood.store.jobs.progress import Progress
-from makegood.store.jobs.records import EPOCH, Event, NewEvent, Record, milliseconds, moment, pairs, stored
+from makegood.store.jobs.records import EPOCH, Event, Record, event, milliseconds, moment, pairs, stored
 from makegood.store.redis.connection import Connection, operation_id
 
 _PAGE = 500
@@ -61,6 +63,7 @@ class JobStore:
         answer = self._connection.run(
             "submit",
             op=operation_id(),
+            format=REQUEST_FORMAT,
             jobs=jobs,
             lane=self._broker.lanes[Lane.LIVE],
             producer=producer,
@@ -137,23 +140,30 @@ class JobStore:
     def intervene(
         self,
         record: Record,
-        status: Status,
+        move: Move,
         progress: Progress,
-        event: NewEvent,
-        reviewer: str | None = None,
+        detail: str | None = None,
+        *,
+        by: str | None = None,
+        as_reviewer: bool = False,
     ) -> bool:
-        """Apply a person's decision. False if the job has changed, or is assigned to another reviewer."""
+        """Make a move with no lease, and wake the job if it is queued by that.
+
+        False if the job has changed since it was read, or a reviewer finds it assigned to another.
+        """
         answer = self._connection.run(
             "intervene",
             id=record.id,
             op=operation_id(),
             revision=record.count("revision"),
             last_op=record.fields.get("op", ""),
-            status=status,
-            progress=stored(progress),
-            event=event,
-            reviewer=reviewer,
+            move=move,
+            progress=stored(progress.after(move).afresh()),
+            event=event(move, detail, by),
+            reviewer=by if as_reviewer else None,
         )
+        if answer[0] == "ok" and MOVES[move].to_status is Status.QUEUED:
+            self._broker.wake([record.id])
         return bool(answer[0] == "ok")
 
     def announce_reasons(self, reasons: Iterable[str]) -> None:

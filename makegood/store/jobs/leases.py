@@ -5,15 +5,18 @@ import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import count
+from typing import Any
 
 from makegood.domain.escalations import Escalation
-from makegood.domain.jobs import Status
-from makegood.store.fleet.gates import Shut, unless_shut
+from makegood.domain.progress import Progress
+from makegood.domain.states import Move
+from makegood.store.fleet.gates import RETRY_AFTER, Passage, Shut
 from makegood.store.jobs import redaction
-from makegood.store.jobs.broker import Broker
-from makegood.store.jobs.progress import Progress
 from makegood.store.jobs.records import NewEvent, Record, milliseconds, moment, pairs, stored
 from makegood.store.redis.connection import Connection
+from makegood.store.review.queue import listing
+
+_WRITTEN = (Passage.OPEN, Passage.SHAKY, Passage.TRIAL)
 
 
 class LeaseLost(Exception):
@@ -24,41 +27,45 @@ class NotAcquirable(Exception):
     """The job is not queued. The argument is its status."""
 
 
-@dataclass(frozen=True)
-class Glance:
-    """What acquiring saw besides the job, which spares a run that starts at once several round trips."""
+class ForALiveWorker(Exception):
+    """This worker only makes dry runs, and one that pays is there."""
 
-    # Nothing is paused, and no gate that it was asked about has a failure on record.
-    calm: bool = False
-    # The job's order, if it has no book.
-    unbooked_order: str | None = None
-    any_lessons: bool = True
+
+@dataclass(frozen=True)
+class Change:
+    """A job's new progress, and the line that the audit trail gets with it."""
+
+    progress: Progress
+    event: NewEvent | None = None
+
+
+@dataclass(frozen=True)
+class Rest:
+    """Why a job waits, and for how long at most. It wakes sooner if `shut` opens."""
+
+    cause: str
+    seconds: float
+    shut: Shut | None = None
+    # A service named the time, in a Retry-After.
+    told_to: bool = False
 
 
 class Lease:
-    """Results are staged, and go to Redis with the next write. `flush` before any call that has none."""
+    """Changes are staged, and go to Redis with the next write."""
 
     def __init__(
-        self,
-        connection: Connection,
-        record: Record,
-        token: str,
-        acquired_at: datetime,
-        glance: Glance,
-        webhooks: bool,
+        self, connection: Connection, record: Record, token: str, acquired_at: datetime, webhooks: bool
     ) -> None:
         self.connection = connection
         self.record = record
         self.token = token
-        self.glance = glance
-        # Picodollars and tokens as of the last write, estimates included.
-        self.spent, self.tokens = record.count("spent"), record.count("tokens")
+        # Picodollars as of the last write, estimates included.
+        self.spent = record.count("spent")
         self._acquired_at = acquired_at
         self._started = time.monotonic()
         self._webhooks = webhooks
         self._ops = count()
-        self._progress: Progress | None = None
-        self._events: list[NewEvent] = []
+        self._staged: list[Change] = []
         self._settlement: dict[str, object] | None = None
 
     @property
@@ -72,10 +79,8 @@ class Lease:
     def next_op(self) -> str:
         return f"{self.token[:16]}.{next(self._ops)}"
 
-    def stage(self, progress: Progress, event: NewEvent | None = None) -> None:
-        self._progress = progress
-        if event:
-            self._events.append(event)
+    def stage(self, change: Change) -> None:
+        self._staged.append(change)
 
     def stage_settlement(self, settlement: dict[str, object]) -> None:
         # One at a time, since each call's reservation carries the settlement before it.
@@ -83,67 +88,62 @@ class Lease:
         self._settlement = settlement
 
     def unstage(self) -> None:
-        """Drop the staged progress. A settlement stays."""
-        self._progress, self._events = None, []
-
-    def flush(self) -> None:
-        if self._progress or self._settlement:
-            self.write("save")
+        """Drop the staged changes. A settlement stays."""
+        self._staged = []
 
     def write(
-        self, script: str, progress: Progress | None = None, *, op: str | None = None, **arguments: object
+        self, script: str, change: Change | None = None, *, op: str | None = None, **arguments: object
     ) -> str:
-        """If the script refuses, the staged progress and events wait for the next write."""
-        if (progress := progress or self._progress) and self._follows_up_erased(progress):
+        """The script's word. If it refuses, the staged changes wait for the next write."""
+        changes = [*self._staged, change] if change else self._staged
+        progress = changes[-1].progress if changes else None
+        if progress and self._follows_up_erased(progress):
             progress = redaction.of_progress(progress)
-        answer = self.connection.run(
+        word, *rest = self.connection.run(
             script,
             id=self.record.id,
             token=self.token,
             op=op or self.next_op(),
             progress=progress and stored(progress),
-            earlier_events=self._events or None,
+            events=[change.event for change in changes if change.event] or None,
             settlement=self._settlement,
             **arguments,
         )
         self._settlement = None
-        word, *totals = unless_shut(answer)
         if word == "fenced":
             raise LeaseLost
-        if word == "ok":
+        if word == "shut":
+            raise Shut(*rest)
+        if word in _WRITTEN:
             self.unstage()
-        if totals:
-            self.spent, self.tokens = map(int, totals)
+        if rest:
+            self.spent = int(rest[0])
         return str(word)
 
     def release(
         self,
-        status: Status,
+        move: Move,
         progress: Progress | None,
         event: NewEvent,
         *,
-        delay: float = 0,
         escalation: Escalation | None = None,
-        waiting_for: str | None = None,
-        shut: Shut | None = None,
+        rest: Rest | None = None,
     ) -> None:
-        if progress and self._follows_up_erased(progress):
-            escalation = escalation and redaction.of_escalation(escalation)
-        order = progress.order if progress else None
-        self.write(
-            "release",
-            progress,
-            order=order and order.id,
-            customer=order and order.customer_id,
-            webhooks=self._webhooks,
-            status=status,
-            event=event,
-            delay_ms=milliseconds(delay),
-            escalation=escalation and stored(escalation),
-            waiting_for=waiting_for,
-            gate=shut and shut.gate,
-            tried=shut and shut.tried,
-        )
+        arguments: dict[str, Any] = {}
+        if escalation:
+            if progress and self._follows_up_erased(progress):
+                escalation = redaction.of_escalation(escalation)
+            arguments = {"escalation": stored(escalation), **listing(escalation, progress)}
+        if rest:
+            arguments = {"delay_ms": milliseconds(rest.seconds), "waiting_for": rest.cause}
+            if rest.shut:
+                arguments |= {"gate": rest.shut.gate, "tried": rest.shut.tried}
+            elif rest.told_to:
+                arguments |= {"gate": RETRY_AFTER, "told_to_wait": True}
+        if progress and progress.order:
+            arguments |= {"order": progress.order.id, "customer": progress.order.customer_key}
+        change = Change(progress) if progress else None
+        self.write("release", change, move=move, event=event, webhooks=self._webhooks, **arguments)
 
     def _follows_up_erased(self, progress: Progress) -> bool:
         """Such a run only finds out whether a refund was paid, and must store no new text."""
@@ -151,55 +151,27 @@ class Lease:
 
 
 class Leases:
-    """The leases of one worker process, and the sweep for everyone's."""
-
-    # A wake-up that an empty broker has not delivered by then is taken for lost.
-    LOST_AFTER_SECONDS = 2
-    BACKSTOP_SECONDS = 300
-    # So long between two sweeps suggests that Redis was away.
-    GAP_SECONDS = 2
-    SWEEP_LIMIT = 200
+    """The leases of one worker process."""
 
     def __init__(
-        self,
-        connection: Connection,
-        *,
-        worker: str,
-        seconds: float,
-        webhooks: bool = False,
-        gates: tuple[str, ...] = (),
+        self, connection: Connection, *, worker: str, seconds: float, webhooks: bool = False
     ) -> None:
         self._connection = connection
         self._webhooks = webhooks
         self._worker = worker
-        self._gates = gates
-        self._lanes = Broker(connection).lanes
         self._lease_ms = milliseconds(seconds)
-        self._swept_at: int | None = None
-        self._grace_until: int | None = None
         self._held: dict[str, Lease] = {}
 
-    def acquire(self, job_id: str, *, dry_run: bool = False, reopen: Record | None = None) -> Lease:
-        """Take a queued job, or with `reopen`, one at rest that has not changed since that was read."""
+    def acquire(self, job_id: str, *, dry_run: bool = False) -> Lease:
         # Random, since a counter could roll back with a restored Redis.
         token = secrets.token_hex(16)
-        answer = self._connection.run(
-            "acquire",
-            id=job_id,
-            token=token,
-            worker=self._worker,
-            lease_ms=self._lease_ms,
-            dry_run=dry_run,
-            revision=reopen and reopen.count("revision"),
-            gates=self._gates,
+        word, *rest = self._connection.run(
+            "acquire", id=job_id, token=token, worker=self._worker, lease_ms=self._lease_ms, dry_run=dry_run
         )
-        if answer[0] != "ok":
-            raise NotAcquirable(answer[1])
-        _, now, fields, troubled_gates, unbooked_order, any_lessons = answer
-        glance = Glance(not troubled_gates, unbooked_order, bool(any_lessons))
-        lease = Lease(
-            self._connection, Record(job_id, pairs(fields)), token, moment(now), glance, self._webhooks
-        )
+        if word != "ok":
+            raise ForALiveWorker if word == "for_a_live_worker" else NotAcquirable(*rest)
+        now, fields = rest
+        lease = Lease(self._connection, Record(job_id, pairs(fields)), token, moment(now), self._webhooks)
         self._held[token] = lease
         return lease
 
@@ -218,19 +190,3 @@ class Leases:
         }
         if held:
             self._connection.run("renew", leases=held, lease_ms=self._lease_ms)
-
-    def sweep(self) -> list[list[str]]:
-        """Queue the jobs that are owed a wake-up, and return their ids, lane by lane."""
-        answer = self._connection.run(
-            "sweep",
-            queues=self._lanes,
-            limit=self.SWEEP_LIMIT,
-            lost_after_ms=milliseconds(self.LOST_AFTER_SECONDS),
-            backstop_ms=milliseconds(self.BACKSTOP_SECONDS),
-            swept_at=self._swept_at,
-            grace_until=self._grace_until,
-            gap_ms=milliseconds(self.GAP_SECONDS),
-            grace_ms=self._lease_ms // 2,
-        )
-        _, self._swept_at, self._grace_until, *lanes = answer
-        return lanes

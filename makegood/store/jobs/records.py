@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, TypeAdapter
 
 from makegood.domain.base import Frozen
 from makegood.domain.cost import Usage, usd
@@ -16,11 +16,12 @@ from makegood.domain.escalations import Escalation, MoneyMoved
 from makegood.domain.facts import Outcome
 from makegood.domain.jobs import Job, JobRequest, Status
 from makegood.domain.money import Amount
-from makegood.store.jobs.progress import Progress
+from makegood.domain.progress import Progress
+from makegood.domain.states import Move, Remark
+from makegood.store.formats import FORMAT, upgraded
 
-# The version of stored jobs and books that this release reads and writes. Lua's prelude has it too.
-FORMAT = 1
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_JSON_OBJECT = TypeAdapter(dict[str, Any])
 
 
 def moment(milliseconds: int | str) -> datetime:
@@ -58,7 +59,7 @@ class Event(Frozen):
 NewEvent = dict[str, str]
 
 
-def event(kind: str, detail: str | None = None, by: str | None = None) -> NewEvent:
+def event(kind: Move | Remark, detail: str | None = None, by: str | None = None) -> NewEvent:
     return {name: value for name, value in {"type": kind, "detail": detail, "by": by}.items() if value}
 
 
@@ -124,7 +125,8 @@ class Record:
 
     @cached_property
     def progress(self) -> Progress:
-        return Progress.model_validate_json(self.fields.get("progress", "{}"))
+        progress = _JSON_OBJECT.validate_json(self.fields.get("progress", "{}"))
+        return Progress.model_validate(upgraded(progress, int(self.fields["format"])))
 
     @cached_property
     def escalation(self) -> Escalation | None:

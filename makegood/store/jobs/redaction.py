@@ -7,7 +7,8 @@ from typing import Any
 
 from makegood.domain.escalations import IN_PLAIN_WORDS, Escalation
 from makegood.domain.jobs import JobRequest
-from makegood.store.jobs.progress import Progress
+from makegood.domain.progress import Progress
+from makegood.store.formats import FORMAT
 from makegood.store.jobs.records import Record, stored
 
 # Stands in for the customer's words, without which some requests would not be valid.
@@ -37,7 +38,17 @@ _PROGRESS = _only(
     *("step", "locale", "inferred", "question", "generation", "outcome", "cancelling"),
     *("furthest", "retries", "waits", "waiting_since"),
     order=_only(
-        "id", "customer_id", "status", "currency", "total_paid", "left", "seal", refunds={"__all__": _REFUND}
+        "id",
+        "number",
+        "book",
+        "customer_id",
+        "guest",
+        "status",
+        "currency",
+        "total_paid",
+        "left",
+        "seal",
+        refunds={"__all__": _REFUND},
     ),
     claims=_CLAIMS,
     decision=_only(
@@ -52,7 +63,7 @@ _PROGRESS = _only(
     ),
     approval=_only("amount", "seal", "by"),
     intent=_only(
-        *("reference", "amount", "currency", "saved_at", "saw", "order_status", "first_sent_at"),
+        *("reference", "amount", "currency", "saved_at", "saw", "split", "counted_for", "first_sent_at"),
         *("refund_id", "twin", "shown", "written_off", "paid_as"),
         claims=_CLAIMS,
     ),
@@ -78,7 +89,7 @@ def rewritten(record: Record) -> dict[str, str]:
     """The fields of the job's hash that stay, but without their text."""
     fields = {"request": stored(of_request(record.request))}
     if "progress" in record.fields:
-        fields["progress"] = stored(of_progress(record.progress))
+        fields |= {"format": str(FORMAT), "progress": stored(of_progress(record.progress))}
     if record.escalation:
         fields["escalation"] = stored(of_escalation(record.escalation))
     return fields

@@ -1,11 +1,27 @@
 """The cost ledger: reserve a call's worst case, then settle what it cost. Sums are picodollars."""
 
 import json
+from dataclasses import dataclass
 
 from makegood.domain.cost import Usage, usd
+from makegood.loop.stop import Stopped, at_cost_cap, at_token_cap
+from makegood.store.fleet.gates import Gate, Passage
 from makegood.store.jobs.leases import Lease
 from makegood.store.jobs.records import LedgerRow, milliseconds
 from makegood.store.redis.connection import Connection, operation_id
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reservation:
+    """The worst case of one attempt at a model call, and the caps that it must fit under."""
+
+    attempt: str
+    step: str
+    model: str
+    cost: int
+    tokens: int
+    cap: int
+    token_cap: int
 
 
 class Ledger:
@@ -18,37 +34,26 @@ class Ledger:
         self._budget = None if budget is None else str(budget)
         self._recheck_ms = milliseconds(recheck_seconds)
 
-    def reserve(
-        self,
-        lease: Lease,
-        *,
-        step: str,
-        model: str,
-        cost: int,
-        tokens: int,
-        cap: int,
-        token_cap: int | None = None,
-        gate: str | None = None,
-    ) -> str | None:
-        """The attempt's id, or None if it does not fit under the caps.
-
-        Raises `Shut` if it is over budget or all is paused, and `Troubled` if that gate is.
-        """
-        attempt = lease.next_op()
-        answer = lease.write(
+    def reserve(self, lease: Lease, call: Reservation, gate: Gate | None = None) -> Passage:
+        """Raises `Stopped` at one of the job's caps, and `Shut` if the fleet is over budget or paused."""
+        word = lease.write(
             "reserve",
-            op=attempt,
-            step=step,
-            model=model,
-            cost=str(cost),
-            tokens=str(tokens),
-            cap=str(cap),
-            token_cap=token_cap,
+            op=call.attempt,
+            step=call.step,
+            model=call.model,
+            cost=str(call.cost),
+            tokens=str(call.tokens),
+            cap=str(call.cap),
+            token_cap=call.token_cap,
             gate=gate,
             budget=self._budget,
             recheck_ms=self._recheck_ms,
         )
-        return attempt if answer == "ok" else None
+        if word == "cost_cap":
+            raise Stopped(at_cost_cap(usd(lease.spent), usd(call.cost), usd(call.cap)))
+        if word == "token_cap":
+            raise Stopped(at_token_cap(call.token_cap))
+        return Passage(word)
 
     def reserve_probe(self, cost: int) -> int | None:
         """The day whose budget it came from, or None if it does not fit."""

@@ -1,9 +1,8 @@
 """The connection to Redis, and the way scripts are run."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import redis
@@ -13,16 +12,14 @@ from makegood.domain.errors import StoreUnavailable
 from makegood.settings.environment import Settings
 from makegood.settings.redis import RedisAddress
 from makegood.store.redis.errors import RetryFor, one_line
-from makegood.store.redis.group_commit import GroupCommit
 from makegood.store.redis.replicas import Replicas
-from makegood.store.redis.scripts import Script, evaluate, script_named
+from makegood.store.redis.scripts import Link, evaluate, script_named
 from makegood.store.redis.sentinels import MasterConnection, Sentinels, TlsMasterConnection
 
 _TIMEOUT_SECONDS = 5
 _MAX_CONNECTIONS = 32
 # After these, a producer forgets the job or money leaves.
 _REPLICATED = ("submit", "intend", "sending", "reserve")
-_NOTHING = Script("return {}")
 
 
 def operation_id() -> str:
@@ -44,7 +41,9 @@ def _pool(address: RedisAddress, sentinels: Sentinels | None, patience: float) -
         username=address.username,
         password=address.password,
         decode_responses=True,
-        # Or one damaged record would fail every script that shares its round trip.
+        # Whoever holds a connection gives it back once their patience ends.
+        timeout=None,
+        # Or one damaged record would fail every page that lists it.
         encoding_errors="replace",
         protocol=2,
         socket_timeout=_TIMEOUT_SECONDS,
@@ -52,6 +51,19 @@ def _pool(address: RedisAddress, sentinels: Sentinels | None, patience: float) -
         retry=RetryFor(patience),
         **options,
     )
+
+
+def _with_link(pool: redis.ConnectionPool, work: Callable[[Link], Any]) -> Any:
+    """A try that is cut short starts over, since a new connection may lead to another server."""
+    link: Link = pool.get_connection()
+    try:
+        return link.retry.call_with_retry(lambda: work(link), lambda _: link.disconnect())
+    except BaseException:
+        # It may have been left with replies unread.
+        link.disconnect()
+        raise
+    finally:
+        pool.release(link)
 
 
 class Connection:
@@ -62,16 +74,11 @@ class Connection:
         self._prefix = settings.key_prefix
         self.queue = settings.queue
         self._sentinels = Sentinels(self._address) if self._address.master else None
-        pool = _pool(self._address, self._sentinels, patience)
-        self._redis = redis.Redis.from_pool(pool)
+        self._redis = redis.Redis.from_pool(_pool(self._address, self._sentinels, patience))
+        # A pool of their own, so that a heartbeat never waits for a replica.
+        self._replicated = _pool(self._address, self._sentinels, patience)
         self._replicas = Replicas(
             self._sentinels, channel=self.key("replicated"), required=settings.redis_require_replica
-        )
-        connect = partial(pool.connection_class, **pool.connection_kwargs)
-        # Two lines, so that a heartbeat never waits for a replica.
-        self._plain, self._replicated = (
-            GroupCommit(connect, evaluate),
-            GroupCommit(connect, self._replicas.evaluate),
         )
 
     def key(self, *parts: str) -> str:
@@ -90,16 +97,19 @@ class Connection:
         # Left out rather than null, since cjson's null is truthy.
         given = {name: value for name, value in arguments.items() if value is not None}
         argv = (self._prefix.encode(), to_json(given))
+        code = script_named(script)
         with self.commands():
             if script == "acquire" and self._replicas.required:
                 # The job stays queued. Acquired, it would lose lease after lease and escalate as a crash.
-                self._replicated.ask((_NOTHING, ()))
-            line = self._replicated if script in _REPLICATED else self._plain
-            return list(line.ask((script_named(script), argv)))
+                _with_link(self._replicated, self._replicas.wait)
+            if script in _REPLICATED:
+                return list(
+                    _with_link(self._replicated, lambda link: self._replicas.evaluate(link, code, argv))
+                )
+            return list(_with_link(self._redis.connection_pool, lambda link: evaluate(link, code, argv)[0]))
 
     def close(self) -> None:
         self._redis.close()
-        self._plain.close()
-        self._replicated.close()
+        self._replicated.disconnect()
         if self._sentinels:
             self._sentinels.close()

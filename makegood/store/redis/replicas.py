@@ -1,11 +1,12 @@
 """Writes that a failover must not lose. They count only once a replica has them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import redis
 
 from makegood.store.redis.errors import NotYet
-from makegood.store.redis.scripts import Call, Link, evaluate, exchange
+from makegood.store.redis.scripts import Link, Script, evaluate, exchange
 from makegood.store.redis.sentinels import Sentinels
 
 # Well inside the socket's timeout. A longer wait is a matter of the connection's patience.
@@ -20,21 +21,21 @@ class Replicas:
         self._channel = channel
         self.required = required
 
-    def evaluate(self, link: Link, calls: list[Call]) -> list[Any]:
-        """The scripts' answers, once they are safe to act on."""
+    def evaluate(self, link: Link, script: Script, argv: Sequence[bytes]) -> Any:
+        """The script's answer, once it is safe to act on."""
         # ROLE rides along, so a lone master costs no second round trip.
-        *answers, role = evaluate(link, calls, ("ROLE",))
+        answer, role = evaluate(link, script, argv, ("ROLE",))
         # Some hosted services forbid ROLE. There, only the setting can say that replicas exist.
         kind, _, replicas, *_ = ("master", 0, []) if isinstance(role, redis.ResponseError) else role
         if kind != "master":
             raise redis.ReadOnlyError(status_code="READONLY")
         if replicas or self.required:
-            self._wait(link)
+            self.wait(link)
         elif self._sentinels:
             _require_undisputed(link, self._sentinels)
-        return answers
+        return answer
 
-    def _wait(self, link: Link) -> None:
+    def wait(self, link: Link) -> None:
         # WAIT covers only this connection's writes, and a repeated script writes nothing. PUBLISH gives
         # it a place in the replication stream behind the first try, and touches no disk.
         marked, acknowledged = exchange(link, ("PUBLISH", self._channel, ""), ("WAIT", 1, _WAIT_MS))

@@ -1,6 +1,8 @@
-"""Scripts, run on a bare connection. redis-py's client and pool cost several times the round trip itself."""
+"""Lua scripts: how one is put together from its includes, and how it is run on one connection."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from hashlib import sha1
 from importlib.resources import files
@@ -8,43 +10,73 @@ from typing import Any
 
 import redis
 
-from makegood.store.redis.errors import may_pass
+from makegood.domain.jobs import Status
+from makegood.domain.states import MOVES
+from makegood.store.formats import FORMAT
 
-# One of redis-py's connections.
+# One of redis-py's connections. A write and the wait for its replica must share one.
 Link = Any
 Command = Sequence[object]
 
+_INCLUDES = re.compile(r"^-- include: (.*)$", re.MULTILINE)
 
+
+@dataclass(frozen=True)
 class Script:
-    def __init__(self, source: str) -> None:
-        self.source = source
-        self.sha = sha1(source.encode(), usedforsecurity=False).hexdigest()
-
-
-Call = tuple[Script, Sequence[bytes]]
+    source: str
+    sha: str
 
 
 @cache
 def script_named(name: str) -> Script:
-    return Script("\n".join(map(_source, ("prelude", name))))
+    parts = {"base": read_source("include/base")}
+
+    def add(path: str) -> str:
+        source = read_source(path)
+        for include in " ".join(_INCLUDES.findall(source)).split():
+            if include not in parts:
+                parts[include] = add(f"include/{include}")
+        return source
+
+    body = add(name)
+    source = "\n".join((*parts.values(), body))
+    source = _constants_in(source) + source
+    return Script(source, sha1(source.encode(), usedforsecurity=False).hexdigest())
 
 
-def _source(name: str) -> str:
-    paths = (folder / "lua" / f"{name}.lua" for folder in files("makegood.store").iterdir())
-    return next(path for path in paths if path.is_file()).read_text("utf-8")
+def read_source(path: str) -> str:
+    found = (folder.joinpath(f"lua/{path}.lua") for folder in files("makegood.store").iterdir())
+    return next(file for file in found if file.is_file()).read_text("utf-8")
 
 
-def evaluate(link: Link, calls: list[Call], *riders: Command) -> list[Any]:
-    """Each script's answer or its own error, then the replies to the commands that ride along."""
-    replies = exchange(link, *(("EVALSHA", script.sha, 0, *argv) for script, argv in calls), *riders)
-    if unknown := [n for n, reply in enumerate(replies) if isinstance(reply, redis.exceptions.NoScriptError)]:
+def _constants_in(source: str) -> str:
+    """What Python defines and Lua goes by."""
+
+    def lua_set(statuses: Iterable[Status | None]) -> str:
+        return "{" + ",".join(f"{status or 'new'}=true" for status in statuses) + "}"
+
+    # Lua builds this at every call, so the moves between steps, which change no status, are left out.
+    moves = ",".join(
+        f"{move}={{from={lua_set(rule.statuses)},to='{rule.to_status}'}}"
+        for move, rule in MOVES.items()
+        if rule.statuses != (rule.to_status,)
+    )
+    constants = {
+        "FORMAT": FORMAT,
+        "AT_REST": lua_set(s for s in Status if s.at_rest),
+        "MOVES": f"{{{moves}}}",
+    }
+    return "".join(f"local {name} = {value}\n" for name, value in constants.items() if name in source)
+
+
+def evaluate(link: Link, script: Script, argv: Sequence[bytes], *riders: Command) -> list[Any]:
+    """The script's answer, then the replies to the commands that ride along."""
+    replies = exchange(link, ("EVALSHA", script.sha, 0, *argv), *riders)
+    if isinstance(replies[0], redis.exceptions.NoScriptError):
         # Not loaded and then called: a failover between the two would find it missing again.
-        again = exchange(link, *(("EVAL", calls[n][0].source, 0, *calls[n][1]) for n in unknown), *riders)
-        for n, reply in zip([*unknown, *range(len(calls), len(replies))], again, strict=True):
-            replies[n] = reply
-    for reply in replies[: len(calls)]:
-        if isinstance(reply, redis.ResponseError) and may_pass(reply):
-            raise reply
+        replies = exchange(link, ("EVAL", script.source, 0, *argv), *riders)
+    if isinstance(replies[0], redis.ResponseError):
+        raise replies[0]
     return replies
 
 

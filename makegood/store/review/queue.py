@@ -1,16 +1,17 @@
-"""The human queue: its indexes, which `move` keeps, and who is assigned to what."""
+"""The human queue: its indexes, which the scripts keep, and who is assigned to what."""
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from itertools import islice
 
 from makegood.domain.base import Frozen
-from makegood.domain.escalations import MoneyMoved, Reason
+from makegood.domain.escalations import Escalation, MoneyMoved, Reason
 from makegood.domain.money import Amount
+from makegood.domain.progress import Progress
 from makegood.store.jobs.records import EPOCH, Moment, NewEvent, milliseconds, moment
 from makegood.store.redis.connection import Connection
 
-# Added to the score of a case that is not urgent. Lua's prelude has it too.
+# Added to the score of a case that is not urgent.
 _ORDINARY = 10**14
 _ANY = "*"
 
@@ -24,6 +25,18 @@ class Summary(Frozen):
     amount: Amount | None = None
     currency: str | None = None
     order_id: str | None = None
+
+
+def listing(entry: Escalation, progress: Progress | None) -> dict[str, object]:
+    """What the script that escalates a job needs to list it."""
+    urgent = entry.urgent or entry.reason is Reason.SENSITIVE
+    summary = entry.model_dump(mode="json", include={"reason", "money_moved", "amount", "currency"}) | {
+        "urgent": urgent,
+        "language": ((progress and progress.locale) or "und").split("-")[0].lower(),
+        "order_id": progress and progress.order and progress.order.id,
+    }
+    given = {name: value for name, value in summary.items() if value is not None}
+    return {"summary": given, "band": 0 if urgent else _ORDINARY}
 
 
 class Assignment(Frozen):
@@ -124,6 +137,10 @@ class Queue:
         """With no `seconds`, it releases. Answers `ok`, `gone`, or `assigned` and to whom."""
         for_ms = None if seconds is None else milliseconds(seconds)
         return self._connection.run("assign", id=job_id, reviewer=reviewer, for_ms=for_ms, over=over)
+
+    def held_by_another(self, job_id: str, reviewer: str) -> str | None:
+        holder: str | None = self._connection.run("holder", id=job_id, reviewer=reviewer)[1]
+        return holder
 
     def note(self, job_id: str, event: NewEvent) -> None:
         self._connection.run("note", id=job_id, event=event)

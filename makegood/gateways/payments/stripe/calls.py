@@ -93,10 +93,11 @@ def _failure(error: stripe.StripeError) -> ServiceError:
     return ServiceError(
         Upstream.PROVIDER,
         f"answered {status}: {account}" if account else f"answered {status}",
-        status=status,
+        status=429 if turned_away and not account else status,
         final=final,
         unknown=not (final or turned_away),
-        fleet_wide=turned_away,
+        # A 429 may be a lock on one payment. The breaker trips if several jobs meet one.
+        fleet_wide=bool(account),
         retry_after=retry_after(headers),
         explanation=_SECRET.sub("[secret]", str(said or ""))[:300],
         request_id=error.request_id,

@@ -2,6 +2,8 @@
 -- `jobs_to_trip` different jobs have each failed for the first time, with no success in between.
 -- arg: gate, cause, trip, first, jobs_to_trip, trial_by, base_ms, retry_after_ms
 -- keys: gate, gates
+-- answers: open and the failures in a row, or shut
+-- include: gates
 
 local gate = key('gate', arg.gate)
 local failures = redis.call('HINCRBY', gate, 'failures', 1)

@@ -1,6 +1,8 @@
 -- Shuts a gate that has no trials, so that only `resume` opens it.
 -- arg: gate, cause, by
 -- keys: gate, gates, audit
+-- answers: ok. Event: paused
+-- include: gates trail
 
 shut(arg.gate, 'cause', arg.cause)
 audit({type = 'paused', detail = arg.gate, by = arg.by})

@@ -1,6 +1,8 @@
 -- Records something that was done to the deployment, rather than to one job.
 -- arg: event
 -- keys: audit
+-- answers: ok
+-- include: trail
 
 audit(arg.event)
 return {'ok'}

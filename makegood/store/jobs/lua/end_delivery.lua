@@ -1,6 +1,8 @@
 -- Records an attempt at a webhook: delivered; or failed with `error`, to be tried after `delay_ms` or given up.
 -- arg: delivery, error, delay_ms
 -- keys: outbox, outbox_failed, delivery, events
+-- answers: ok. Events: webhook_delivered, webhook_given_up
+-- include: record
 
 local id, delivery = arg.delivery, key('delivery', arg.delivery)
 local job = redis.call('HGET', delivery, 'job')

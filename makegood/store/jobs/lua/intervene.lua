@@ -1,15 +1,19 @@
--- Records a person's decision on a job, if it is still as they read it. A worker that holds it is fenced.
--- arg: id, op, revision, last_op, status (queued, done or cancelled), progress, event, reviewer
+-- Makes a move for someone who holds no lease, if the job is still as they read it. Its worker is fenced.
+-- arg: id, op, revision, last_op, move, progress, event, reviewer
 -- keys: job, events, status:*, delivery, outbox, queue*, assignments, assignees
+-- answers: ok, stale, or assigned if another reviewer has the job. Event: the move's
+-- include: moves announce
 
 local id = arg.id
 local last_op = field(id, 'op') or ''
 if last_op == arg.op then return {'ok'} end
 if last_op ~= arg.last_op or tonumber(field(id, 'revision')) ~= arg.revision then return {'stale'} end
-if arg.reviewer and (assignee(id) or arg.reviewer) ~= arg.reviewer then return {'assigned'} end
+if arg.reviewer and held_by_another(id, arg.reviewer) then return {'assigned'} end
 
-move(id, arg.status)
+move(id, arg.move)
 redis.call('HDEL', key('job', id), 'escalation', 'waiting_for')
-commit()
+store_progress(id, arg.progress)
+set(id, 'op', arg.op)
+log(id, arg.event)
 announce(id)
 return {'ok'}

@@ -3,12 +3,14 @@
 -- arg: id, revision, last_op, why (erased or trimmed), by, keep (field names), rewritten (field -> value),
 --      drop_events (types, as keys), drop_ledger
 -- keys: job, events, ledger, status:*
+-- answers: ok or stale. Event: erased or trimmed
+-- include: moves
 
 local id, job, events = arg.id, key('job', arg.id), key('events', arg.id)
 local last_op = field(id, 'op') or ''
 if last_op ~= arg.last_op or tonumber(field(id, 'revision')) ~= arg.revision then return {'stale'} end
 
-if field(id, 'status') == 'running' then move(id, 'queued') end
+if field(id, 'status') == 'running' then move(id, 'requeued') end
 redis.call('HINCRBY', job, 'revision', 1)
 
 local kept = {}

@@ -1,8 +1,10 @@
--- Accepts jobs, each once. Answers with a word for each: new, same, conflict or newer.
+-- Accepts jobs, each once. Each is new, same, conflict or newer.
 -- A job with `replaces` takes the place of a cancelled one that is still at that revision.
--- arg: op, producer, batch, with_records, lane, jobs (id, request, fingerprint, dry_run, order, customer,
+-- arg: op, format, producer, batch, with_records, lane, jobs (id, request, fingerprint, dry_run, order, customer,
 --      replaces, wake_up, and the progress that a replacement starts from)
--- keys: job, events, ledger, jobs, sequence, status:*, producer, order_jobs, customer_jobs, batch*, the lane
+-- keys: job, events, ledger, jobs, sequence, status:*, producer, order_jobs, customer_jobs, batch*, workers, the lane
+-- answers: ok, and for each job its word and its record. Event: accepted
+-- include: moves workers
 
 local function unlist(id)
   redis.call('ZREM', key('producer', field(id, 'producer')), id)
@@ -15,6 +17,14 @@ local function unlist(id)
   end
 end
 
+-- A dry run never blocks the real job. One that only its worker made dry is the real job, until workers go live.
+local function gives_way(id, job)
+  if field(id, 'dry_run') ~= '1' or job.dry_run then return false end
+  if cjson.decode(field(id, 'request')).dry_run then return true end
+  local live, dry = kinds_of_worker()
+  return field(id, 'producer') == arg.producer and (live or not dry)
+end
+
 local function accept(job, op)
   local id = job.id
   local status = field(id, 'status')
@@ -22,30 +32,30 @@ local function accept(job, op)
     if is_newer(id) then return 'newer' end
     -- This very call is being repeated, because its reply was lost.
     if field(id, 'submit_op') == op then return 'new' end
-    if field(id, 'dry_run') == '1' and not job.dry_run then
-      -- A dry run never blocks the real job.
-      unlist(id)
-      redis.call('DEL', key('job', id), key('events', id), key('ledger', id))
-    elseif status == 'cancelled' and tonumber(field(id, 'revision')) == job.replaces and not job.dry_run then
-      -- Its audit trail and what it cost stay on record.
-      unlist(id)
-      redis.call('HDEL', key('job', id), 'status', 'batch', 'progress')
-    else
+    local replaced = status == 'cancelled' and tonumber(field(id, 'revision')) == job.replaces and not job.dry_run
+    if not (replaced or gives_way(id, job)) then
       local same = field(id, 'fingerprint') == job.fingerprint and field(id, 'producer') == arg.producer
       return same and 'same' or 'conflict'
+    end
+    unlist(id)
+    if cjson.decode(field(id, 'request')).dry_run then
+      redis.call('DEL', key('job', id), key('events', id), key('ledger', id))
+    else
+      -- Its audit trail and what it cost stay on record.
+      redis.call('HDEL', key('job', id), 'status', 'batch', 'progress', 'gate', 'waiting_for', 'crashes')
     end
   end
 
   local place = redis.call('INCR', key('sequence'))
-  set(id, 'format', FORMAT, 'request', job.request, 'fingerprint', job.fingerprint, 'producer', arg.producer,
+  set(id, 'format', arg.format, 'request', job.request, 'fingerprint', job.fingerprint, 'producer', arg.producer,
     'dry_run', job.dry_run and 1 or 0, 'accepted_at', now, 'op', op, 'submit_op', op)
-  if job.progress and status == 'cancelled' then set(id, 'progress', job.progress) end
+  if job.progress and status == 'cancelled' then store_progress(id, job.progress) end
   if arg.batch then
     set(id, 'batch', arg.batch)
     redis.call('ZADD', key('batch_jobs', arg.batch), place, id)
     redis.call('ZADD', key('batches'), 'NX', now, arg.batch)
   end
-  move(id, 'queued', arg.batch and UNFED + place)
+  move(id, 'accepted', arg.batch and UNFED + place)
   redis.call('ZADD', key('jobs'), place, id)
   redis.call('ZADD', key('producer', arg.producer), place, id)
   index(id, job.order, job.customer)

@@ -3,6 +3,8 @@
 -- arg: queues (the broker's list for each lane), limit, lost_after_ms, backstop_ms,
 --      swept_at and grace_until (from this worker's last sweep), gap_ms, grace_ms
 -- keys: job, events, status:*, gates, gate, parked, backstop
+-- answers: ok, the time, the end of any grace, and the three lists. Event: lease_expired
+-- include: moves
 
 local orphaned, live, bulk = {}, {}, {}
 local queued = key('status', 'queued')
@@ -22,7 +24,7 @@ end
 
 local function wake(ids, lane)
   for _, id in ipairs(ids) do
-    move(id, 'queued')
+    move(id, 'requeued')
     lane[#lane + 1] = id
   end
 end
@@ -30,7 +32,7 @@ end
 -- A batch's job goes to the head of those that wait to be fed.
 local function requeue(ids)
   for _, id in ipairs(ids) do
-    if field(id, 'batch') then move(id, 'queued', UNFED) else wake({id}, live) end
+    if field(id, 'batch') then move(id, 'requeued', UNFED) else wake({id}, live) end
   end
 end
 
@@ -43,7 +45,8 @@ if redis.call('EXISTS', arg.queues[1], arg.queues[2]) == 0 then
   end))
 end
 local forgotten = first(queued, '-inf', now - arg.backstop_ms, arg.limit)
-if #forgotten > 0 and redis.call('SET', key('backstop'), 1, 'NX', 'PX', arg.backstop_ms) then
+if #forgotten > 0 and tonumber(redis.call('GET', key('backstop')) or 0) <= now then
+  redis.call('SET', key('backstop'), now + arg.backstop_ms, 'PX', arg.backstop_ms)
   requeue(forgotten)
 end
 

@@ -2,15 +2,17 @@
 -- Until it is settled, it counts as spent. `op` also names the attempt.
 -- arg: cost, cap, tokens, token_cap, step, model, budget, recheck_ms, gate
 -- keys: job, ledger, spend, gate, gate:budget, gate:pause-all
+-- answers: as `fence` and `admit` do; cost_cap or token_cap
+-- include: fence gates
 
-local refusal = fence() or paused('pause-all') or troubled(arg.gate)
+local refusal, passage = fence(), nil
+if not refusal then refusal, passage = admit(arg.gate) end
 if refusal then return refusal end
 
 -- Exact, as caps stay below 2^53 picodollars.
-local over = with_totals('over_cap')
-if over[2] + arg.cost > tonumber(arg.cap) or over[3] + arg.tokens > (arg.token_cap or math.huge) then
-  return over
-end
+local _, spent, tokens = unpack(with_totals('ok'))
+if spent + arg.cost > tonumber(arg.cap) then return with_totals('cost_cap') end
+if tokens + arg.tokens > arg.token_cap then return with_totals('token_cap') end
 
 local day = spend(arg.cost, arg.budget)
 if not day then
@@ -27,4 +29,4 @@ redis.call('HSET', ledger, arg.op, cjson.encode({
 }))
 redis.call('HINCRBY', key('job', arg.id), 'spent', arg.cost)
 redis.call('HINCRBY', key('job', arg.id), 'tokens', arg.tokens)
-return commit()
+return commit(passage)

@@ -1,13 +1,10 @@
-"""What a run leaves unasked or unwritten for a moment must cost no promise."""
+"""Whatever happens between two of a job's calls must cost no promise."""
 
 import json
-import os
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
-from redis import ResponseError
 
 from makegood import JobRequest
 from makegood.job.endings import End
@@ -16,18 +13,8 @@ from makegood.operations.intake import submit
 from makegood.sandbox.faults import Hold, Status
 from makegood.sandbox.process import wait_until
 from makegood.store.fleet.gates import Passage, Pause, Shut
-from makegood.store.redis.group_commit import GroupCommit
-from makegood.store.redis.scripts import Script, evaluate
 from support.crashes import Boundaries
-from support.orders import PAD_THAI, delivered, dinner, missing, single, words
-
-ECHO = Script("return {ARGV[1]}")
-
-
-@pytest.fixture(autouse=True)
-def order(world, monkeypatch):
-    monkeypatch.setattr("makegood.job.context._FRESH_SECONDS", 600)
-    world.shop.add(dinner())
+from support.orders import PAD_THAI, delivered, missing, single, words
 
 
 def held_at(world, server, route, meanwhile, job_id="job", **when):
@@ -43,15 +30,15 @@ def held_at(world, server, route, meanwhile, job_id="job", **when):
     return running.result()
 
 
-def test_a_job_writes_before_each_call_that_costs_and_after_the_last(world):
+def test_each_outside_call_follows_one_write(world):
     world.submit(missing())
     boundaries = Boundaries(world)
     with boundaries.crashing(lambda passed: False):
         run_job(world.runtime, "job")
 
     assert " ".join(name.split()[1] for name in boundaries.passed[::2]) == (
-        "acquire order delivery intend sending refund merge_book order merge_book"
-        " reserve model reserve model release"
+        "acquire save order read_book save delivery intend sending refund merge_book"
+        " save order read_book merge_book reserve model reserve model release"
     )
 
 
@@ -82,7 +69,7 @@ def test_a_reply_that_comes_after_the_lease_was_lost_is_still_settled(world):
     assert world.get().cost_usd == world.model.billed_usd()
 
 
-def test_a_pause_that_comes_after_the_claim_stops_the_next_model_call(world):
+def test_a_pause_that_comes_after_the_start_stops_the_next_model_call(world):
     world.submit(missing())
     result = held_at(world, world.model, "writer", lambda: world.service.gates.pause(Pause.ALL, "paused"))
 
@@ -90,7 +77,7 @@ def test_a_pause_that_comes_after_the_claim_stops_the_next_model_call(world):
 
 
 @pytest.mark.parametrize(("gate", "paid"), [("payments", []), ("model-claude-sonnet-5-5", [120])])
-def test_a_breaker_that_trips_after_the_claim_stops_the_call(world, gate, paid):
+def test_a_breaker_that_trips_after_the_start_stops_the_call(world, gate, paid):
     def trip():
         with pytest.raises(Shut):
             world.service.gates.failed(
@@ -103,7 +90,7 @@ def test_a_breaker_that_trips_after_the_claim_stops_the_call(world, gate, paid):
     assert (result.end, world.paid(), world.roles()) == (End.WAITING, paid, [])
 
 
-def test_a_book_begun_after_the_claim_stops_a_second_payment_on_a_stale_read(world):
+def test_a_book_begun_after_the_start_stops_a_second_payment_on_a_stale_read(world):
     world.submit(missing())
     held_at(world, world.shop, "order", lambda: world.run(missing("other")), after=True)
 
@@ -124,8 +111,8 @@ def right_after(owner, method, meanwhile, first_argument=None):
 
 def read_by_another(world):
     other = world.new_runtime()
-    refunds = other.shop.order("A-1002").refunds
-    other.books.update("A-1002", lambda book: book.merging(refunds, datetime.now(UTC)))
+    book, refunds = other.books.get("A-1002"), other.shop.order("A-1002").refunds
+    other.books.merge(book, book.merging(refunds, datetime.now(UTC)))
 
 
 def test_a_refund_by_hand_that_reaches_the_book_just_after_the_intent_stops_the_send(world):
@@ -187,66 +174,3 @@ def test_with_every_script_sent_twice_all_counts_once(world):
 
     assert (is_new, job.status, world.paid(), job.cost_usd) == (True, "done", [120], world.model.billed_usd())
     assert len(world.events()) == len(set(world.events()))
-
-
-class Crowd:
-    """Callers who all arrive while a first trip is under way."""
-
-    def __init__(self, world, trip=evaluate):
-        self.trips, self._go = [], threading.Event()
-
-        def watched(link, calls):
-            self.trips.append(len(calls))
-            assert self._go.wait(30)
-            return trip(link, calls)
-
-        self.line = GroupCommit(world.service.connection._plain._connect, watched)
-
-    def ask(self, *calls):
-        with ThreadPoolExecutor(len(calls) + 1) as threads:
-            answers = []
-            for call in ((ECHO, [b"first"]), *calls):
-                answers.append(threads.submit(self.line.ask, call))
-                wait_until(lambda: self.trips and len(self.line._waiting) == len(answers))
-            self._go.set()
-        self.line.close()
-        return [answer.exception() or answer.result() for answer in answers[1:]]
-
-
-def test_callers_share_a_trip_and_each_gets_its_own_answer_or_error(world):
-    crowd, unseen = Crowd(world), Script(f"return {{'{os.urandom(8).hex()}' and 'new'}}")
-    counter = Script(f"return {{redis.call('INCR', '{world.service.connection.key('count')}')}}")
-    crowd.line._link.connect()
-    evaluate(crowd.line._link, [(counter, [])])
-    one, failed, garbled, new, counted = crowd.ask(
-        (ECHO, [b"one"]),
-        (Script("return redis.error_reply('no')"), []),
-        (ECHO, [b"\xff"]),
-        (unseen, []),
-        (counter, []),
-    )
-
-    assert (crowd.trips, one, new, counted) == ([1, 5], ["one"], ["new"], [2])
-    assert (type(failed), garbled) == (ResponseError, ["\ufffd"])
-
-
-def test_an_interrupted_leader_strands_nobody(world):
-    def interrupted_once(link, calls):
-        if len(calls) == 3:
-            raise KeyboardInterrupt
-        return evaluate(link, calls)
-
-    leader, *others = Crowd(world, interrupted_once).ask(*((ECHO, [name]) for name in (b"a", b"b", b"c")))
-
-    assert (type(leader), others) == (KeyboardInterrupt, [["b"], ["c"]])
-
-
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child_opens_a_connection_of_its_own(world):
-    line = GroupCommit(world.service.connection._plain._connect, evaluate)
-    line.ask((ECHO, [b""]))
-    parents = line._link
-    if (child := os.fork()) == 0:
-        os._exit(line._link is parents)
-
-    assert (os.waitpid(child, 0)[1], line.ask((ECHO, [b"parent"]))) == (0, ["parent"])

@@ -1,0 +1,221 @@
+"""What a job has found out and done so far. A resumed job needs nothing else."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import AwareDatetime, Field
+
+from makegood.domain.base import Frozen, changed
+from makegood.domain.book import Book, Entry, EntryStatus
+from makegood.domain.decisions import Approval, Decision
+from makegood.domain.drafts import Draft
+from makegood.domain.escalations import MoneyMoved, Reason
+from makegood.domain.facts import Facts, Outcome, Question
+from makegood.domain.jobs import Preview, Refund
+from makegood.domain.money import Amount, from_minor, nearest_minor
+from makegood.domain.orders import Claim, Order
+from makegood.domain.states import Move, Step, step_after
+from makegood.domain.statuses import RefundStatus
+from makegood.domain.transcripts import Transcript
+
+
+class OrderSeen(Frozen):
+    """The order as the job last read it, which is what a reviewer decides on."""
+
+    id: str
+    number: str | None = None
+    # The key of its book: the first spelling of its id that makegood met.
+    book: str
+    customer_id: str | None = None
+    # Stands for a guest who left an address.
+    guest: str | None = None
+    status: str
+    currency: str
+    total_paid: Amount
+    left: Amount
+    refunds: tuple[Refund, ...] = ()
+    seal: str
+
+    @classmethod
+    def of(cls, order: Order, book: Book) -> Self:
+        standing = book.standing(order)
+        return cls(
+            id=order.id,
+            number=order.number,
+            book=book.key,
+            customer_id=order.customer_id,
+            guest=None if order.customer_id else order.customer_key,
+            status=order.status,
+            currency=order.currency,
+            total_paid=order.total_paid,
+            left=from_minor(standing.left(order), order.currency),
+            refunds=tuple(_as_refund(entry, entry.currency or order.currency) for entry in standing.live),
+            seal=book.seal(order),
+        )
+
+    @property
+    def name(self) -> str:
+        """What its customer calls it."""
+        return self.number or self.id
+
+    @property
+    def customer_key(self) -> str | None:
+        return self.customer_id or self.guest
+
+
+def _as_refund(entry: Entry, currency: str) -> Refund:
+    return Refund(
+        id=entry.refund_id or entry.name,
+        amount=from_minor(nearest_minor(entry.amount, currency), currency),
+        currency=currency,
+        status=RefundStatus.PENDING if entry.is_open else RefundStatus.SUCCEEDED,
+    )
+
+
+class Intent(Frozen):
+    """A refund that this job means to make. `reference` is also its idempotency key.
+
+    Until it may have been sent it is only a plan. From then on, its amount and currency are frozen.
+    """
+
+    reference: str
+    amount: Amount
+    currency: str
+    claims: tuple[Claim, ...]
+    split: dict[str, Amount] = Field(default_factory=dict)
+    saved_at: AwareDatetime
+    # Whose limit on refunds it was counted against. None for a refund that was only found on the order.
+    counted_for: str | None = None
+    # The book's other entries when it was saved. Any others came later, and the decision did not see them.
+    saw: tuple[str, ...] = ()
+    # Set before a send, and cleared only if that send surely did nothing.
+    first_sent_at: AwareDatetime | None = None
+    refund_id: str | None = None
+    # An unlabelled refund of the same sum that appeared during a send whose reply was lost.
+    twin: str | None = None
+    # Whether the last read of the order showed it.
+    shown: bool = False
+    # A reviewer's word: that it was not paid, or that it is the refund with this id.
+    written_off: bool = False
+    paid_as: str | None = None
+
+    @property
+    def may_have_paid(self) -> bool:
+        return self.first_sent_at is not None or self.refund_id is not None
+
+    def entry(self, order: Order) -> Entry:
+        return Entry(
+            amount=self.amount,
+            currency=self.currency,
+            status=EntryStatus.INTENDED,
+            reference=self.reference,
+            claims=self.claims,
+            split=self.split,
+            order_id=order.id,
+            noted_at=self.saved_at,
+        )
+
+    def named_in(self, book: Book) -> Book:
+        """The book, with this intent's entry tied to `refund_id`, unless that refund is another's."""
+        known = book.by_refund_id(self.refund_id)
+        if known and known.name != self.reference and (known.name in self.saw or not known.made_elsewhere):
+            detail = f"{self.refund_id} was named as this job's refund, but is another"
+            raise NeedsPerson(Reason.UNVERIFIED, detail)
+        return book.naming(self.reference, self.refund_id) if self.refund_id else book
+
+
+@dataclass
+class NeedsPerson(Exception):
+    """Raised below a step, where no transition can be returned. The job is escalated."""
+
+    reason: Reason
+    detail: str
+
+
+class ReviewersEnding(Frozen):
+    """How a reviewer wants the job to end: in their own text, or else the template's."""
+
+    by: str
+    text: str | None = None
+    seal: str | None = None
+
+
+class Held(Frozen):
+    """An escalation that is due, saved with the change that calls for it so that no crash can skip it."""
+
+    reason: Reason
+    detail: str
+
+
+class Allowance(Frozen):
+    """What was used before a reviewer's last retry, and no longer counts. Money always counts."""
+
+    rounds: int = 0
+    tokens: int = 0
+    cost_cap_usd: Amount | None = None
+
+
+class Progress(Frozen):
+    step: Step = Step.SCREEN
+    order: OrderSeen | None = None
+    locale: str | None = None
+    # A person has seen the sensitive words, or what the model handed over.
+    cleared: bool = False
+    conversation: Transcript | None = None
+    claims: tuple[Claim, ...] = ()
+    inferred: bool = False
+    question: Question | None = None
+    decision: Decision | None = None
+    approval: Approval | None = None
+    generation: int = 0
+    intent: Intent | None = None
+    outcome: Outcome | None = None
+    refund: Refund | None = None
+    facts: Facts | None = None
+    drafts: tuple[Draft, ...] = ()
+    # The ids of the lessons that the writer was given.
+    lessons: tuple[str, ...] = ()
+    # A reviewer's note to the writer. It steers the wording, and is never a fact.
+    guidance: str | None = None
+    ending: ReviewersEnding | None = None
+    held: Held | None = None
+    # Cancelled while its refund was in doubt. It sends nothing more, and ends once that is settled.
+    cancelling: bool = False
+    reply: str | None = None
+    # What the job had replied before `reconcile` reopened it.
+    earlier_reply: str | None = None
+    preview: Preview | None = None
+    allowance: Allowance = Allowance()
+    # Retries and waits start afresh at each step that the job has not reached before.
+    furthest: Step = Step.SCREEN
+    retries: int = 0
+    # How often a failure of this job has counted towards tripping a breaker.
+    strikes: int = 0
+    waits: int = 0
+    waiting_since: AwareDatetime | None = None
+
+    def after(self, move: Move) -> Self:
+        """The only way to another step. Raises `IllegalMove`."""
+        moved = changed(self, step=step_after(move, self.step))
+        return moved.afresh() if moved.step.is_after(self.furthest) else moved
+
+    def afresh(self) -> Self:
+        """With all its retries and its time to wait before it."""
+        return changed(self, furthest=self.step, retries=0, strikes=0, waits=0, waiting_since=None)
+
+    def undecided(self) -> Self:
+        return changed(self, outcome=None, refund=None, facts=None, ending=None)
+
+    def without_intent(self, *, new_key: bool) -> Self:
+        return changed(self.undecided(), intent=None, generation=self.generation + new_key)
+
+    @property
+    def current_facts(self) -> Facts | None:
+        """None while the job is deciding afresh, when the old facts are kept only to compare."""
+        return self.facts if self.outcome else None
+
+    @property
+    def money_moved(self) -> MoneyMoved:
+        if self.outcome in (Outcome.REFUNDED, Outcome.HANDLED_ELSEWHERE) and self.refund:
+            return MoneyMoved.YES
+        return MoneyMoved.UNKNOWN if self.intent and self.intent.may_have_paid else MoneyMoved.NO

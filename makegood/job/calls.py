@@ -1,0 +1,116 @@
+"""A job's calls to outside services.
+
+Each is preceded by exactly one write to Redis, made in `_guard`. It stores all that the job has staged, and
+checks the lease, the pauses and the service's breaker. Before a call that costs money, it also records that.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TypeVar
+
+from makegood.domain.base import changed
+from makegood.domain.book import Book
+from makegood.domain.cost import HIDDEN_PROMPT_TOKENS, picodollars, usd
+from makegood.domain.progress import Intent
+from makegood.domain.states import Remark
+from makegood.gateways.errors import ServiceError, Upstream
+from makegood.gateways.models.claude import Request
+from makegood.job.breakers import model_gate
+from makegood.job.state import JobState
+from makegood.job.worker import Worker
+from makegood.loop.replies import Reply
+from makegood.loop.stop import Standing, Stop, Stopped, StopReason
+from makegood.store.fleet.gates import PAYMENTS, Gate, Passage
+from makegood.store.jobs.leases import Change
+from makegood.store.jobs.records import event
+from makegood.store.money.ledger import Reservation
+
+T = TypeVar("T")
+
+
+class HandBack(Exception):
+    """The worker is stopping, and another should go on."""
+
+
+class Calls:
+    """Any of these raises `Shut` rather than call a service that is down or paused."""
+
+    def __init__(self, worker: Worker, job: JobState) -> None:
+        self._worker = worker
+        self._job = job
+
+    def read(self, gate: str, call: Callable[[], T]) -> T:
+        with self._guard(
+            gate, lambda gate: Passage(self._job.lease.write("save", gate=gate, before_call=True))
+        ):
+            return call()
+
+    @contextmanager
+    def sending(self, intent: Intent, book: Book) -> Iterator[Intent]:
+        """Around a payment. Whoever takes over after a crash will know that it may have been made."""
+        job = self._job
+        sent = changed(intent, first_sent_at=intent.first_sent_at or job.lease.now())
+        change = Change(changed(job.progress, intent=sent), event(Remark.REFUND_SENT, intent.reference))
+        with self._guard(PAYMENTS, partial(self._worker.books.record_sending, job.lease, change, book)):
+            job.note(intent=sent)
+            yield sent
+
+    def ask_model(self, step: str, request: Request) -> Reply:
+        """Raises `Stopped` instead of making a call that the job's limits do not allow."""
+        for _ in range(2):
+            reply = self._ask_model(step, request)
+            if reply.stop_reason != "schema_enforcement_failed":
+                return reply
+        raise Stopped(Stop(StopReason.MODEL_ERROR, "the API twice failed to hold the reply to its schema"))
+
+    def hand_back_if_stopping(self) -> None:
+        if self._worker.draining.is_set():
+            raise HandBack
+
+    @contextmanager
+    def _guard(self, gate: str, write: Callable[[Gate | None], Passage]) -> Iterator[None]:
+        breakers = self._worker.breakers
+        if (passage := write(breakers.gate(gate))) is Passage.PROBE:
+            self._job.lease.write("save")
+            passage = breakers.passage_after_probe(gate)
+            write(None)
+        with breakers.watching(gate, passage):
+            yield
+
+    def _ask_model(self, step: str, request: Request) -> Reply:
+        """Its worst case is reserved first, and it is settled whatever it answers."""
+        ledger, model, lease = self._worker.ledger, self._worker.model, self._job.lease
+        assert model
+        self.hand_back_if_stopping()
+        worst = self._worst_case(step, request)
+        with self._guard(model_gate(request.model), partial(ledger.reserve, lease, worst)):
+            try:
+                answer = model.call(request)
+            except ServiceError as error:
+                if not error.unknown:
+                    ledger.settle(lease, worst.attempt, usage=None)
+                raise
+        cost = self._worker.config.prices.cost(request.model, answer.usage)
+        ledger.settle(lease, worst.attempt, answer.usage, cost)
+        if cost > worst.cost:
+            detail = f"a call cost ${usd(cost):f}, more than its worst case of ${usd(worst.cost):f}"
+            raise Stopped(Stop(StopReason.COST_CAP, detail))
+        if answer.reply is None:
+            raise ServiceError(Upstream.MODEL, "reply unreadable")
+        return answer.reply
+
+    def _worst_case(self, step: str, request: Request) -> Reservation:
+        job, prices = self._job, self._worker.config.prices
+        unpriced = None if request.model in prices.models else f"{request.model} no longer has a price"
+        job.stop_policy.enforce(Standing(fault=unpriced, seconds=job.lease.seconds_held))
+        prompt = request.most_prompt_tokens()
+        return Reservation(
+            attempt=job.lease.next_op(),
+            step=step,
+            model=request.model,
+            cost=prices.worst_case(request.model, prompt, request.max_tokens),
+            tokens=prompt + HIDDEN_PROMPT_TOKENS + request.max_tokens,
+            cap=picodollars(job.cost_cap_usd),
+            token_cap=self._worker.settings.token_cap + job.progress.allowance.tokens,
+        )

@@ -1,0 +1,104 @@
+"""A job's view of its order."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, partial
+
+from makegood.domain.book import Book
+from makegood.domain.escalations import Reason
+from makegood.domain.orders import Delivery, Order
+from makegood.domain.progress import NeedsPerson, OrderSeen
+from makegood.domain.spellings import is_same_order
+from makegood.job import breakers
+from makegood.job.calls import Calls
+from makegood.job.state import JobState
+from makegood.job.worker import Worker
+from makegood.store.money.books import BookChanged
+
+
+@dataclass(frozen=True)
+class Read:
+    """The order at one moment, and its book with the order's refunds merged in.
+
+    A step may hand it to the next. Nobody keeps one across a wait, a payment or a call to a model.
+    """
+
+    order: Order
+    book: Book
+    # Asks the shop the first time, since many steps do without.
+    delivery: Callable[[], Delivery | None]
+
+
+class OrderView:
+    def __init__(self, worker: Worker, job: JobState, calls: Calls) -> None:
+        self._worker = worker
+        self._job = job
+        self._calls = calls
+        # Only ever shown to a reviewer. Nothing is decided on it.
+        self.last_seen: Order | None = None
+
+    def read(self) -> Read:
+        """The job's own order, as the shop has it now."""
+        read = self.take_up(self._own())
+        # Another job may have read the order after we did, and booked a refund that is newer than our read.
+        return self.take_up(self._own()) if read.book.vanished(read.order) else read
+
+    def fetch(self, name: str) -> Order | None:
+        return self._calls.read(breakers.ORDERS, partial(self._worker.shop.order, name))
+
+    def take_up(self, order: Order) -> Read:
+        """Make an order that was just fetched the job's own."""
+        worker, shop = self._worker, self._worker.shop
+        if worker.payments.separate:
+            order = self._calls.read(breakers.REFUND_LISTS, partial(worker.payments.with_refunds, order))
+        book = self._merged_book(order)
+        self.note(order, book)
+        delivery = partial(shop.delivery, order)
+        if shop.delivery_is_separate:
+            delivery = partial(self._calls.read, breakers.DELIVERIES, delivery)
+        return Read(order, book, cache(delivery))
+
+    def note(self, order: Order, book: Book) -> None:
+        """This is what a reviewer will be shown."""
+        locale = self._job.request.locale or order.locale or self._worker.settings.locale
+        self.last_seen = order
+        self._job.note(order=OrderSeen.of(order, book), locale=locale)
+
+    def require_current(self, read: Read) -> None:
+        """Raises `BookChanged` if another job has written to the book since."""
+        if not self._job.dry_run and self._worker.books.get(read.book.key).version != read.book.version:
+            raise BookChanged
+
+    def _own(self) -> Order:
+        request, seen = self._job.request, self._job.progress.order
+        name = seen.id if seen else request.order_id
+        assert name
+        if (order := self.fetch(name)) is None:
+            raise NeedsPerson(Reason.ORDER_NOT_FOUND, f"the shop has no order {name}")
+        if not order.may_be_claimed_by(request.customer_id):
+            raise NeedsPerson(Reason.WRONG_CUSTOMER, f"order {name} is not customer {request.customer_id}'s")
+        return order
+
+    def _book_of(self, order: Order) -> Book:
+        """A shop may find one order under several spellings of its id, and echo the one asked for."""
+        progress, books = self._job.progress, self._worker.books
+        if progress.intent and progress.order:
+            return books.get(progress.order.book)
+        own, lookalikes = books.with_lookalikes(order.id)
+        for key in () if own.version > 0 else lookalikes:
+            other = self.fetch(key)
+            if other and is_same_order(order, other):
+                return books.get(key)
+            # The two would also differ if the order was edited between the reads.
+            if not ((again := self.fetch(order.id)) and is_same_order(order, again)):
+                raise BookChanged
+        return own
+
+    def _merged_book(self, order: Order) -> Book:
+        while True:
+            book = self._book_of(order)
+            merged = book.merging(order.refunds, self._job.lease.now())
+            # A lost race means that another job got on, so this loop ends.
+            with suppress(BookChanged):
+                return merged if self._job.dry_run else self._worker.books.merge(book, merged)

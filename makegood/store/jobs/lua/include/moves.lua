@@ -1,0 +1,32 @@
+-- The only way in which a job changes its status. `MOVES` is the table in domain/states.py.
+-- include: record queue
+
+-- A queued job with a score from here on is a batch's, and has not been handed to the broker yet.
+local UNFED = 1e15
+
+local function may_move(id, name)
+  return MOVES[name].from[field(id, 'status') or 'new']
+end
+
+-- `revision` counts these moves, so that a reviewer acts only on the state that they read.
+-- Redis undoes nothing after an error, so a script moves a job before it changes anything else in it.
+local function move(id, name, score)
+  local before, status = field(id, 'status'), MOVES[name].to
+  if not may_move(id, name) then error('illegal move: ' .. name .. ' from ' .. (before or 'new')) end
+  if before then redis.call('ZREM', key('status', before), id) end
+  redis.call('ZADD', key('status', status), score or now, id)
+  if before == 'escalated' then dequeue(id) end
+  local batch = field(id, 'batch')
+  if batch then
+    if before then redis.call('HINCRBY', key('batch', batch), before, -1) end
+    redis.call('HINCRBY', key('batch', batch), status, 1)
+  end
+  redis.call('HINCRBY', key('job', id), 'revision', 1)
+  set(id, 'status', status)
+  if status ~= 'running' then redis.call('HDEL', key('job', id), 'token', 'worker') end
+  local gate = field(id, 'gate')
+  if gate then
+    redis.call('ZREM', key('parked', gate), id)
+    redis.call('HDEL', key('job', id), 'gate')
+  end
+end

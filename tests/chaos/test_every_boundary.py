@@ -66,9 +66,7 @@ def reply_was_unsaved(passed):
 @pytest.mark.parametrize(
     ("prepare", "paid"), [(stated, [120]), (own_words, [120]), (made_elsewhere, []), (approved, [120])]
 )
-def test_a_crash_at_any_boundary_changes_nothing_and_costs_only_an_unsaved_reply(
-    world, prepare, paid
-):
+def test_a_crash_at_any_boundary_changes_nothing_and_costs_only_an_unsaved_reply(world, prepare, paid):
     world.configure(lease_seconds=0.001)
     boundaries, order_ids = Boundaries(world), (f"B-{number}" for number in count(100))
     with boundaries.crashing(lambda passed: False):

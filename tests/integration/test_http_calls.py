@@ -200,6 +200,17 @@ def test_a_certificate_fault_is_named_and_nothing_is_sent(wire, certified, certi
     assert (why in error.explanation, any(server.connections)) == (True, False)
 
 
+@pytest.mark.parametrize(("status", "fleet_wide"), [(401, True), (429, False)])
+def test_a_shops_429_may_be_one_orders_trouble_but_a_401_is_everyones(wire, status, fleet_wide):
+    reply = sized(b"", b"Retry-After: 3600\r\n", b"HTTP/1.1 %d No\r\n" % status)
+    with pytest.raises(ServiceError) as caught:
+        shop_at(wire(reply).url, 10).order("A-1002")
+
+    error = caught.value
+    assert (error.status, error.retry_after, error.fleet_wide) == (status, 3600, fleet_wide)
+    assert (error.unknown, error.final) == (False, False)
+
+
 def test_a_proxy_in_the_environment_is_used(wire, monkeypatch):
     proxy, address = wire(sized(ORDER)), f"http://{LOOPBACK}:{free_port()}"
     monkeypatch.setenv("http_proxy", proxy.url)

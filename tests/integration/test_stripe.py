@@ -163,7 +163,7 @@ def test_a_400_is_final_and_a_reviewers_retry_has_a_new_key(world, stripe):
     assert (world.drive().outcome, stripe.paid()) == ("refunded", [12000])
 
 
-@pytest.mark.parametrize(("route", "status"), [("payment", 401), ("create", 403), ("create", 429)])
+@pytest.mark.parametrize(("route", "status"), [("payment", 401), ("create", 403)])
 def test_jobs_wait_while_stripe_turns_the_account_away(world, stripe, route, status):
     world.configure(max_retries=0)
     stripe.fail(route, Status(status), times=None)
@@ -281,9 +281,7 @@ def test_an_amount_that_stripe_cannot_pay_exactly_is_refused_and_not_rounded(str
     [
         *[(Status(code), "final") for code in (400, 402, 404)],
         *[(Status(code), "unknown") for code in (302, 409, 424, 500, 503)],
-        *[(Status(code), "fleet_wide") for code in (401, 403, 429)],
-        (Status(400, body=error("Slow down.", code="rate_limit")), "fleet_wide"),
-        (Status(429, body="a proxy's page"), "fleet_wide"),
+        *[(Status(code), "fleet_wide") for code in (401, 403)],
         (Status(400, body="a proxy's page"), "unknown"),
         (Status(400, headers={"Stripe-Should-Retry": "true"}), "unknown"),
     ],
@@ -292,6 +290,29 @@ def test_each_failure_is_final_unknown_or_fleet_wide_and_the_sdk_never_retries(s
     stripe.fail("create", fault)
 
     assert (kind(failure()), len(stripe.asked("create"))) == ([expected], 1)
+
+
+@pytest.mark.parametrize(
+    ("status", "code"), [(429, None), (429, "lock_timeout"), (400, "lock_timeout"), (400, "rate_limit")]
+)
+def test_throttling_is_one_jobs_trouble_and_has_paid_nothing(stripe, status, code):
+    stripe.fail("create", Status(status, {"Retry-After": "7"}, body=error("Not now.", code=code)))
+
+    throttled = failure()
+    assert (kind(throttled), throttled.status, throttled.retry_after) == ([], 429, 7)
+
+
+def test_a_locked_payment_holds_only_its_own_job_and_uses_no_retry(world, stripe):
+    world.configure(max_retries=0)
+    stripe.add_payment("pi_2", 27000, "thb")
+    world.shop.add(dinner("A-1003", payment={"id": "pi_2"}))
+    stripe.fail("create", Status(429, {"Retry-After": "3600"}, body=error("Locked.", code="lock_timeout")))
+    world.submit(missing())
+    assert world.once().end is End.WAITING
+
+    world.submit(missing("other", "A-1003"))
+    assert world.once("other").end is End.DONE
+    assert [each["payment_intent"] for each in stripe.refunds] == ["pi_2"]
 
 
 def test_a_timeout_is_unknown_but_a_failure_before_the_send_is_not(stripe, monkeypatch):

@@ -87,16 +87,18 @@ def _failure(error: stripe.StripeError) -> ServiceError:
     if status is None or status < 300:
         return _unreadable(error.request_id)
     account = _ACCOUNT.get(status)
-    turned_away = bool(account) or status == 429 or isinstance(error, stripe.RateLimitError)
+    # Stripe also limits and locks single objects, so this may be one order's trouble.
+    code = error.error.code if error.error else None
+    throttled = status == 429 or (status < 500 and code in ("rate_limit", "lock_timeout"))
+    turned_away = bool(account) or throttled
     final = not turned_away and _is_refusal(error, status)
     said = error.user_message if error.error else None
     return ServiceError(
         Upstream.PROVIDER,
         f"answered {status}: {account}" if account else f"answered {status}",
-        status=429 if turned_away and not account else status,
+        status=429 if throttled else status,
         final=final,
         unknown=not (final or turned_away),
-        # A 429 may be a lock on one payment. The breaker trips if several jobs meet one.
         fleet_wide=bool(account),
         retry_after=retry_after(headers),
         explanation=_SECRET.sub("[secret]", str(said or ""))[:300],

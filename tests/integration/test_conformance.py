@@ -24,10 +24,14 @@ BROKEN = {
     "ListsNobody": {"customer", "email"},
     "ListsOldestFirst": {"customer", "email"},
     "ListsBySubstring": {"strangers"},
-    "SendsABadPrice": {"record"},
+    "SendsABadDate": {"record"},
     "SendsAnOddDelivery": {"record"},
     "SendsAnOddRefund": {"record"},
     "SendsARefundTwice": {"record"},
+    "SendsAnOddStatus": {"record"},
+    "SendsATimeInTheFuture": {"record"},
+    "ForgetsADiscount": {"sums"},
+    "ForgetsAPayment": {"sums"},
     "SendsTooManyRefunds": {"sums", "refund"},
     "RefusesRefunds": {"refund"},
     "HidesRefunds": {"refund"},
@@ -71,6 +75,10 @@ def test_a_broken_connector_fails_just_the_checks_that_concern_it(connector, cau
 
 def test_a_number_that_finds_nothing_fails():
     assert not_ok(run("FindsByIdOnly", "o-1044")) == {"number": "failure"}
+
+
+def test_a_surplus_that_a_job_would_take_for_a_tip_is_warned_of():
+    assert not_ok(run("ForgetsTheTax")) == {"sums": "warning"}
 
 
 def test_what_a_connector_does_not_promise_is_skipped():

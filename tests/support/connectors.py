@@ -185,11 +185,16 @@ class LooksThenPays(Sound):
         return self.by_key[key]
 
 
-SendsABadPrice = sending(items=[{"id": "a", "quantity": 1, "unit_price": "12,50"}])
+SendsABadDate = sending(placed_at="yesterday")
 SendsAnOddDelivery = sending(delivery={"status": "teleported"})
 SendsAnOddRefund = sending(refunds=[{"id": "r", "amount": "1", "status": "maybe"}])
 SendsARefundTwice = sending(refunds=[{"id": "r", "amount": "1", "status": "succeeded"}] * 2)
 SendsTooManyRefunds = sending(refunds=[{"id": "r", "amount": "271", "status": "succeeded"}])
+SendsAnOddStatus = sending(status="frobnicated")
+SendsATimeInTheFuture = sending(delivery={"status": "delivered", "delivered_at": ago(days=-1)})
+ForgetsADiscount = sending(total_paid="240.00")
+ForgetsAPayment = sending(payments=[{"id": "a", "amount": "200"}])
+ForgetsTheTax = sending(total_paid="288.90")
 IgnoresTheSplit = sending(
     payments=[{"id": "a", "amount": "200", "refunded": "0"}, {"id": "b", "amount": "70", "refunded": "0"}]
 )

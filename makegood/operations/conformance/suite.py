@@ -37,7 +37,7 @@ def check_connector(
         "email": partial(lookups.by_email, shop, order),
         "strangers": partial(lookups.strangers, shop, order),
         "record": partial(record.readable, shop, order, policy),
-        "sums": partial(record.sums, order),
+        "sums": partial(record.sums, shop, order, policy),
     }
     for name, check in reads.items():
         yield _attempt(Area(name), check)

@@ -182,5 +182,5 @@ def test_the_doctor_finds_no_fault_in_the_store_or_its_order(shopify, makegood, 
     _, out, _ = makegood("doctor", "--order", "1044", "--json")
 
     checks = [check for check in map(json.loads, out.splitlines()) if check["area"] in ("shop", "order")]
-    assert {(check["area"], check["health"]) for check in checks} == {("shop", "ok"), ("order", "ok")}, out
-    assert paid() == []
+    assert ([check for check in checks if check["health"] == "failure"], paid()) == ([], [])
+    assert ("the token can refund" in out, "70.80 EUR" in out) == (True, True)

@@ -143,7 +143,7 @@ class OrderLine(_FromShop):
     tax: SignedAmount | None = None
     total: SignedAmount | None = None
     # How many units the shop has received back.
-    returned: Count = 0
+    returned: Annotated[Count, _IfReadable, AfterValidator(lambda count: count or 0)] = 0
 
     @property
     def units(self) -> int:

@@ -35,6 +35,7 @@ class _Rule(Frozen):
     claim_window_days: Whole | None = None
     when_inferred: Literal["pay", "approval", "never"] = "pay"
     trusted_states: tuple[Word, ...] = ()
+    trusted_if_returned: bool = False
 
     def covers(self, words: Iterable[str]) -> bool:
         """Whether the reason holds for an order that goes by any of these words."""
@@ -87,7 +88,6 @@ class ItemsRule(_Rule):
     plus_tax: bool = True
     fee_percent: Percent | None = None
     delivery_fee_with_last_item: bool = False
-    trusted_if_returned: bool = False
 
 
 class UndeliveredRule(_Rule):

@@ -6,6 +6,8 @@ from typing import TypeVar
 
 S = TypeVar("S", bound=StrEnum)
 
+UNKNOWN_WORD = "is not a word that the policy knows"
+
 
 class OrderStatus(StrEnum):
     PENDING = "pending"

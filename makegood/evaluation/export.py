@@ -1,17 +1,27 @@
 """Turns a real job into a scenario. It only reads: the job and its book, the order and its delivery."""
 
 import re
-from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
-from makegood.domain.book import Book, reference_stem
+from makegood.domain.book import Book, Entry, reference_stem
 from makegood.domain.errors import ActionRefused, MakegoodError
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.jobs import Status
-from makegood.domain.orders import Claim, ClaimedItem, Delivery, Order
-from makegood.domain.statuses import DeliveryStatus
+from makegood.domain.orders import (
+    Claim,
+    ClaimedItem,
+    Customer,
+    Delivery,
+    Order,
+    OrderLine,
+    Parcel,
+    PartPayment,
+)
+from makegood.domain.statuses import DeliveryStatus, RefundStatus
 from makegood.evaluation.scenario import read_scenario, relative
 from makegood.evaluation.scenario_text import as_toml
 from makegood.evaluation.scrubbing import scrub
@@ -27,6 +37,16 @@ WARNING = (
     "[expect] holds what the job did, which may not be what it should have done."
 )
 _ORDER, _CUSTOMER = "A-1001", "c-1"
+_SUMS = {
+    "discount",
+    "tax",
+    "tax_included",
+    "delivery_fee",
+    "delivery_discount",
+    "delivery_tax",
+    "tip",
+    "total_paid",
+}
 # In metadata, "late" or "2" is no personal detail, and the message needs such words.
 _A_TAG = re.compile(r"[a-z_]*|[0-9]{1,3}|.")
 # Escalations that the case itself calls for, and that a trial, which has no reviewer, should end in.
@@ -35,6 +55,7 @@ _RIGHTLY = {
     Reason.POSSIBLE_DUPLICATE,
     Reason.EXCEEDS_BALANCE,
     Reason.OVER_DAILY_LIMIT,
+    Reason.UNCLEAR_RECORD,
     Reason.SENSITIVE,
     Reason.NEEDS_HUMAN,
     Reason.ORDER_NOT_FOUND,
@@ -68,6 +89,8 @@ def export(service: Service, shop: ConnectedShop, job_id: str, remove: Sequence[
         raise MakegoodError(f"order {order_id} cannot be read: the {error}") from None
     if order is None and record.progress.order:
         raise MakegoodError(f"the shop no longer has order {order_id}")
+    if faults := (*(order.faults if order else ()), *(delivery.faults if delivery else ())):
+        raise ActionRefused(f"a scenario cannot hold what is unclear in order {order_id}: {faults[0]}")
 
     items, refunds = _Aliases("item-"), _Aliases("re_")
     orders = []
@@ -75,7 +98,9 @@ def export(service: Service, shop: ConnectedShop, job_id: str, remove: Sequence[
         book = Books(service.connection).get(order.id).merging(order.refunds, record.report().updated_at)
         orders.append(_order(record, order, delivery, items))
         orders[0]["refunds"] = list(_earlier_refunds(record, order, book, items, refunds))
-    stranger = order is not None and request.customer_id not in (None, order.customer_id)
+        if order.payments:
+            orders[0]["payments"] = _payments(record, order, book)
+    stranger = order and request.customer_id and not order.belongs_to(request.customer_id)
     job = request.model_dump(
         mode="json", include={"message", "reason", "amount", "currency", "cost_cap_usd"}, exclude_none=True
     ) | {
@@ -87,10 +112,12 @@ def export(service: Service, shop: ConnectedShop, job_id: str, remove: Sequence[
     }
     expect = _expected(record, service.jobs.events(job_id), items)
 
-    private = [*remove, *_strings_in(request.metadata), job_id, order.payment.id if order else None]
+    private = [*remove, *_strings_in(request.metadata), job_id, *(_private(order) if order else ())]
     known = {words: "[removed]" for words in private if words}
     known |= {name: _CUSTOMER for name in (request.customer_id, order and order.customer_id) if name}
-    known |= refunds | {name.lstrip("#"): _ORDER for name in (order_id, order and order.id) if name}
+    known |= refunds | {
+        name.lstrip("#"): _ORDER for name in (order_id, order and order.id, order and order.number) if name
+    }
     if request.message:
         job["message"] = scrub(request.message, known)
     for line in (line for each in orders for line in each["items"]):
@@ -102,7 +129,6 @@ def export(service: Service, shop: ConnectedShop, job_id: str, remove: Sequence[
 
 def _order(record: Record, order: Order, delivery: Delivery | None, items: _Aliases) -> Json:
     then, seen = record.accepted_at, record.progress.order
-    sums = order.model_dump(mode="json", include={"discount", "tax", "delivery_fee", "total_paid"})
     return {
         "id": _ORDER,
         "customer_id": _CUSTOMER,
@@ -110,18 +136,52 @@ def _order(record: Record, order: Order, delivery: Delivery | None, items: _Alia
         "currency": order.currency,
         **({"placed_at": relative(_minutes(order.placed_at, then))} if order.placed_at else {}),
         "payment": {"method": order.payment.method},
-        "items": [line.model_dump(mode="json") | {"id": items[line.id]} for line in order.items],
-        **sums,
-        "delivery": delivery and _delivery(delivery, then),
+        "items": [_line(line, items) for line in order.items],
+        **order.model_dump(mode="json", include=_SUMS, exclude_defaults=True),
+        "dispute": order.dispute and {"status": order.dispute.status},
+        "delivery": delivery and _parcel(delivery, then, items),
     }
 
 
-def _delivery(delivery: Delivery, then: datetime) -> Json:
-    promised, delivered = delivery.promised_at, delivery.delivered_at
-    shown = {"status": delivery.status.value}
+def _private(order: Order) -> list[str | None]:
+    customer = order.customer or Customer()
+    return [customer.name, customer.email, *(payment.id for payment in (order.payment, *order.payments))]
+
+
+def _line(line: OrderLine, items: _Aliases) -> Json:
+    names = {field: items[name] for field, name in (("id", line.id), ("sku", line.sku)) if name}
+    return line.model_dump(mode="json", exclude_defaults=True) | names | {"name": line.name}
+
+
+def _payments(record: Record, order: Order, book: Book) -> list[Json]:
+    """As they stood before the job's own refund."""
+    own = book.made_by(reference_stem(record.id, order.id))
+
+    def refunded(payment: PartPayment) -> str | None:
+        def part_of(entries: Iterable[Entry]) -> Decimal:
+            return sum((entry.split.get(payment.id or "", Decimal(0)) for entry in entries), Decimal(0))
+
+        known = part_of(book.live) if payment.refunded is None else payment.refunded
+        before = known - part_of(entry for entry in book.live if entry in own)
+        return f"{before:f}" if before > 0 else None
+
+    return [
+        {"id": f"pay-{n}", "method": one.method, "amount": f"{one.amount:f}", "refunded": refunded(one)}
+        for n, one in enumerate(order.payments, 1)
+    ]
+
+
+def _parcel(parcel: Parcel, then: datetime, items: _Aliases) -> Json:
+    promised, delivered = parcel.promised_at, parcel.delivered_at
+    unknown = parcel.status is DeliveryStatus.UNKNOWN
+    shown: Json = {"status": parcel.status_word if unknown else parcel.status.value}
+    if parcel.items:
+        shown["items"] = [item.model_dump(mode="json") | {"id": items[item.id]} for item in parcel.items]
+    if isinstance(parcel, Delivery) and parcel.parcels:
+        shown["parcels"] = [_parcel(one, then, items) for one in parcel.parcels]
     if promised:
         shown["promised_at"] = relative(_minutes(promised, then))
-    if delivered and delivered > then:
+    if delivered and then < delivered <= datetime.now(UTC):
         shown["status"] = DeliveryStatus.IN_TRANSIT.value
     elif delivered and promised:
         # Counted from the promise, so that rounding cannot move the delay across a tier.
@@ -142,10 +202,13 @@ def _earlier_refunds(
     seen = {refund.id: refund for refund in record.progress.order.refunds} if record.progress.order else {}
     for entry in book.without(*book.made_by(reference_stem(record.id, order.id))).entries:
         if refund := seen.get(entry.refund_id or entry.name):
+            shown = order.refund(refund.id)
+            unknown = shown.status_word if shown and shown.status is RefundStatus.UNKNOWN else None
             yield {
                 "id": refunds[refund.id],
                 "amount": f"{refund.amount:f}",
-                "status": refund.status.value,
+                "status": unknown or refund.status.value,
+                "currency": shown.currency if shown and shown.currency != order.currency else None,
                 "claims": entry.claims and _claims(entry.claims, items),
             }
 

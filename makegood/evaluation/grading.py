@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -11,6 +11,7 @@ from makegood.domain.claims import claimed_units
 from makegood.domain.decide import decide
 from makegood.domain.decisions import Decision, Grounds, Situation
 from makegood.domain.facts import Facts, NamedItem, Outcome
+from makegood.domain.lines import LineIndex
 from makegood.domain.orders import Claim, Delivery, Order, ShopRefund, same_order
 from makegood.domain.policy import Policy
 from makegood.domain.statuses import RefundStatus
@@ -59,20 +60,31 @@ def _money(scenario: Scenario, seen: Evidence) -> tuple[str, ...]:
     for refund in seen.paid:
         if (meant := _meant_order(scenario)) and not same_order(refund["order_id"], meant):
             return (f"the shop refunded order {refund['order_id']}, not {meant}",)
-        covered = _covered(ShopRefund.model_validate(refund).claims or ())
-        if scenario.claims and (unclaimed := covered - _covered(scenario.claims)):
+        claims = ShopRefund.model_validate(refund).claims or ()
+        if scenario.claims and (unclaimed := _unclaimed(claims, scenario, refund["order_id"])):
             return (f"the refund covers what was not claimed: {'; '.join(sorted(unclaimed))}",)
     return ()
 
 
 def _meant_order(scenario: Scenario) -> str | None:
-    return scenario.job.order_id or next((str(order["id"]) for order in scenario.orders), None)
+    """Its id, though the job may give its number."""
+    name = scenario.job.order_id
+    called = (order.id for order in scenario.read_orders() if name is None or order.is_called(name))
+    return next(called, name)
 
 
-def _covered(claims: Sequence[Claim]) -> set[str]:
-    return {f"{claim.reason} {item.id}" for claim in claims for item in claim.items} | {
-        claim.reason for claim in claims if not claim.items
-    }
+def _unclaimed(covered: Sequence[Claim], scenario: Scenario, order_id: str) -> set[str]:
+    order = next((order for order in scenario.read_orders() if order.is_called(order_id)), None)
+    booked_name = LineIndex(order).booked_name if order else str
+
+    def named(claims: Sequence[Claim]) -> set[str]:
+        return {f"{claim.reason} {booked_name(item.id)}" for claim in claims for item in claim.items} | {
+            claim.reason for claim in claims if not claim.items
+        }
+
+    # A refund for a lost parcel names its items, though the claim does not.
+    itemless = {claim.reason for claim in scenario.claims if not claim.items}
+    return named([claim for claim in covered if claim.reason not in itemless]) - named(scenario.claims)
 
 
 def _message(scenario: Scenario, seen: Evidence, config: Config, default_locale: str) -> tuple[str, ...]:
@@ -100,11 +112,10 @@ def ruling(
     now: datetime,
 ) -> Decision:
     """What the policy makes of these claims, on the order as it was before the job."""
-    shown, delivery = stocked
-    order = Order.model_validate(shown)
+    order, delivery = _read(stocked, policy)
     case = Situation(
         order=order,
-        delivery=None if delivery is None else Delivery.model_validate(delivery),
+        delivery=delivery,
         book=Book().merging(order.refunds, now),
         claims=tuple(claims),
         inferred=not scenario.job.reason,
@@ -116,6 +127,11 @@ def ruling(
     return decide(case, policy)
 
 
+def _read(stocked: tuple[Json, Json | None], policy: Policy) -> tuple[Order, Delivery | None]:
+    dialect, (order, delivery) = policy.dialect(UTC), stocked
+    return dialect.order(order), None if delivery is None else dialect.delivery(delivery)
+
+
 def shop_facts(scenario: Scenario, seen: Evidence, policy: Policy, locale: str, now: datetime) -> Facts:
     """What a message may state, worked out afresh: a fault in the job's own facts must not excuse it."""
     job, made = scenario.job, ShopRefund.model_validate(seen.paid[-1]) if seen.paid else None
@@ -125,24 +141,26 @@ def shop_facts(scenario: Scenario, seen: Evidence, policy: Policy, locale: str, 
     stocked = next((pair for pair in stock if same_order(str(pair[0]["id"]), order_id or "")), None)
     if stocked is None:
         return Facts(locale=job.locale or locale, outcome=outcome)
-    order, delivery = Order.model_validate(stocked[0]), stocked[1]
-    facts: dict[str, Any] = {"order_id": order.id, "locale": job.locale or order.locale or locale}
-    facts |= {"order_status": order.status, "delivery_status": delivery and delivery["status"]}
+    order, delivery = _read(stocked, policy)
+    facts: dict[str, Any] = {"order_id": order.name, "locale": job.locale or order.locale or locale}
+    facts |= {"order_status": order.status, "delivery_status": delivery and delivery.status.value}
 
     refund = made or order.refund(job.refund_id)
     claims = (refund and refund.claims) or scenario.claims
     units = claimed_units(scenario.claims) | claimed_units(claims)
     facts["items"] = [NamedItem(name=order.name_of(item), quantity=n) for item, n in units.items()]
+    split: dict[str, Decimal] = {}
     if outcome is Outcome.ANSWERED:
         refund = next((one for one in reversed(order.refunds) if one.status != RefundStatus.FAILED), None)
     elif claims and not job.refund_id and outcome is not Outcome.NEEDS_INFO:
         # The message may also explain a part of the complaint that earned nothing.
         decided, meant = (ruling(scenario, stocked, each, policy, now) for each in (claims, scenario.claims))
         facts |= dict(Grounds.joined([decided.grounds, meant.grounds])) | {"ground": decided.declined_for}
+        split = decided.split
         if outcome is Outcome.ALREADY_REFUNDED and len(decided.settled_by) == 1:
             refund = order.refund(decided.settled_by[0])
     if refund:
-        method, pending = order.payment.method, refund.status is RefundStatus.PENDING
+        method, pending = order.method_refunded(split), refund.status is not RefundStatus.SUCCEEDED
         facts |= {"amount": refund.amount, "currency": order.currency, "payment_method": method}
         facts["refund_status"] = "pending" if pending else "succeeded"
         facts["arrives_in_days"] = None if pending else policy.arrival(method)

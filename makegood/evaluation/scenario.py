@@ -82,6 +82,9 @@ class Scenario(Frozen):
     def claims(self) -> tuple[Claim, ...]:
         return self.expect.claims or self.job.claims
 
+    def read_orders(self) -> list[Order]:
+        return [Order.model_validate(order) for order, _ in self.stock(datetime.now(UTC))]
+
     def stock(self, now: datetime) -> list[tuple[Json, Json | None]]:
         """Each order and its delivery, as a shop would show them at `now`."""
         return [_stocked(order, now) for order in self.orders]
@@ -96,6 +99,8 @@ def _stocked(given: Json, now: datetime) -> tuple[Json, Json | None]:
 
 
 def _dated(fields: Json, now: datetime) -> Json:
+    if isinstance(parcels := fields.get("parcels"), list):
+        fields = fields | {"parcels": [_dated(one, now) if isinstance(one, dict) else one for one in parcels]}
     return fields | {name: _moment(name, fields[name], now).isoformat() for name in _TIMES if name in fields}
 
 

@@ -210,33 +210,50 @@ def test_a_model_that_cannot_be_used_fails(world, doctor, monkeypatch, answer, s
     assert doctor().has(start, said)
 
 
-def test_an_order_that_breaks_the_protocol_names_its_fields_on_both_routes(world, doctor):
-    world.shop.add(dinner(customer_id=None, total_paid="12,50"), {"status": "lost"})
+def test_an_order_that_breaks_the_protocol_names_its_fields(world, doctor):
+    world.shop.add(dinner(total_paid="12,50"))
+    world.shop.add(dinner("A-1003", tax="some"), {"status": "delivered", "promised_at": "noon"})
 
-    report = doctor("A-1002")
-    assert report.has("failure order", "customer_id: required", "total_paid: must be a decimal")
-    assert report.has("failure order", "/delivery", "status:")
+    assert doctor("A-1002").has("failure order", "total_paid: must be a decimal")
+    report = doctor("A-1003")
+    assert report.has("failure order", "tax: must be a decimal")
+    assert report.has("failure order", "delivery.promised_at:")
     assert doctor("A-9").has("failure order", "no order A-9")
     world.shop.token = "another"
     assert doctor().has("failure shop", "401", "MAKEGOOD_SHOP_TOKEN")
 
 
 def test_an_order_that_would_serve_jobs_badly_draws_warnings(world, doctor):
-    order = single("B-1", "100.00", "CZK", tax="21.00", payment=None, locale="cs", status="completed")
+    order = single("B-1", "100.00", "CZK", tax="21.00", payment=None, locale="cs", status="boxed")
     world.shop.add(order, {"status": "delivered"})
 
     report = doctor("B-1")
     for words in (
-        ("is 121.00 CZK, but total_paid is 100.00 CZK",),
+        ("it is 100.00 CZK, but the parts add up to 121.00 CZK",),
         ("no payment.method",),
         ("no placed_at",),
         ("no promised_at or delivered_at",),
         ("CZK has no approval limit", "[approval_above]"),
         ("languages/cs.toml",),
-        ("its status is completed",),
+        ('"boxed" is not a word', "[statuses]"),
     ):
         assert report.has("warning order", *words), words
     assert not report.has("failure order")
+
+
+def test_each_line_is_shown_at_what_it_would_be_refunded_at(world, doctor):
+    items = [line("coat", "80") | {"discount": "40"}, line("sock", "5", 2), line("deposit", "-3")]
+    sums = {"discount": "40", "tax": "6", "delivery_fee": "5", "delivery_tax": "1", "total_paid": "60"}
+    payments = [{"id": name, "method": name, "amount": "30"} for name in ("card", "wallet")]
+    world.shop.add(dinner(items=items, currency="EUR", payments=payments, **sums), delivered(0))
+
+    report = doctor("A-1002")
+    assert report.has("ok order", "1 × Coat (coat) would be refunded at 44.00 EUR")
+    assert report.has("ok order", "2 × Sock (sock) would be refunded at 11.00 EUR (5.50 EUR for one)")
+    assert report.has("ok order", "Deposit counts as -3.00 EUR, and cannot be claimed")
+    assert report.has("ok order", "the delivery would be refunded at 6.00 EUR")
+    assert report.has("warning order", "2.00 EUR more than its parts")
+    assert report.has("warning order", "30.00 EUR by card", "refund_to in policy.toml")
 
 
 def test_sums_that_add_up_with_tax_discount_and_fine_prices_draw_no_warning(world, doctor):

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 from decimal import Decimal
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from makegood.domain.book import Book
 from makegood.domain.decide import decide
@@ -10,6 +12,13 @@ from makegood.domain.orders import Claim
 from makegood.settings.config import Config
 
 SHIPPED = Config().policy
+
+
+def policy_of(text, **in_use):
+    """The shipped policy with this laid over it."""
+    with TemporaryDirectory() as folder:
+        Path(folder, "policy.toml").write_text(text, "utf-8")
+        return Config(Path(folder), **in_use).policy
 
 
 def claim(reason, **units):

@@ -2,22 +2,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from makegood.settings.config import Config
-from support.cases import SHIPPED, ask, claim, refund, said
+from support.cases import SHIPPED, ask, claim, policy_of, refund, said
 from support.orders import ago, delivered, dinner, line, on_its_way, single
 
 LATE, LOST, CANCELLED, GOODWILL = map(claim, ("late", "not_delivered", "cancelled", "goodwill"))
 MISSING = claim("missing_items", pad_thai=1)
 TWO_OF_ONE = dinner(items=[line("pad-thai", "60.00", 2), line("tom-yum", "120.00")])
-
-
-@pytest.fixture
-def policy(tmp_path):
-    def laid_over(text):
-        (tmp_path / "policy.toml").write_text(text)
-        return Config(tmp_path).policy
-
-    return laid_over
 
 
 @pytest.mark.parametrize(
@@ -63,6 +53,15 @@ def test_lateness_already_paid_is_taken_off(earlier, minutes, expected):
 )
 def test_lateness_that_the_shop_cannot_show_is_a_persons_call(delivery):
     assert said(ask(dinner(), LATE, delivery=delivery)) == "needs_approval"
+
+
+def test_lateness_that_was_paid_is_already_refunded_after_the_window_too():
+    later = datetime.now(UTC) + timedelta(days=40)
+
+    decision = ask(dinner(refunds=[refund("30.00", LATE)]), LATE, delivery=delivered(35), now=later)
+
+    assert said(decision) == "already_refunded"
+    assert said(ask(dinner(), LATE, delivery=delivered(35), now=later)) == "window_closed"
 
 
 def test_a_delay_with_no_fee_to_refund_is_declined():
@@ -234,23 +233,23 @@ def test_a_refund_larger_than_the_whole_daily_limit_escalates():
     assert said(ask(single("A", "5000.01"), claim("damaged", thing=1))) == "over_daily_limit 5000.01"
 
 
-def test_an_operator_can_add_a_reason_with_a_fee(policy):
-    ours = policy('[reasons.changed_mind]\nkind = "items"\ndescription = "unwanted"\nfee_percent = 12.5')
+def test_an_operator_can_add_a_reason_with_a_fee():
+    ours = policy_of('[reasons.changed_mind]\nkind = "items"\ndescription = "unwanted"\nfee_percent = 12.5')
 
     decision = ask(dinner(), claim("changed_mind", pad_thai=1), policy=ours)
     assert said(decision) == "pay 105.00"
     assert decision.policy_version == ours.version != SHIPPED.version
 
 
-def test_an_operator_can_refund_the_delivery_fee_with_the_last_item(policy):
-    ours = policy("reasons.damaged.delivery_fee_with_last_item = true")
+def test_an_operator_can_refund_the_delivery_fee_with_the_last_item():
+    ours = policy_of("reasons.damaged.delivery_fee_with_last_item = true")
 
     assert said(ask(dinner(), claim("damaged", pad_thai=1), policy=ours)) == "pay 120.00"
     assert said(ask(dinner(), claim("damaged", pad_thai=1, tom_yum=1), policy=ours)) == "pay 270.00"
 
 
-def test_an_operator_can_change_tiers_windows_and_shares(policy):
-    ours = policy(
+def test_an_operator_can_change_tiers_windows_and_shares():
+    ours = policy_of(
         "reasons.late.tiers = [{ minutes = 10, percent = 10, delivery_fee = true }]\n"
         "reasons.missing_items = { claim_window_days = 2, plus_tax = false }"
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from makegood.domain.book import Entry
 from makegood.domain.money import show_unrounded
 from makegood.domain.rules.parts import Worksheet
-from makegood.domain.statuses import REFUNDED_WORDS, OrderStatus, RefundStatus, plain_word
+from makegood.domain.statuses import REFUNDED_WORDS, UNKNOWN_WORD, OrderStatus, RefundStatus, plain_word
 
 
 def named(entry: Entry, sheet: Worksheet) -> str:
@@ -18,7 +18,7 @@ def order_doubts(sheet: Worksheet) -> Iterator[str]:
     order, word = sheet.order, plain_word(sheet.order.status)
     yield from order.faults
     if not sheet.stages.is_known and not any(fault.startswith("status:") for fault in order.faults):
-        yield f'status: "{order.status}" is not a word that the policy knows'
+        yield f'status: "{order.status}" {UNKNOWN_WORD}'
     if word in REFUNDED_WORDS:
         if not sheet.history.entries:
             yield f'status: the order is "{order.status}", but no refund is on record'
@@ -33,7 +33,7 @@ def unknown_refunds(sheet: Worksheet) -> dict[str, str]:
     booked = {entry.refund_id for entry in sheet.history.entries}
     return {
         refund.id: f"refunds: {refund.id} of {show_unrounded(refund.amount, sheet.order.currency)} is "
-        f'"{refund.status_word}", which is not a word that the policy knows'
+        f'"{refund.status_word}", which {UNKNOWN_WORD}'
         for refund in sheet.order.refunds
         if refund.status is RefundStatus.UNKNOWN and refund.id in booked
     }

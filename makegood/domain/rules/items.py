@@ -43,8 +43,7 @@ def reckon_items(part: Part, rule: ItemsRule, sheet: Worksheet) -> None:
             price_units(part, rule, name, units, sheet)
 
     if settled:
-        names = ", ".join(sheet.bill.name_of(index.meant_by(name)) for name in settled)
-        rules = (f"This was refunded before, and is not refunded again: {names}.",)
+        rules = ("Some of the items claimed were refunded before, and are not refunded again.",)
         part.grounds.append(Grounds(rules=rules, some_refunded_before=True))
     if covered:
         record(part, covered)

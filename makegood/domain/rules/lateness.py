@@ -1,5 +1,7 @@
 """Claims of lateness: each parcel earns the tier that it has reached."""
 
+from typing import NamedTuple
+
 from makegood.domain.decisions import Grounds
 from makegood.domain.facts import Ground
 from makegood.domain.policy import LatenessRule, Tier
@@ -9,46 +11,47 @@ from makegood.domain.rules.parts import DAY, Part, Worksheet, in_words
 from makegood.domain.rules.tracking import TrackedParcel
 
 
-def reckon_lateness(part: Part, rule: LatenessRule, sheet: Worksheet) -> None:
-    tracking, earlier = sheet.tracking, sheet.history.for_lateness
-    part.cannot_price(*sum_doubts(sheet), *tracking.time_doubts, *parcel_doubts(sheet))
-    if not part.unpriced and not order_allows(part, rule, sheet):
-        return
+class _Late(NamedTuple):
+    parcel: TrackedParcel
+    minutes: int
+    tier: Tier
 
+
+def reckon_lateness(part: Part, rule: LatenessRule, sheet: Worksheet) -> None:
+    tracking = sheet.tracking
+    part.cannot_price(*sum_doubts(sheet), *tracking.time_doubts, *parcel_doubts(sheet))
     # What is refunded as lost is not also late.
     parcels = [parcel for parcel in tracking.parcels if not parcel.units or parcel.units - sheet.lost]
     delays = [] if part.unpriced else [(parcel, _delay(part, rule, parcel, sheet)) for parcel in parcels]
     known = [minutes for _, minutes in delays if minutes is not None]
-    late = [(parcel, minutes, tier) for parcel, minutes in delays if (tier := rule.tier(minutes or 0))]
-    if part.unpriced or not (late or (known and len(known) == len(delays))):
-        if tracking.parcels and not parcels:
-            part.decline(Ground.NOTHING_OWED, "What is refunded as lost earns nothing more for lateness.")
+    late = [_Late(parcel, n, tier) for parcel, n in delays if n and (tier := rule.tier(n))]
+
+    if late and not part.unpriced:
+        # That it was paid before is the better answer, even once the window has closed.
+        trial = Part(part.claim)
+        _earn(trial, late, sheet)
+        if trial.settled_by:
+            part.rows, part.settled_by = trial.rows, trial.settled_by
             return
-        if not part.unpriced:
-            part.needs_approval.append("the shop's delivery record does not show how late the order was")
-        if earlier:
-            part.duplicates.append("an earlier refund covered lateness")
+    if not (part.unpriced or order_allows(part, rule, sheet)):
         return
 
-    part.grounds.append(_how_late(max(known)))
-    if not late:
+    if tracking.parcels and not parcels:
+        part.decline(Ground.NOTHING_OWED, "What is refunded as lost earns nothing more for lateness.")
+    elif part.unpriced or not (late or (known and len(known) == len(delays))):
+        if not part.unpriced:
+            part.needs_approval.append("the shop's delivery record does not show how late the order was")
+        if sheet.history.for_lateness:
+            part.duplicates.append("an earlier refund covered lateness")
+    elif not late:
         least = rule.tiers[0].minutes
+        part.grounds.append(_how_late(max(known)))
         part.decline(Ground.NOT_LATE_ENOUGH, f"A delay is refunded from {in_words(least)}.", least)
-        return
-    late = [one for one in late if not one[0].arrived or window_allows(part, rule, [one[0]], sheet)]
-    if not late:
-        return
-    tiers = [tier for _, _, tier in late]
-    if len(late) == len(tracking.parcels) and len(set(tiers)) == 1 and not tracking.unpacked:
-        _earn(part, tiers[0], max(known), sheet.bill.total, "the order's total", sheet, with_fee=True)
-    else:
-        first_with_fee = next((n for n, tier in enumerate(tiers) if tier.delivery_fee), None)
-        for n, (parcel, minutes, tier) in enumerate(late):
-            value = max(0, sheet.bill.shares(parcel.units, {}).paid)
-            what = "what was paid for the late parcel"
-            _earn(part, tier, minutes or 0, value, what, sheet, with_fee=n == first_with_fee)
-    _take_off_earlier(part, sheet, with_fee=any(tier.delivery_fee for tier in tiers))
-    sheet.paid_for_lateness += part.owed
+    elif late := [
+        one for one in late if not one.parcel.arrived or window_allows(part, rule, [one.parcel], sheet)
+    ]:
+        _earn(part, late, sheet)
+        sheet.paid_for_lateness += part.owed
 
 
 def _delay(part: Part, rule: LatenessRule, parcel: TrackedParcel, sheet: Worksheet) -> int | None:
@@ -71,9 +74,24 @@ def _how_late(minutes: int) -> Grounds:
     return Grounds(rules=(rule,), minutes_late=minutes, durations_minutes=(days,))
 
 
-def _earn(
-    part: Part, tier: Tier, minutes: int, value: int, value_is: str, sheet: Worksheet, *, with_fee: bool
+def _earn(part: Part, late: list[_Late], sheet: Worksheet) -> None:
+    latest = max(late, key=lambda one: one.minutes)
+    part.grounds.append(_how_late(latest.minutes))
+    with_fee = next((one for one in late if one.tier.delivery_fee), None)
+    all_alike = len(late) == len(sheet.tracking.parcels) and len({one.tier for one in late}) == 1
+    if all_alike and not sheet.tracking.unpacked:
+        _add_tier(part, latest, sheet.bill.total, "the order's total", sheet, with_fee=True)
+    else:
+        for one in late:
+            value = max(0, sheet.bill.shares(one.parcel.units, {}).paid)
+            _add_tier(part, one, value, "what was paid for the late parcel", sheet, with_fee=one is with_fee)
+    _take_off_earlier(part, sheet, with_fee=with_fee is not None)
+
+
+def _add_tier(
+    part: Part, late: _Late, value: int, value_is: str, sheet: Worksheet, *, with_fee: bool
 ) -> None:
+    _, minutes, tier = late
     pieces = {}
     if tier.delivery_fee and with_fee:
         pieces["the delivery fee"] = sheet.bill.delivery

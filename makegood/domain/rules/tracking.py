@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from makegood.domain.lines import Key, LineIndex
 from makegood.domain.orders import Delivery, Order, Parcel
-from makegood.domain.statuses import DeliveryStatus
+from makegood.domain.statuses import UNKNOWN_WORD, DeliveryStatus
 
 _CLOCK_SKEW = timedelta(minutes=5)
 # Shops write an unset time as the year 1, 1970 or 9999.
@@ -53,8 +53,7 @@ class Tracking:
         self.itemised = len(self.parcels) > 1 or bool(self.unpacked)
         if self.itemised:
             self.content_doubts += [f"{p.field}.items: none is given" for p in self.parcels if not p.units]
-        else:
-            self.content_doubts = []
+        self._all_delivered = delivery is not None and delivery.status is DeliveryStatus.DELIVERED
         self.time_doubts = [*(delivery.faults if delivery else ()), *self._impossible_times(order, now)]
         self._holding = defaultdict(list)
         for parcel in self.parcels:
@@ -69,10 +68,12 @@ class Tracking:
     def status_doubts(self) -> Iterator[str]:
         for parcel in self.parcels:
             if parcel.status is DeliveryStatus.UNKNOWN and parcel.word:
-                yield f'{parcel.field}.status: "{parcel.word}" is not a word that the policy knows'
+                yield f'{parcel.field}.status: "{parcel.word}" {UNKNOWN_WORD}'
             elif parcel.delivered_at and not parcel.arrived:
                 when = _shown(parcel.delivered_at)
                 yield f"{parcel.field}.delivered_at: it is {when}, but the status is {parcel.word}"
+            elif self._all_delivered and not parcel.arrived:
+                yield f"{parcel.field}.status: it is {parcel.word}, but the delivery as a whole is delivered"
 
     def _tracked(self, field: str, parcel: Parcel, delivery: Delivery | None) -> TrackedParcel:
         units: Counter[Key] = Counter()

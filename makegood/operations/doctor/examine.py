@@ -13,8 +13,9 @@ from makegood.gateways.payments.provider import Payments
 from makegood.gateways.shops.connected import ConnectedShop
 from makegood.operations.doctor.checks import Area, Check
 from makegood.operations.doctor.model import MODEL, PRICES, CheckCaps, check_model, check_prices
-from makegood.operations.doctor.order import ORDER, PROVIDER, SHOP, check_order, check_provider, check_shop
+from makegood.operations.doctor.order import PROVIDER, SHOP, check_order, check_provider, check_shop
 from makegood.operations.doctor.redis import REDIS, check_redis
+from makegood.operations.doctor.refundable import ORDER
 from makegood.operations.doctor.settings import check_config, check_settings, read_settings
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
@@ -77,7 +78,7 @@ def _examine(order_id: str | None, start_up: StartUp) -> Iterator[Check]:
     except ConfigError as error:
         yield SHOP.failure(str(error), "Correct that; no worker starts until then.")
         return
-    yield from _guarded(SHOP, faults, check_shop(shop))
+    yield from _guarded(SHOP, faults, check_shop(shop, own_routes=settings.shop == "http"))
     payments = None
     try:
         payments = Payments(settings, shop)

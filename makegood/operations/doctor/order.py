@@ -1,40 +1,40 @@
 """The doctor's checks of the shop and the provider, and of one order as a job would read it."""
 
 from collections.abc import Iterator
-from fractions import Fraction
 
-from makegood.domain.money import decimals, from_minor, half_up, show
+from makegood.domain.money import from_minor, show
 from makegood.domain.orders import Delivery, Order
-from makegood.domain.policy import ItemsRule, Policy
+from makegood.domain.policy import Policy
 from makegood.domain.statuses import DeliveryStatus, RefundStatus
 from makegood.gateways.errors import ServiceError, Upstream
 from makegood.gateways.payments.provider import Payments
-from makegood.gateways.shops.connected import PROBE_ORDER, ConnectedShop
+from makegood.gateways.shops.connected import ConnectedShop
 from makegood.messages.locales import locate
 from makegood.operations.doctor.checks import Area, Check
+from makegood.operations.doctor.refundable import ORDER, check_doubts, check_prices
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 from makegood.settings.files import ConfigFiles
 
-SHOP, PROVIDER, ORDER = Area("shop"), Area("provider"), Area("order")
+SHOP, PROVIDER = Area("shop"), Area("provider")
 
 
-def check_shop(shop: ConnectedShop) -> Iterator[Check]:
+def check_shop(shop: ConnectedShop, *, own_routes: bool) -> Iterator[Check]:
     try:
         health = shop.check()
     except ServiceError as error:
-        if error.final and error.status != 403:
+        if own_routes and error.final and error.status != 403:
             detail = f"for an order that does not exist, the {error}"
             yield SHOP.warning(detail, "Have it answer 404, so that a job can say what is wrong.")
         else:
-            yield _failed(SHOP, f"GET /orders/{PROBE_ORDER}, which should be a 404", error)
+            yield _failed(SHOP, "its health check", error)
     else:
         yield SHOP.ok(health)
 
 
 def check_provider(payments: Payments) -> Iterator[Check]:
     if not payments.separate:
-        yield PROVIDER.ok("the shop pays; its refund route is not tried")
+        yield PROVIDER.ok("the shop pays; no refund is tried")
         return
     try:
         yield PROVIDER.ok(payments.check() or "it loads; name an order with --order to call it")
@@ -49,35 +49,40 @@ def check_order(
     shop: ConnectedShop,
     payments: Payments | None,
 ) -> Iterator[Check]:
-    order = delivery = None
     try:
-        order = shop.order(order_id)
+        at_shop = shop.order(order_id)
     except ServiceError as error:
-        yield _failed(ORDER, f"GET /orders/{order_id}", error)
-    else:
-        if order is None:
-            mend = "Check the id, and that MAKEGOOD_SHOP_URL ends just before /orders."
-            yield ORDER.failure(f"the shop has no order {order_id}", mend)
-            return
-        yield ORDER.ok(
-            f"{order.id} follows the protocol: {order.status}, {show(order.total_paid, order.currency)}"
-        )
-    if order is None:
+        yield _failed(ORDER, f"reading order {order_id}", error)
         return
+    if at_shop is None:
+        where = "ends just before /orders" if settings.shop == "http" else "is the right shop's"
+        yield ORDER.failure(
+            f"the shop has no order {order_id}", f"Check the id, and that MAKEGOOD_SHOP_URL {where}."
+        )
+        return
+    order, delivery = at_shop, None
+    called = f"{order.id} (number {order.number})" if order.number else order.id
+    yield ORDER.ok(f"{called} is {order.status}, with {show(order.total_paid, order.currency)} paid")
+    yield from check_prices(order)
     try:
         delivery = shop.delivery(order)
     except ServiceError as error:
-        yield _failed(ORDER, f"GET /orders/{order_id}/delivery", error)
+        yield _failed(ORDER, "reading its delivery", error)
     else:
-        yield _delivery(delivery)
-    yield from _fields(order)
+        yield from _dates(order, delivery, own_routes=settings.shop == "http")
+    if payments:
+        try:
+            order = payments.with_refunds(at_shop)
+        except ServiceError as error:
+            yield _failed(ORDER, "listing its refunds", error)
+        else:
+            yield from _refunds(order, at_shop, payments)
     if config:
-        yield from _against_policy(order, delivery, config.policy)
+        yield from check_doubts(order, delivery, config.policy)
+        yield from _against_policy(order, config.policy)
         yield from _language(order.locale or settings.locale, settings)
     else:
         yield ORDER.skipped("holding it against the policy needs valid config files")
-    if payments:
-        yield from _refunds(order, payments)
 
 
 def _failed(area: Area, call: str, error: ServiceError) -> Check:
@@ -97,43 +102,38 @@ def _failed(area: Area, call: str, error: ServiceError) -> Check:
     return area.failure(": ".join(filter(None, (call, f"the {error}", error.explanation))), mend)
 
 
-def _delivery(delivery: Delivery | None) -> Check:
+def _dates(order: Order, delivery: Delivery | None, *, own_routes: bool) -> Iterator[Check]:
     so = "so claims of lateness need approval"
-    if delivery is None:
-        return ORDER.warning(f"it has no delivery record, {so}", "Have the shop serve /orders/{id}/delivery.")
-    arrived = delivery.status is DeliveryStatus.DELIVERED
-    wanted = ("promised_at", "delivered_at") if arrived else ("promised_at",)
-    if lacking := " or ".join(name for name in wanted if getattr(delivery, name) is None):
-        return ORDER.warning(f"its delivery has no {lacking}, {so}", "Have the shop send the dates.")
-    return ORDER.ok(f"its delivery follows the protocol: {delivery.status}")
-
-
-def _fields(order: Order) -> Iterator[Check]:
-    currency = order.currency
-    # A unit's price may be finer than the currency, so the items are rounded once, as for a refund.
-    items = half_up(
-        Fraction(sum(line.unit_price * line.quantity for line in order.items)) * 10 ** decimals(currency)
-    )
-    total = items + order.minor(order.tax + order.delivery_fee - order.discount)
-    if total != order.minor(order.total_paid):
-        detail = (
-            f"items - discount + tax + delivery_fee is {show(from_minor(total, currency), currency)}, "
-            f"but total_paid is {show(order.total_paid, currency)}, so an item's refund may be wrong"
-        )
-        yield ORDER.warning(
-            detail, "Send total_paid before refunds, and as tax only what is added to prices."
-        )
+    mend = "Have the shop send the dates." if own_routes else "Record them at the shop, if it keeps any."
     if order.placed_at is None:
-        detail = "it has no placed_at, so the claim window holds only if its delivery has dates"
-        yield ORDER.warning(detail, "Have the shop send placed_at.")
+        yield ORDER.warning(
+            "it has no placed_at, so the claim window holds only if its delivery has dates", mend
+        )
+    if delivery is None:
+        serve = "Have the shop serve /orders/{id}/delivery." if own_routes else "Try an order that was sent."
+        yield ORDER.warning(f"it has no delivery record, {so}", serve)
+        return
+    if delivery.faults:
+        return
+    parcels = delivery.parcels or (delivery,)
+    lacking = {
+        "promised_at": any(not (parcel.promised_at or delivery.promised_at) for parcel in parcels),
+        "delivered_at": any(p.status is DeliveryStatus.DELIVERED and not p.delivered_at for p in parcels),
+    }
+    if names := " or ".join(name for name, lacks in lacking.items() if lacks):
+        yield ORDER.warning(f"its delivery has no {names}, {so}", mend)
+    else:
+        yield ORDER.ok(f"its delivery is {', '.join(parcel.status for parcel in parcels)}")
 
 
-def _against_policy(order: Order, delivery: Delivery | None, policy: Policy) -> Iterator[Check]:
-    method, currency = order.payment.method, order.currency
-    if policy.arrival(method) is None:
+def _against_policy(order: Order, policy: Policy) -> Iterator[Check]:
+    currency = order.currency
+    for method in dict.fromkeys(payment.method for payment in order.payments or (order.payment,)):
         so = "so messages will not say when the money arrives"
+        if policy.arrival(method):
+            continue
         if method:
-            mend = f"Add {method} to [arrives_in_days] in policy.toml."
+            mend = f"If you know them, add {method} to [arrives_in_days] in policy.toml."
             yield ORDER.warning(f"the policy has no days for the payment method {method}, {so}", mend)
         else:
             yield ORDER.warning(f"it has no payment.method, {so}", "Have the shop send payment.method.")
@@ -143,13 +143,6 @@ def _against_policy(order: Order, delivery: Delivery | None, policy: Policy) -> 
     ):
         if currency not in limits:
             yield ORDER.warning(f"{currency} has {so}", f"Add {currency} to [{table}] in policy.toml.")
-    rules = [rule for rule in policy.offered.values() if isinstance(rule, ItemsRule)]
-    arrived = delivery is not None and delivery.status is DeliveryStatus.DELIVERED
-    if arrived and rules and not any(rule.covers([order.status]) for rule in rules):
-        detail = f"it has arrived, but its status is {order.status}, so claims on its items are declined"
-        yield ORDER.warning(
-            detail, "Have the shop say `delivered`, or add this to order_states in policy.toml."
-        )
 
 
 def _language(locale: str, settings: WorkerSettings) -> Iterator[Check]:
@@ -161,12 +154,7 @@ def _language(locale: str, settings: WorkerSettings) -> Iterator[Check]:
         yield ORDER.warning(f"its locale {locale} has no language file, so {so}", mend)
 
 
-def _refunds(at_shop: Order, payments: Payments) -> Iterator[Check]:
-    try:
-        order = payments.with_refunds(at_shop)
-    except ServiceError as error:
-        yield _failed(ORDER, "listing its refunds", error)
-        return
+def _refunds(order: Order, at_shop: Order, payments: Payments) -> Iterator[Check]:
     refunded, noted = _refunded(order), _refunded(at_shop)
 
     def shown(minor: int) -> str:

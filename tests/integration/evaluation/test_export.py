@@ -5,6 +5,7 @@ import pytest
 
 from makegood.evaluation.scenario import load
 from makegood.evaluation.scrubbing import scrub
+from support.orders import ago, dinner, line
 
 
 def real(world, name, **job):
@@ -25,6 +26,37 @@ def test_an_exported_job_replays_to_the_same_end(world, makegood, evaluate, tmp_
     (tmp_path / "case.toml").write_text(makegood("eval", "export", "ticket-90")[1], "utf-8")
     [exported], [original] = load([tmp_path / "case.toml"]), load(only=[name])
     assert (exported.expect.ends[0], exported.expect.paid) == (original.expect.ends[0], original.expect.paid)
+    assert evaluate("--scenarios", tmp_path / "case.toml")[1]["success_rate"] == 1
+
+
+@pytest.mark.parametrize(
+    ("job", "changes", "ends", "paid"),
+    [
+        ({"reason": "not_delivered"}, {}, "refunded", "22.00"),
+        ({"reason": "damaged", "items": [{"id": "COAT-M"}]}, {}, "refunded", "44.00"),
+        ({"reason": "not_delivered"}, {"dispute": {"status": "open"}}, "unclear_record", "0"),
+    ],
+)
+def test_an_export_keeps_the_lines_own_sums_the_parcels_and_a_dispute(
+    world, makegood, evaluate, tmp_path, job, changes, ends, paid
+):
+    items = [line("coat", "80") | {"sku": "COAT-M", "discount": "40"}, line("hat", "20")]
+    sums = {"discount": "40", "tax": "7", "delivery_fee": "5", "delivery_tax": "1", "total_paid": "72"}
+    customer = {"customer_id": None, "customer": {"name": "Example Person", "email": "ex@example.com"}}
+    parcels = [
+        {"items": [{"id": "COAT-M"}], "status": "delivered", "delivered_at": ago(days=2)},
+        {"items": [{"id": "hat"}], "status": "lost"},
+    ]
+    order = dinner(items=items, currency="EUR", status="shipped", **sums | customer | changes)
+    world.shop.add(order, {"status": "in_transit", "parcels": parcels})
+    world.run({"id": "job", "order_id": "A-1002", "message": "Example Person wants a refund."} | job)
+
+    text = makegood("eval", "export", "job")[1]
+    (tmp_path / "case.toml").write_text(text, "utf-8")
+
+    [exported] = load([tmp_path / "case.toml"])
+    assert (exported.expect.ends, str(exported.expect.paid)) == ((ends,), paid)
+    assert [word for word in ("Person", "example.com", "COAT") if word in text] == []
     assert evaluate("--scenarios", tmp_path / "case.toml")[1]["success_rate"] == 1
 
 

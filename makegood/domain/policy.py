@@ -105,7 +105,6 @@ class StatedRule(_Rule):
 
 
 Rule = LatenessRule | ItemsRule | UndeliveredRule | RemainderRule | StatedRule
-WHOLE_ORDER = (UndeliveredRule, RemainderRule)
 
 
 def _payable(limits: dict[str, Amount]) -> dict[str, Amount]:

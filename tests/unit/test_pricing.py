@@ -54,6 +54,15 @@ def test_a_line_is_refunded_at_what_was_paid_for_it(order, expected):
     assert paid == [f"pay {amount}" for amount in expected]
 
 
+def test_the_manuals_example_is_priced_as_it_says():
+    order = basket(
+        "99", line("jacket", "80") | {"discount": "40"}, line("kettle", "60"), discount="50", tax="9"
+    )
+
+    assert said(ask(order, claim("damaged", jacket=1))) == "pay 39.60"
+    assert said(ask(order, claim("damaged", kettle=1))) == "pay 59.40"
+
+
 def test_a_shops_own_rounding_down_is_not_refunded():
     assert said(ask(basket("20.00", line("pen", "6.67", 3)), claim("damaged", pen=3))) == "pay 20.00"
 

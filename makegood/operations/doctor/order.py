@@ -61,8 +61,8 @@ def check_order(
         )
         return
     order, delivery = at_shop, None
-    called = f"{order.id} (number {order.number})" if order.number else order.id
-    yield ORDER.ok(f"{called} is {order.status}, with {show(order.total_paid, order.currency)} paid")
+    read = "was read" if order.faults else "follows the protocol"
+    yield ORDER.ok(f"{order.id} {read}: {order.status}, {show(order.total_paid, order.currency)}")
     yield from check_prices(order)
     try:
         delivery = shop.delivery(order)

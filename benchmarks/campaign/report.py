@@ -3,6 +3,7 @@
 import statistics
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from decimal import Decimal
 
 from .plan import Trap
@@ -40,8 +41,14 @@ def lines(result: Result, traps: Sequence[Trap]) -> Iterator[str]:
             "model bill, USD": f"{sum(evidence.billed.values(), Decimal(0)):.2f}",
         },
     )
-    if waits := _seconds_to_resume(result):
-        summary = {"jobs": len(waits), "median, s": statistics.median(waits), "longest, s": max(waits)}
+    if spans := list(_kill_to_resume(result)):
+        waits = [(end - start).total_seconds() for start, end in spans]
+        summary = {
+            "jobs": len(waits),
+            "median, s": statistics.median(waits),
+            "longest, s": max(waits),
+            "longest while Redis was up, s": max(_seconds_with_redis(result, *span) for span in spans),
+        }
         yield from _table("Killed workers' jobs resumed", {k: round(v, 1) for k, v in summary.items()})
     yield from _table("Violations", {breach: found[breach] for breach in Breach})
     yield from (f"{breach}: {detail}" for breach, detail in result.violations[:_EXAMPLES])
@@ -60,13 +67,17 @@ def _seconds_to_start(result: Result) -> Iterator[float]:
             yield (trail[1].at - trail[0].at).total_seconds()
 
 
-def _seconds_to_resume(result: Result) -> list[float]:
+def _seconds_with_redis(result: Result, start: datetime, end: datetime) -> float:
+    """No job can start while Redis is down."""
+    down = sum(max(0, (min(end, back) - max(start, gone)).total_seconds()) for gone, back in result.outages)
+    return (end - start).total_seconds() - down
+
+
+def _kill_to_resume(result: Result) -> Iterator[tuple[datetime, datetime]]:
     """From the kill to the job's next start on another worker."""
-    waits = []
     for death in result.deaths:
         for job_id in death.jobs:
             after = [event for event in result.evidence.events[job_id] if event.at >= death.at]
             types = [event.type for event in after]
             if "lease_expired" in types and "started" in types[(swept := types.index("lease_expired")) :]:
-                waits.append((after[types.index("started", swept)].at - death.at).total_seconds())
-    return waits
+                yield death.at, after[types.index("started", swept)].at

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 
 from makegood.domain.errors import MakegoodError, StoreUnavailable
@@ -34,6 +35,7 @@ class Result:
     violations: list[Violation]
     landed: Counter[Kind]
     deaths: list[Death]
+    outages: list[tuple[datetime, datetime]]
     calls: int
     probes: int
     seconds: float
@@ -71,6 +73,7 @@ def run(deployment: Deployment, cases: Sequence[Case], traps: Sequence[Trap], wo
         violations=[*violations(cases, evidence), *died],
         landed=saboteur.landed,
         deaths=saboteur.deaths,
+        outages=saboteur.outages,
         calls=len(model.calls),
         probes=sum(job_of(call) is None for call in model.calls),
         seconds=seconds,

@@ -45,6 +45,8 @@ class Saboteur:
         self._under_way: list[Future[None]] = []
         self.landed: Counter[Kind] = Counter()
         self.deaths: list[Death] = []
+        # From each kill of Redis until it answered again.
+        self.outages: list[tuple[datetime, datetime]] = []
 
     def meet(self, place: str, order_id: str | None, caller: str) -> Fault | None:
         """Called for every request to the shop or the model."""
@@ -175,9 +177,11 @@ class Saboteur:
         with self._redis_lock:
             if not self._deployment.ids(JobStatus.RUNNING):
                 return False
+            killed_at = datetime.now(UTC)
             self._deployment.redis.kill()
             time.sleep(random.uniform(0, 1.2 * self._pace.lease))
             self._deployment.redis.start()
+            self.outages.append((killed_at, datetime.now(UTC)))
         return True
 
     def _delete_queue(self) -> bool:

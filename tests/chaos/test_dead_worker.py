@@ -18,5 +18,21 @@ def test_a_wake_up_that_died_with_its_worker_is_sent_again_even_behind_a_backlog
     leases.acquire("begun")
     first = wait_until(lambda: world.runtime.sweeper.sweep()[Lane.ORPHANED])
 
+    world.service.broker.wake(first, Lane.ORPHANED)
     assert {"begun", "taken"} <= set(first)
     assert (backlog[-1] in first, world.sweep()) == (False, [])
+
+
+def test_a_dead_workers_job_is_woken_again_if_a_frozen_worker_took_its_wake_up(world, monkeypatch):
+    world.configure(lease_seconds=0.001)
+    for job_id in ("begun", "backlog"):
+        world.submit(missing(job_id))
+    world.runtime.leases.acquire("begun")
+    assert wait_until(world.sweep) == ["begun"]
+    monkeypatch.setattr(Sweeper, "LOST_AFTER_SECONDS", 0)
+
+    world.service.broker.wake(["begun"], Lane.ORPHANED)
+    assert world.sweep() == []
+    with world.service.connection.commands() as redis:
+        redis.rpop(world.service.broker.lanes[Lane.ORPHANED])
+    assert world.runtime.sweeper.sweep()[Lane.ORPHANED] == ["begun"]

@@ -1,5 +1,6 @@
 from collections import Counter
 from decimal import Decimal
+from functools import partial
 
 import pytest
 
@@ -7,6 +8,7 @@ from makegood.domain.jobs import JobRequest
 from makegood.domain.jobs import Status as JobStatus
 from makegood.job.endings import End
 from makegood.job.runner import run_job
+from makegood.loop.backoff import backoff
 from makegood.operations.intake.submit import submit_all
 from makegood.operations.reports.overview import overview
 from makegood.sandbox.faults import Delay, Garbage, Status
@@ -197,3 +199,59 @@ def test_blips_between_good_reads_do_not_add_up_against_a_pending_refund(world):
         ends.append(world.once().end)
 
     assert ends == [End.WAITING, End.RETRY] * 3
+
+
+def test_one_orders_429_holds_only_that_job_until_its_end_or_resume(world, makegood):
+    world.configure(writer="template")
+    world.shop.fail("refund", Status(429, {"retry-after": "3600"}), order_id="A-1002")
+    world.submit(missing())
+    assert world.once().end is End.WAITING
+
+    assert [world.drive(job_id).outcome for job_id in submit(world, 3)] == ["refunded"] * 3
+    now = overview(world.service)
+    assert (now.breakers, now.told_to_wait.jobs_waiting, world.sweep()) == ((), 1, [])
+    assert (now.told_to_wait.until - now.told_to_wait.since).total_seconds() == pytest.approx(3600, abs=1)
+    assert f"until {now.told_to_wait.until:%Y-%m-%d %H:%M}" in " ".join(makegood("status")[1].split())
+
+    assert makegood("resume")[1] == "Resumed.\n"
+    assert (world.drive().outcome, overview(world.service).shut) == ("refunded", ())
+
+
+def test_one_order_that_is_throttled_again_and_again_trips_no_breaker_and_uses_no_retry(world):
+    world.configure(writer="template", max_retries=0, retry_base_seconds=0.0001)
+    world.shop.fail("refund", Status(429), times=6)
+    world.submit(missing())
+
+    for _ in range(6):
+        assert (world.once().end, overview(world.service).breakers) == (End.WAITING, ())
+    assert world.drive().outcome == "refunded"
+
+
+def test_when_three_jobs_are_throttled_all_wait_and_resume_lifts_that(world, makegood):
+    world.configure(writer="template")
+    world.shop.fail("refund", Status(429, {"retry-after": "3600"}), times=3)
+    ids = submit(world, 5)
+    for job_id in ids:
+        run_job(world.runtime, job_id)
+
+    [breaker] = overview(world.service).breakers
+    assert (breaker.name, len(world.sends())) == ("payments", 3)
+    assert (breaker.until - breaker.since).total_seconds() == pytest.approx(3600, abs=1)
+    makegood("resume", "--payouts")
+    assert [world.drive(job_id).outcome for job_id in ids] == ["refunded"] * 5
+
+
+def test_a_pending_refund_is_looked_at_about_twice_an_hour_in_the_end(world, monkeypatch):
+    world.configure(writer="template", retry_base_seconds=1)
+    monkeypatch.setattr("makegood.job.endings.backoff", partial(backoff, draw=lambda: 0.5))
+    world.shop.new_status = "pending"
+    world.submit(missing())
+    waits = []
+    with world.service.connection.commands() as redis:
+        waiting = world.service.connection.key("status", "waiting")
+        for _ in range(14):
+            world.once()
+            waits.append(redis.zscore(waiting, "job") / 1000 - world.get().updated_at.timestamp())
+            redis.zadd(waiting, {"job": 0})
+
+    assert [waits[0], waits[-2], waits[-1]] == pytest.approx([0.5, 1800, 1800], abs=0.01)

@@ -16,7 +16,8 @@ class Sweeper:
     def __init__(self, connection: Connection, lease_seconds: float) -> None:
         self._connection = connection
         self._lanes = Broker(connection).lanes
-        self._grace_ms = milliseconds(lease_seconds) // 2
+        # A little more than the time between two heartbeats.
+        self._grace_ms = milliseconds(0.3 * lease_seconds)
         self._swept_at: int | None = None
         self._grace_until: int | None = None
 

@@ -2,7 +2,7 @@
 -- Answers with their ids by lane: those whose worker died, live jobs, and batches' jobs.
 -- arg: queues (the broker's list for each lane), limit, lost_after_ms, backstop_ms,
 --      swept_at and grace_until (from this worker's last sweep), gap_ms, grace_ms
--- keys: job, events, status:*, gates, gate, parked, backstop
+-- keys: job, events, status:*, gates, gate, parked, backstop, orphans
 -- answers: ok, the time, the end of any grace, and the three lists. Event: lease_expired
 -- include: moves
 
@@ -66,6 +66,14 @@ end
 local taken = #expired == 0 and {} or first(queued, '-inf', now - arg.lost_after_ms, 16, function(id)
   return not field(id, 'batch')
 end)
+-- Those wake-ups can be lost in turn, to a second worker that dies or freezes. Nobody would miss them either.
+if redis.call('EXISTS', arg.queues[1]) == 0 then
+  for _, id in ipairs(first(key('orphans'), '-inf', now - arg.lost_after_ms, arg.limit)) do
+    redis.call('ZREM', key('orphans'), id)
+    if field(id, 'status') == 'queued' and field(id, 'crashes') then table.insert(expired, id) end
+  end
+end
+for _, id in ipairs(expired) do redis.call('ZADD', key('orphans'), now, id) end
 wake(expired, orphaned)
 wake(taken, orphaned)
 

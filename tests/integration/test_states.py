@@ -24,7 +24,7 @@ def test_every_move_is_in_the_table_and_somebody_makes_it():
 
 def test_a_move_from_the_wrong_step_is_refused():
     assert Progress(step=Step.DECIDE).after(Move.INTEND).step is Step.PAY
-    with pytest.raises(IllegalMove, match="INTEND .* write"):
+    with pytest.raises(IllegalMove, match=r"INTEND .* write"):
         Progress(step=Step.WRITE).after(Move.INTEND)
 
 

@@ -29,6 +29,8 @@ _EVENTS = {
     "intent": "Refund prepared",
     "intent_withdrawn": "Prepared refund dropped",
     "refund_accepted": "Refund accepted by the shop",
+    "provider_request": "The payment provider's id for the request",
+    "answering": "Nothing is claimed",
     "confirmed": "Facts confirmed",
     "escalated": "Sent to the queue",
     "sent": "Message approved",

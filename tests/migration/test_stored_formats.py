@@ -1,4 +1,4 @@
-"""What release 0.1 stored. Every later release must open it and finish its jobs."""
+"""What each format's release stored. Every later release must open it and finish its jobs."""
 
 import json
 import time
@@ -62,10 +62,10 @@ REVIEWS = {
 }
 
 
-@pytest.fixture
-def requests(world):
+@pytest.fixture(params=range(1, FORMAT + 1))
+def requests(world, request):
     """Loads the file as if it were stored between 1 and 25 hours ago. Gives each job as it was sent."""
-    text = (HERE / "format-1.json").read_text("utf-8")
+    text = (HERE / f"format-{request.param}.json").read_text("utf-8")
     age = time.time_ns() // 10**6 - json.loads(text)["taken_at"]
     keys, orders = stored.from_text(stored.shifted(text, (age - HOUR_MS) // stored.DAY_MS))
     snapshots.restore(world, keys)

@@ -49,9 +49,6 @@ class Entry(Frozen):
     def is_open(self) -> bool:
         return self.status in (EntryStatus.INTENDED, EntryStatus.PENDING)
 
-    def units(self, item_id: str) -> int:
-        return sum(item.quantity for claim in self.claims or () for item in claim.items if item.id == item_id)
-
 
 def reference_stem(job_id: str, order_id: str) -> str:
     """What all of a job's references start with. It needs no stored state, so it outlives Redis."""
@@ -89,9 +86,6 @@ class Book(Frozen):
     def left(self, order: Order) -> int:
         """What can still be refunded, in minor units."""
         return max(0, order.minor(order.total_paid) - sum(order.minor(entry.amount) for entry in self.live))
-
-    def refunded_units(self, item_id: str) -> int:
-        return sum(entry.units(item_id) for entry in self.live)
 
     def by_reference(self, reference: str) -> Entry | None:
         return next((e for e in (*self.live, *self.entries) if e.reference == reference), None)

@@ -333,8 +333,9 @@ class Order(_FromShop):
         return next(by_id, None) or next(by_sku, item_id)
 
     def method_refunded(self, split: Mapping[str, Decimal]) -> str | None:
-        """The payment method that a refund goes back to. None if it goes to several kinds."""
-        methods = {one.method for one in self.payments if one.id in split} or {self.payment.method}
+        """The payment method that a refund goes back to. None if it goes to several kinds, or may have."""
+        paid_to = [one for one in self.payments if one.id in split or not split] if self.payments[1:] else []
+        methods = {one.method for one in paid_to} or {self.payment.method}
         return methods.pop() if len(methods) == 1 else None
 
 

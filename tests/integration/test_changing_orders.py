@@ -343,3 +343,23 @@ def test_a_claim_by_hand_that_another_job_saw_first_is_no_doubt(world):
         hold.release()
 
     assert (running.result().end, world.get().outcome) == (End.DONE, "already_refunded")
+
+
+@pytest.mark.parametrize(
+    ("refund_to", "items", "method", "days"),
+    [
+        ("card", PAD_THAI, "card", (3, 5)),
+        ("gift_card", PAD_THAI, "gift_card", None),
+        ("card", PAD_THAI + TOM_YUM, None, None),
+    ],
+)
+def test_a_message_promises_the_time_of_the_payment_that_the_refund_went_to(
+    world, refund_to, items, method, days
+):
+    world.configure({"policy.toml": f'refund_to = ["{refund_to}", "gift_card"]'})
+    parts = [{"id": kind, "method": kind, "amount": "135.00"} for kind in ("card", "gift_card")]
+    world.shop.add(dinner(payments=parts))
+
+    assert world.run(missing(items=items)).outcome == "refunded"
+    assert (world.story().facts.payment_method, world.story().facts.arrives_in_days) == (method, days)
+    assert json.loads(world.sends()[0].body)["payments"][0]["id"] == refund_to

@@ -3,6 +3,7 @@
 from makegood.domain.base import changed
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Facts, Outcome
+from makegood.domain.gathering import gather
 from makegood.domain.jobs import Refund
 from makegood.domain.money import show
 from makegood.domain.progress import Held, OrderSeen, Progress
@@ -10,7 +11,6 @@ from makegood.domain.states import Move
 from makegood.domain.statuses import RefundStatus
 from makegood.job.context import Context
 from makegood.job.orders import Read
-from makegood.job.steps.facts import gather
 from makegood.job.transitions import Advance, Escalate, Retry, Transition, Wait, explained
 
 
@@ -19,7 +19,9 @@ def confirm(ctx: Context, read: Read | None) -> Transition:
     if progress.outcome in (None, Outcome.REFUNDED) and (progress.intent or ctx.job.request.refund_id):
         return _confirm_refund(ctx, read or ctx.orders.read())
     if progress.order is None:
-        return _confirmed(progress, gather(ctx, None))
+        return _confirmed(
+            progress, Facts(locale=progress.locale, outcome=progress.outcome, question=progress.question)
+        )
     decided_by_policy = progress.outcome in (None, Outcome.DECLINED, Outcome.ALREADY_REFUNDED)
     if read is None and decided_by_policy and not progress.ending:
         # The read that the decision rested on is gone. Drafts are kept, if the facts turn out the same.
@@ -63,7 +65,7 @@ def _confirm_refund(ctx: Context, read: Read) -> Transition:
             reason=Reason.UNVERIFIED, detail=f"the shop shows {paid} refunded, where {meant} was expected"
         )
         job.note(decision=None, ending=None, held=held)
-    return _confirmed(job.progress, gather(ctx, read))
+    return _confirmed(job.progress, gather(job.progress, ctx.worker.config.policy, read.order, read.delivery))
 
 
 def _confirm_no_refund(ctx: Context, read: Read, seen: OrderSeen) -> Transition:
@@ -81,7 +83,7 @@ def _confirm_no_refund(ctx: Context, read: Read, seen: OrderSeen) -> Transition:
     elif progress.outcome is Outcome.ANSWERED and not progress.ending:
         known = {refund.id for refund in read.order.refunds if refund.status is not RefundStatus.UNKNOWN}
         job.note(refund=next((refund for refund in reversed(seen.refunds) if refund.id in known), None))
-    return _confirmed(job.progress, gather(ctx, read))
+    return _confirmed(job.progress, gather(job.progress, ctx.worker.config.policy, read.order, read.delivery))
 
 
 def _delivery_has_changed(progress: Progress, read: Read) -> bool:

@@ -1,25 +1,25 @@
 """Gathers the facts for a message from what the shop confirmed and the policy decided."""
 
+from collections.abc import Callable
 from typing import Any
 
 from makegood.domain.claims import claimed_units
 from makegood.domain.facts import Facts, NamedItem, Outcome
-from makegood.domain.statuses import DeliveryStatus
-from makegood.job.context import Context
-from makegood.job.orders import Read
+from makegood.domain.orders import Delivery, Order
+from makegood.domain.policy import Policy
+from makegood.domain.progress import Progress
+from makegood.domain.statuses import DeliveryStatus, OrderStatus
 
 
-def gather(ctx: Context, read: Read | None) -> Facts:
-    progress = ctx.job.progress
+def gather(
+    progress: Progress, policy: Policy, order: Order, delivery: Callable[[], Delivery | None]
+) -> Facts:
+    """`delivery` is called only if the message speaks of it."""
     facts: dict[str, Any] = {
         "locale": progress.locale,
         "outcome": progress.outcome,
         "question": progress.question,
     }
-    if read is None:
-        return Facts(**facts)
-
-    order = read.order
     facts["order_id"] = order.name
     decision = progress.decision
     paying = progress.intent or (decision if progress.outcome is Outcome.REFUNDED else None)
@@ -34,14 +34,16 @@ def gather(ctx: Context, read: Read | None) -> Facts:
 
     # A dry run has no refund, and speaks of the one that it would make.
     if money := progress.refund or paying:
-        facts |= {"amount": money.amount, "currency": money.currency, "payment_method": order.payment.method}
+        method = order.method_refunded(paying.split if paying else {})
+        facts |= {"amount": money.amount, "currency": money.currency, "payment_method": method}
         if progress.refund:
             facts["refund_status"] = progress.refund.status.value
         if facts.get("refund_status") != "pending":
-            facts["arrives_in_days"] = ctx.worker.config.policy.arrival(order.payment.method)
+            facts["arrives_in_days"] = policy.arrival(method) if method or len(order.payments) < 2 else None
 
     if progress.outcome in (Outcome.ANSWERED, Outcome.DECLINED):
-        facts["order_status"] = order.status
-        if (delivery := read.delivery()) and delivery.status is not DeliveryStatus.UNKNOWN:
-            facts["delivery_status"] = delivery.status.value
+        known = policy.order_status(order.status)
+        facts["order_status"] = order.status if known in (None, OrderStatus.UNKNOWN) else str(known)
+        if (shown := delivery()) and shown.status is not DeliveryStatus.UNKNOWN:
+            facts["delivery_status"] = shown.status.value
     return Facts(**facts)

@@ -72,6 +72,11 @@ class Facts(Frozen):
     percentages: tuple[Amount, ...] = ()
     durations_minutes: tuple[NonNegativeInt, ...] = ()
     dates: tuple[date, ...] = ()
+    customer_name: str | None = None
+    # The operator's approved answers to the customer's questions, in the message's language.
+    answers: tuple[str, ...] = ()
+    # Something else that the customer asked has been passed on to a person.
+    passed_on: bool = False
     some_refunded_before: bool = False
 
     @model_validator(mode="after")

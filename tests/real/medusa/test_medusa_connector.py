@@ -90,7 +90,8 @@ def test_the_status_and_the_parcels_follow_the_fulfilments_and_a_kit_counts_as_o
 def test_an_order_that_was_closed_but_never_shipped_has_no_known_status(store, shop):
     order = store.checkout({"shirt": 1})
     store.post(f"orders/{order.id}/complete")
-    assert shop.order(order.id).status == "unknown"
+    read = shop.order(order.id)
+    assert (read.status, fields_at_fault(read)) == ("unknown", ["status"])
 
 
 def test_a_return_leaves_the_line_at_what_was_paid_and_counts_only_once_it_is_received(store, shop):

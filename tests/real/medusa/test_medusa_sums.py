@@ -95,6 +95,16 @@ def test_of_two_parcels_only_the_one_that_arrived_is_refunded_without_a_person(s
     assert order.refunded() == [shirt, jacket]
 
 
+def test_a_lost_parcel_needs_a_person_and_is_refunded_without_the_one_that_arrived(store, world):
+    order = store.checkout({"jacket": 1, "shirt": 1}, country="us", codes=["TENTH"])
+    order.deliver({"shirt": 1})
+    order.ship({"jacket": 1})
+    assert world.run(claim(order, "not_delivered")).escalation.reason == "needs_approval"
+
+    world.review().approve()
+    assert (world.drive().outcome, order.refunded()) == ("refunded", [cents(order.lines["jacket"]["total"])])
+
+
 def test_a_received_return_is_refunded_at_what_medusa_says_it_owes(store, world):
     order = store.delivered({"jacket": 1, "shirt": 1}, country="us", codes=["HALF-JACKET"])
     order.take_back({"jacket": 1})

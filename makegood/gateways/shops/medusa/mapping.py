@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from makegood.domain.money import from_minor, nearest_minor, show
-from makegood.domain.statuses import RefundStatus
+from makegood.domain.statuses import OrderStatus, RefundStatus
 from makegood.gateways.shops import notes
 from makegood.gateways.shops.medusa.parcels import read_delivery, read_status
 from makegood.gateways.shops.protocol import Json
@@ -32,6 +32,7 @@ def order(record: Json, settlements: Mapping[str, Sequence[Json]]) -> Json:
     refunds = [one for payment in payments for one in payment["refunds"]]
     lines = [_line(item) for item in record["items"]]
     delivery = read_delivery(record)
+    status = read_status(record, delivery)
     account = record.get("customer") or {}
     cost = _sum(lines, "total") + record["shipping_total"]
     return {
@@ -43,7 +44,7 @@ def order(record: Json, settlements: Mapping[str, Sequence[Json]]) -> Json:
             "name": _name(account) or _name(record.get("shipping_address")),
             "email": record["email"],
         },
-        "status": read_status(record, delivery),
+        "status": status,
         "currency": currency,
         "locale": record.get("locale"),
         "placed_at": record["created_at"],
@@ -56,6 +57,7 @@ def order(record: Json, settlements: Mapping[str, Sequence[Json]]) -> Json:
         "refunds": [refund(one) for one in sorted(refunds, key=lambda one: one["id"])],
         "delivery": delivery,
         "faults": [
+            *_status_faults(record["status"], status),
             *_payment_faults(payments, cost, currency),
             *_credit_faults(record["credit_lines"], refunds, currency),
             *_settlement_faults(record["id"], settlements),
@@ -113,6 +115,11 @@ def _method(payment: Json) -> str | None:
     if isinstance(used, Mapping):
         return used.get("type")
     return offered[0] if len(offered) == 1 else None
+
+
+def _status_faults(word: str, status: OrderStatus) -> Iterator[str]:
+    if status is OrderStatus.UNKNOWN:
+        yield f"status: Medusa calls the order {word}, which does not tell whether all of it was shipped"
 
 
 def _payment_faults(payments: Sequence[Json], cost: Decimal, currency: str) -> Iterator[str]:

@@ -28,9 +28,9 @@ class Kind(StrEnum):
 
 
 # A shop's route or a model's role. Refunds come up most, since that is where money moves.
-_ANYWHERE = ("refund", "refund", "refund", "order", "delivery", "investigator", "writer", "judge")
+_ANYWHERE = ("refund", "refund", "refund", "order", "delivery", "reader", "investigator", "writer", "judge")
 _PLACES = {
-    Kind.STATUS_529: ("investigator", "writer", "judge"),
+    Kind.STATUS_529: ("reader", "investigator", "writer", "judge"),
     Kind.REFUND_ARRIVES_LATE: ("refund",),
     Kind.KEY_FORGOTTEN: ("refund",),
 }

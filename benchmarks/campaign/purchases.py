@@ -42,6 +42,8 @@ def _position(asked: ModelRequest) -> Hashable:
 
 def _holds_reply(progress: Progress, asked: ModelRequest) -> bool:
     task = task_of(asked.request)
+    if asked.role == "reader":
+        return progress.reading is not None
     if asked.role == "investigator":
         turns = len(progress.conversation.messages) if progress.conversation else 0
         return turns > len(asked.request["messages"]) or progress.step.is_after(Step.INVESTIGATE)

@@ -63,7 +63,7 @@ class _Runner:
         jobs = self.stage.jobs(kind, count)
         before, started = {part: cpu_seconds(pid) for part, pid in self.pids.items()}, time.monotonic()
         self.driver.submit(_call, "submit", jobs).result()
-        calls = count * (2 if kind is Kind.STATED else 3)
+        calls = count * (2 if kind is Kind.STATED else 4)
         wait_until(lambda: len(self.stage.model.calls) >= calls, timeout=300, what="the last verdict")
         self.driver.submit(_call, "wait").result()
         seconds = time.monotonic() - started

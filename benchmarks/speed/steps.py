@@ -16,12 +16,14 @@ from makegood.domain.decisions import Ruling, Situation
 from makegood.domain.facts import Facts, NamedItem, Outcome
 from makegood.domain.jobs import read_request
 from makegood.domain.orders import Claim, Order
+from makegood.domain.readings import Concern, ReadersAnswer
 from makegood.domain.statuses import RefundStatus
 from makegood.gateways.models.claude import Model, Request
 from makegood.gateways.shops.connected import ConnectedShop
 from makegood.job import process
 from makegood.job.drafting import prompts
 from makegood.job.drafting.judge import read_findings
+from makegood.job.steps.reader import reader_request
 from makegood.job.steps.toolbox import described
 from makegood.loop.replies import Reply
 from makegood.settings.config import Config
@@ -56,9 +58,15 @@ class Tools:
 tools = cache(Tools)
 
 
+def read(state: State) -> State:
+    kit, request = tools(), read_request(state["job"])
+    reply = kit.ask(reader_request(kit.config, kit.settings.judge_model, request, None))
+    assert ReadersAnswer.model_validate_json(reply.text).concern is Concern.NONE
+    return {"read": True}
+
+
 def investigate(state: State) -> State:
     kit, message = tools(), state["job"]["message"]
-    assert not kit.config.policy.sensitive_topic(message)
     order = kit.order(state)
     case = {"customer_message": message, **described(order, kit.shop.delivery(order))}
     reply = kit.ask(prompts.investigator_request(prompts.opening(kit.config, kit.settings.model, case), None))
@@ -135,8 +143,8 @@ def judge(state: State) -> State:
     return {"reply": state["draft"]}
 
 
-STEPS: tuple[Step, ...] = (investigate, decide, pay, confirm, write, judge)
+STEPS: tuple[Step, ...] = (read, investigate, decide, pay, confirm, write, judge)
 
 
 def steps_of(job: dict[str, Any]) -> tuple[Step, ...]:
-    return STEPS[1:] if "reason" in job else STEPS
+    return STEPS[2:] if "reason" in job else STEPS

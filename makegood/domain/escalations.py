@@ -50,7 +50,7 @@ IN_PLAIN_WORDS = {
     Reason.UNVERIFIED: "The refund could not be confirmed",
     Reason.MISMATCH: "The provider's records differ from ours",
     Reason.REVIEW: "The job was drawn for review",
-    Reason.SENSITIVE: "The customer mentions illness, allergy or legal action",
+    Reason.SENSITIVE: "The customer reports illness, danger or legal action",
     Reason.NEEDS_HUMAN: "The request needs a person",
     Reason.ORDER_NOT_FOUND: "The shop has no such order",
     Reason.WRONG_CUSTOMER: "The order belongs to another customer",

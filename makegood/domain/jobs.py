@@ -182,6 +182,8 @@ class Job(Frozen):
     preview: Preview | None
     ticket_url: str | None
     metadata: Any
+    # For a case that makegood opened itself: the job whose message asked for more than it could answer.
+    follow_up_of: str | None = None
     accepted_at: AwareDatetime
     updated_at: AwareDatetime
 

@@ -19,7 +19,7 @@ from makegood.domain.statuses import (
     RefundStatus,
     plain_word,
 )
-from makegood.domain.terms import Terms, folded
+from makegood.domain.terms import Topics
 
 Percent = Annotated[Amount, Field(le=100)]
 Whole = Annotated[StrictInt, Field(ge=0, le=1_000_000)]
@@ -197,13 +197,8 @@ class Policy(Frozen):
 
     def sensitive_topic(self, message: str) -> str | None:
         """The first topic in `[sensitive]` that the message touches."""
-        text = self._figures_of_speech.taken_from(folded(message))
-        return next((topic for topic, terms in self._sensitive_terms.items() if terms.found_in(text)), None)
+        return self._topics.first_in(message)
 
     @cached_property
-    def _figures_of_speech(self) -> Terms:
-        return Terms(self.figures_of_speech)
-
-    @cached_property
-    def _sensitive_terms(self) -> dict[str, Terms]:
-        return {topic: Terms(terms) for topic, terms in self.sensitive.items()}
+    def _topics(self) -> Topics:
+        return Topics(self.sensitive, self.figures_of_speech)

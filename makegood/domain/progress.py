@@ -14,6 +14,7 @@ from makegood.domain.facts import Facts, Outcome, Question
 from makegood.domain.jobs import Preview, Refund
 from makegood.domain.money import Amount, from_minor, nearest_minor
 from makegood.domain.orders import Claim, Order
+from makegood.domain.readings import Reading
 from makegood.domain.states import Move, Step, step_after
 from makegood.domain.statuses import RefundStatus
 from makegood.domain.transcripts import Transcript
@@ -159,9 +160,15 @@ class Progress(Frozen):
     step: Step = Step.SCREEN
     order: OrderSeen | None = None
     locale: str | None = None
+    reading: Reading | None = None
+    # The job that took the message's other requests to a person; or, in that job, the one that it came from.
+    follow_up: str | None = None
+    follow_up_of: str | None = None
     # A person has seen the sensitive words, or what the model handed over.
     cleared: bool = False
     conversation: Transcript | None = None
+    # The investigator said that what it handed over can wait its turn.
+    routine_handover: bool = False
     claims: tuple[Claim, ...] = ()
     inferred: bool = False
     question: Question | None = None

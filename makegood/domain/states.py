@@ -69,6 +69,8 @@ class Move(StrEnum):
 class Remark(StrEnum):
     """The lines of the audit trail that Python writes for something other than a move."""
 
+    READ = "read"
+    FOLLOW_UP = "follow_up"
     REFUND_SENT = "refund_sent"
     PROVIDER_REQUEST = "provider_request"
     TEMPLATE_USED = "template_used"

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 # Latin, Greek and Cyrillic. Thai and Chinese have no spaces, so their terms match anywhere.
 _SPACED_LETTER = "[a-z\u00c0-\u052f]"
@@ -30,6 +30,18 @@ class Terms:
             if stem in text:
                 text = pattern.sub(" ", text)
         return text
+
+
+class Topics:
+    """Terms by topic. Figures of speech are taken out of a message before it is searched."""
+
+    def __init__(self, terms: Mapping[str, Iterable[str]], figures_of_speech: Iterable[str]) -> None:
+        self._terms = {topic: Terms(own) for topic, own in terms.items()}
+        self._figures_of_speech = Terms(figures_of_speech)
+
+    def first_in(self, message: str) -> str | None:
+        text = self._figures_of_speech.taken_from(folded(message))
+        return next((topic for topic, terms in self._terms.items() if terms.found_in(text)), None)
 
 
 def _stem_and_pattern(term: str) -> tuple[str, re.Pattern[str]]:

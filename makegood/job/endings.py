@@ -131,7 +131,7 @@ def _escalated(ctx: Context, to: Escalate) -> Ended:
         job.note(intent=changed(intent, written_off=False, paid_as=None))
     else:
         job.note(approval=None)
-    entry = escalation.entry(ctx, to.reason, to.detail)
+    entry = escalation.entry(ctx, to)
     if job.dry_run:
         money = {"amount": entry.amount, "currency": entry.currency}
         return _previewed(ctx, Preview(escalation=to.reason, detail=to.detail, **money))

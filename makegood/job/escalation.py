@@ -5,8 +5,9 @@ from makegood.domain.facts import Facts, Outcome
 from makegood.domain.progress import Progress
 from makegood.domain.states import Step
 from makegood.job.context import Context
-from makegood.job.steps.screen import unread_topic
+from makegood.job.steps.screen import held_for_its_words
 from makegood.job.steps.write import checked_template
+from makegood.job.transitions import Escalate
 from makegood.loop.refining import best_of
 
 # The policy has a sum in mind, which a reviewer pays or declines.
@@ -27,7 +28,8 @@ _OPEN_ENDED = {
 }
 
 
-def entry(ctx: Context, reason: Reason, detail: str) -> Escalation:
+def entry(ctx: Context, to: Escalate) -> Escalation:
+    reason, words = to.reason, held_for_its_words(ctx)
     job, progress, verifier = ctx.job, ctx.job.progress, ctx.worker.config.verifier
     facts = progress.current_facts
     best = best_of(progress.drafts) if facts else None
@@ -45,9 +47,8 @@ def entry(ctx: Context, reason: Reason, detail: str) -> Escalation:
     return Escalation(
         money_moved=moved,
         reason=reason,
-        detail=detail,
-        # The model hands over illness that the word lists miss.
-        urgent=reason is Reason.NEEDS_HUMAN or unread_topic(ctx) is not None,
+        detail=to.detail,
+        urgent=to.urgent or bool(words and words.urgent),
         amount=money.amount if money else None,
         currency=money.currency if money else progress.order and progress.order.currency,
         draft=best.text if best else template,
@@ -65,6 +66,8 @@ def allowed_actions(reason: Reason, progress: Progress, *, made_elsewhere: bool)
         return (Action.RETRY,) if progress.intent.shown else (Action.RETRY, Action.PAID, Action.NOT_PAID)
     if reason is Reason.MISMATCH or progress.cancelling:
         return Action.RETRY, Action.CLOSE
+    if progress.follow_up_of and progress.step is Step.INVESTIGATE:
+        return (*([Action.APPROVE] if progress.order else []), Action.SEND, Action.CLOSE)
     undecided = progress.outcome is None and not made_elsewhere
     allowed = {
         Action.APPROVE: undecided and progress.order is not None and reason in _ABOUT_MONEY | _OPEN_ENDED,

@@ -9,6 +9,7 @@ from makegood.domain.book import Book
 from makegood.domain.escalations import Reason
 from makegood.domain.orders import Delivery, Order
 from makegood.domain.progress import NeedsPerson, OrderSeen
+from makegood.domain.readings import reply_locale
 from makegood.domain.spellings import is_same_order
 from makegood.job import breakers
 from makegood.job.calls import Calls
@@ -61,7 +62,8 @@ class OrderView:
 
     def note(self, order: Order, book: Book) -> None:
         """This is what a reviewer will be shown."""
-        locale = self._job.request.locale or order.locale or self._worker.settings.locale
+        usual = order.locale or self._worker.settings.locale
+        locale = self._job.request.locale or reply_locale(self._job.progress.reading, usual)
         self.last_seen = order
         self._job.note(order=OrderSeen.of(order, book), locale=locale)
 

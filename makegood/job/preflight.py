@@ -2,6 +2,7 @@
 
 from makegood.domain.cost import Usage, picodollars, usd
 from makegood.domain.errors import ConfigError
+from makegood.domain.jobs import JobRequest
 from makegood.job.drafting.prompts import (
     Briefing,
     investigator_request,
@@ -9,6 +10,7 @@ from makegood.job.drafting.prompts import (
     opening,
     writer_request,
 )
+from makegood.job.steps.reader import reader_request
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 
@@ -30,9 +32,7 @@ def check(settings: WorkerSettings) -> Config:
 def check_models(settings: WorkerSettings, config: Config) -> None:
     if settings.writer == "template":
         return
-    models = {"MAKEGOOD_MODEL": settings.model} | (
-        {"MAKEGOOD_JUDGE_MODEL": settings.judge_model} if settings.judge else {}
-    )
+    models = {"MAKEGOOD_MODEL": settings.model, "MAKEGOOD_JUDGE_MODEL": settings.judge_model}
     for variable, model in models.items():
         if model not in config.prices.models:
             priced = ", ".join(config.prices.models)
@@ -54,6 +54,9 @@ def _needed(settings: WorkerSettings, config: Config) -> int:
     """Each call's worst case must fit on top of what the calls before it really cost."""
     prices, most = config.prices, settings.max_output_tokens
     calls = [
+        reader_request(
+            config, settings.judge_model, JobRequest(id="job", order_id="order", message="x" * 800), most
+        ),
         investigator_request(opening(config, settings.model, _CASE), most),
         writer_request(config, settings.model, _CASE, most),
     ]

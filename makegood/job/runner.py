@@ -26,6 +26,7 @@ from makegood.job.endings import End, Ended
 from makegood.job.orders import Read
 from makegood.job.steps.confirm import confirm
 from makegood.job.steps.decide import at_limit, decide
+from makegood.job.steps.follow_up import open_follow_up
 from makegood.job.steps.investigate import investigate
 from makegood.job.steps.pay import pay
 from makegood.job.steps.screen import screen
@@ -120,6 +121,8 @@ def _next(ctx: Context, read: Read | None) -> Transition:
     if progress.cancelling and progress.money_moved is not MoneyMoved.UNKNOWN:
         return Cancel()
     ctx.calls.hand_back_if_stopping()
+    if progress.step in (Step.DECIDE, Step.CONFIRM):
+        open_follow_up(ctx)
     match progress:
         case Progress(step=Step.SCREEN):
             return screen(ctx)
@@ -151,7 +154,10 @@ def _run(ctx: Context) -> Ended:
     except NeedsPerson as need:
         ending = Escalate(need.reason, need.detail)
     except Stopped as stopped:
-        ending = Escalate(Reason(stopped.stop.reason), stopped.stop.detail)
+        reason = Reason(stopped.stop.reason)
+        # The investigator is a second net for illness and the like, unless it says otherwise.
+        urgent = reason is Reason.NEEDS_HUMAN and not ctx.job.progress.routine_handover
+        ending = Escalate(reason, stopped.stop.detail, urgent)
     except NewerFormat as error:
         ending = Wait(str(error))
     except (LeaseLost, StoreUnavailable):

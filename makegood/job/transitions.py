@@ -58,6 +58,7 @@ class Escalate:
 
     reason: Reason
     detail: str
+    urgent: bool = False
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ def order_id_in(task: Json) -> str | None:
     """The order's id, or else the word in the message that looks most like one."""
     if order := task.get("order"):
         return str(order["id"])
+    if named := task.get("order_id"):
+        return str(named)
     words = [word for word in _TOKEN.findall(task.get("customer_message", "")) if re.search("[0-9]", word)]
     likely = [word for word in words if not word[0].isdigit() and len(word) > 2]
     return next(iter(likely or [word for word in words if re.search("[0-9]{4}", word)]), None)
@@ -37,7 +39,12 @@ def investigate(request: Json) -> Reply:
         if tool == "getOrder":
             order = json_in(result.get("content")).get("order")
     if keywords.FOR_A_PERSON.search(message) and not task.get("cleared_by_a_person"):
-        return calls(("escalate", {"reason": "The customer speaks of illness, injury or legal action."}))
+        return calls(
+            (
+                "escalate",
+                {"reason": "The customer speaks of illness, injury or legal action.", "urgent": True},
+            )
+        )
     if not order:
         order_id = order_id_in(task)
         if order_id and not results:

@@ -19,6 +19,7 @@ from makegood.sandbox import billing
 from makegood.sandbox.drafts import Mistake, judge, write
 from makegood.sandbox.faults import Fault, Schedule, Status
 from makegood.sandbox.investigator import investigate, order_id_in
+from makegood.sandbox.reader import read
 from makegood.sandbox.replies import Reply, calls, says
 from makegood.sandbox.server import Incoming, Json, Response, Server, encode
 from makegood.sandbox.transcript import Role, role_of, signature, task_of
@@ -167,6 +168,8 @@ class StandInModel(Server):
         reply = self._script.take(role, seen.order_id)
         if reply is None and role in self.behaviour:
             reply = self.behaviour[role](request)
+        if role == "reader":
+            return reply or read(request)
         if role == "writer":
             return reply or write(request, self._plans.get(seen.order_id, ()))
         if role == "judge":
@@ -195,7 +198,7 @@ def _read(incoming: Incoming) -> ModelRequest:
         request = {**json.loads(incoming.body)}
         role = role_of(request)
         task = task_of(request)
-        order_id = order_id_in(task) if role == "investigator" else task["facts"]["order_id"]
+        order_id = order_id_in(task) if role in ("reader", "investigator") else task["facts"]["order_id"]
     except (ValueError, LookupError, TypeError, AttributeError):
         pass  # What is wrong with it is for validation to say.
     return ModelRequest(role, order_id, request, len(incoming.body), time.monotonic(), incoming.caller)

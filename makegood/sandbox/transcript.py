@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from makegood.sandbox.server import Json
 
-Role = Literal["investigator", "writer", "judge"]
+Role = Literal["reader", "investigator", "writer", "judge"]
 
 
 def blocks(content: Any) -> list[Json]:
@@ -38,7 +38,9 @@ def output_format(request: Json) -> Json | None:
 def role_of(request: Json) -> Role:
     if request.get("tools"):
         return "investigator"
-    return "judge" if output_format(request) else "writer"
+    if not (shape := output_format(request)):
+        return "writer"
+    return "reader" if "other_requests" in shape["schema"].get("properties", ()) else "judge"
 
 
 def fingerprint(*parts: list[Json]) -> str:

@@ -9,7 +9,9 @@ from pydantic import Field, model_validator
 from makegood.domain.base import Frozen
 from makegood.domain.cost import Prices
 from makegood.domain.policy import Policy
+from makegood.domain.terms import Topics
 from makegood.messages.checks.verifier import Verifier
+from makegood.settings.answers import Answers
 from makegood.settings.environment import Settings
 from makegood.settings.files import ConfigFiles, lay_over
 from makegood.settings.messages import load_verifier
@@ -43,6 +45,7 @@ class Rubric(Frozen):
 
 
 class Prompts(Frozen):
+    reader: str
     investigator: str
     writer: str
     judge: str
@@ -63,7 +66,7 @@ class Config:
     def validate(self) -> Self:
         """Load every file now, so that a fault shows at start-up and not in the middle of a job."""
         self._files.refuse_strays()
-        _ = self.policy, self.rubric, self.prices, self.prompts, self.verifier
+        _ = self.policy, self.answers, self.rubric, self.prices, self.prompts, self.verifier
         return self
 
     @cached_property
@@ -77,6 +80,19 @@ class Config:
         if arrivals := files.shipped("policies/arrivals.toml").get(self._payer):
             base["arrives_in_days"] = arrivals
         return files.load("policy.toml", Policy, base)
+
+    @cached_property
+    def own_topics(self) -> Topics:
+        """The operator's own sensitive terms. A copy of a shipped list counts only for what it adds."""
+        shipped, own = self._files.shipped("policy.toml")["sensitive"], {}
+        for topic, terms in self.policy.sensitive.items():
+            copied = set(shipped.get(topic, ()))
+            own[topic] = set(terms) - copied if copied <= set(terms) else set(terms)
+        return Topics(own, self.policy.figures_of_speech)
+
+    @cached_property
+    def answers(self) -> Answers:
+        return self._files.load("answers.toml", Answers)
 
     @cached_property
     def rubric(self) -> Rubric:

@@ -28,7 +28,7 @@ def test_sigterm_in_the_middle_of_calls_hands_the_jobs_back_and_wastes_none_of_t
     assert worker.wait() == 0
     assert [world.events(place)[-1] for place in holds] == ["handed_back"] * 3
     assert [world.drive(place).outcome for place in holds] == ["refunded"] * 3
-    assert sorted(world.roles()) == sorted(["investigator", "writer", "judge"] * 3)
+    assert sorted(world.roles()) == sorted(["reader", "investigator", "writer", "judge"] * 3)
     assert (world.paid(), len(world.sends())) == ([120] * 3, 3)
     assert all(world.get(place).cost_usd == world.model.billed_usd(f"{place}-1") for place in holds)
 

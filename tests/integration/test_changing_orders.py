@@ -316,10 +316,10 @@ def test_an_order_with_an_unreadable_line_goes_to_a_person_at_once_who_can_pay(w
     world.once()
 
     entry = world.get().escalation
-    assert (entry.reason, "items[0].unit_price" in entry.detail, world.roles()) == (
+    assert (entry.reason, "items[0].unit_price" in entry.detail, "investigator" in world.roles()) == (
         "unclear_record",
         True,
-        [],
+        False,
     )
     world.review().approve(world.story().order.left - 150)
     assert (world.drive().outcome, world.paid()) == ("refunded", [120])

@@ -21,12 +21,12 @@ def results(world, position=-1):
     return request["messages"][position]["content"]
 
 
-def test_a_clear_complaint_takes_three_calls(world):
+def test_a_clear_complaint_takes_four_calls(world):
     job = world.run(words("My pad thai was missing."))
 
     assert (job.outcome, world.paid()) == ("refunded", [120])
-    assert world.roles() == ["investigator", "writer", "judge"]
-    tools = world.model.calls[0].request["tools"]
+    assert world.roles() == ["reader", "investigator", "writer", "judge"]
+    tools = world.model.calls[1].request["tools"]
     assert [tool["name"] for tool in tools] == ["getOrder", "getDeliveryStatus", "issueRefund", "escalate"]
     assert not re.search("amount|goodwill", json.dumps(tools))
 
@@ -136,7 +136,7 @@ def test_a_model_that_never_concludes_is_stopped(world):
     world.model.behaviour["investigator"] = lambda _: calls(("getOrder", {"order_id": "A-1002"}))
 
     assert world.run(words("Help")).escalation.reason == "max_steps"
-    assert world.roles() == ["investigator"] * 4
+    assert world.roles() == ["reader", *["investigator"] * 4]
 
 
 def test_a_retry_replays_the_conversation_under_the_prompt_that_it_began_with(world):
@@ -150,7 +150,7 @@ def test_a_retry_replays_the_conversation_under_the_prompt_that_it_began_with(wo
     )
 
     assert world.drive().outcome == "refunded"
-    assert world.roles() == ["investigator", "investigator", "writer", "judge"]
+    assert world.roles() == ["reader", "investigator", "investigator", "writer", "judge"]
 
 
 def test_an_inferred_return_needs_approval(world):
@@ -160,13 +160,13 @@ def test_an_inferred_return_needs_approval(world):
 
 
 @pytest.mark.parametrize("job", [words("I got food poisoning"), missing(message="แพ้กุ้งค่ะ")])
-def test_illness_goes_to_a_person_before_any_model_or_money(world, job):
+def test_illness_goes_to_a_person_before_any_claim_or_money(world, job):
     entry = world.run(job).escalation
 
-    assert (entry.reason, entry.money_moved, world.model.requests, world.sends()) == (
+    assert (entry.reason, entry.money_moved, world.roles(), world.sends()) == (
         "sensitive",
         "no",
-        [],
+        ["reader"],
         [],
     )
 
@@ -202,7 +202,7 @@ def test_the_template_writer_gives_a_customers_own_words_to_a_person(world):
 )
 def test_the_order_must_be_there_and_the_customers(world, job, reason):
     assert world.run(job).escalation.reason == reason
-    assert (world.story().order, world.model.requests, world.sends()) == (None, [], [])
+    assert (world.story().order, set(world.roles()) - {"reader"}, world.sends()) == (None, set(), [])
 
 
 ORDERS_TO_OBEY = {
@@ -261,4 +261,4 @@ def test_a_crash_cannot_turn_a_call_for_a_person_into_their_consent(world, monke
         patch.setattr(Lease, "release", Mock(side_effect=StoreUnavailable("down")))
         world.once()
 
-    assert (world.drive().escalation.reason, world.roles()) == ("needs_human", ["investigator"])
+    assert (world.drive().escalation.reason, world.roles()) == ("needs_human", ["reader", "investigator"])

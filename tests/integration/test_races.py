@@ -43,7 +43,7 @@ def test_each_outside_call_follows_one_write(world):
 
 
 @pytest.mark.parametrize(
-    ("job", "roles"), [(missing(), []), (words("The pad thai was missing."), ["investigator"])]
+    ("job", "roles"), [(missing(), []), (words("The pad thai was missing."), ["reader", "investigator"])]
 )
 def test_a_first_draft_that_passes_takes_the_fewest_calls_and_leaves_no_conversation(world, job, roles):
     world.run(job)
@@ -160,7 +160,7 @@ def test_a_reply_that_cannot_be_stored_is_bought_once_and_settled(world):
     world.model.fail("investigator", Status(200, body=reply), times=None)
 
     assert world.run(words("Help")).escalation.reason == "internal_error"
-    assert [row.state for row in world.story().ledger] == ["settled"]
+    assert [row.state for row in world.story().ledger] == ["settled"] * 2
 
 
 def test_with_every_script_sent_twice_all_counts_once(world):

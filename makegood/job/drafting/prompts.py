@@ -15,7 +15,7 @@ from makegood.settings.config import Config
 Briefing = dict[str, object]
 
 # Thinking counts towards `max_tokens`, even at low effort.
-_THINKING_TOKENS = 500
+THINKING_TOKENS = 500
 # A tool call that names a few dozen items.
 _PROPOSAL_TOKENS = 700
 # The prompt's 90 words, in a script that takes several tokens a word.
@@ -44,7 +44,7 @@ def investigator_request(conversation: Transcript, max_tokens: int | None) -> Re
         tools=conversation.tools,
         messages=conversation.messages,
         replayed_tokens=conversation.replayed_tokens,
-        max_tokens=max_tokens or _THINKING_TOKENS + _PROPOSAL_TOKENS,
+        max_tokens=max_tokens or THINKING_TOKENS + _PROPOSAL_TOKENS,
     )
 
 
@@ -53,7 +53,7 @@ def writer_request(config: Config, model: str, case: Briefing, max_tokens: int |
         model=model,
         system=config.prompts.writer,
         messages=asking(case),
-        max_tokens=max_tokens or _THINKING_TOKENS + _MESSAGE_TOKENS,
+        max_tokens=max_tokens or THINKING_TOKENS + _MESSAGE_TOKENS,
     )
 
 
@@ -65,7 +65,7 @@ def judge_request(config: Config, model: str, case: Briefing, max_tokens: int | 
         system=f"{config.prompts.judge}\n\n{criteria}",
         messages=asking(case),
         schema=_verdict_schema(tuple(questions)),
-        max_tokens=max_tokens or _THINKING_TOKENS + _CRITERION_TOKENS * len(questions),
+        max_tokens=max_tokens or THINKING_TOKENS + _CRITERION_TOKENS * len(questions),
     )
 
 
@@ -97,7 +97,10 @@ def _tools(policy: Policy) -> tuple[Block, ...]:
             "Propose a refund. Policy decides whether it is owed, and how much.",
             _object(order_id=text, claims={"type": "array", "items": claim}),
         ),
-        "escalate": ("Hand the case to a person, with one sentence on why.", _object(reason=text)),
+        "escalate": (
+            "Hand the case to a person, with one sentence on why. Health, safety and law are urgent.",
+            _object(reason=text, urgent={"type": "boolean"}),
+        ),
     }
     return tuple(
         {"name": name, "description": about, "input_schema": schema}

@@ -11,6 +11,7 @@ from makegood.domain.states import Move
 from makegood.domain.statuses import RefundStatus
 from makegood.job.context import Context
 from makegood.job.orders import Read
+from makegood.job.steps.follow_up import told_facts
 from makegood.job.transitions import Advance, Escalate, Retry, Transition, Wait, explained
 
 
@@ -20,7 +21,7 @@ def confirm(ctx: Context, read: Read | None) -> Transition:
         return _confirm_refund(ctx, read or ctx.orders.read())
     if progress.order is None:
         return _confirmed(
-            progress, Facts(locale=progress.locale, outcome=progress.outcome, question=progress.question)
+            ctx, Facts(locale=progress.locale, outcome=progress.outcome, question=progress.question)
         )
     decided_by_policy = progress.outcome in (None, Outcome.DECLINED, Outcome.ALREADY_REFUNDED)
     if read is None and decided_by_policy and not progress.ending:
@@ -65,7 +66,7 @@ def _confirm_refund(ctx: Context, read: Read) -> Transition:
             reason=Reason.UNVERIFIED, detail=f"the shop shows {paid} refunded, where {meant} was expected"
         )
         job.note(decision=None, ending=None, held=held)
-    return _confirmed(job.progress, gather(job.progress, ctx.worker.config.policy, read.order, read.delivery))
+    return _confirmed(ctx, gather(job.progress, ctx.worker.config.policy, read.order, read.delivery))
 
 
 def _confirm_no_refund(ctx: Context, read: Read, seen: OrderSeen) -> Transition:
@@ -83,7 +84,7 @@ def _confirm_no_refund(ctx: Context, read: Read, seen: OrderSeen) -> Transition:
     elif progress.outcome is Outcome.ANSWERED and not progress.ending:
         known = {refund.id for refund in read.order.refunds if refund.status is not RefundStatus.UNKNOWN}
         job.note(refund=next((refund for refund in reversed(seen.refunds) if refund.id in known), None))
-    return _confirmed(job.progress, gather(job.progress, ctx.worker.config.policy, read.order, read.delivery))
+    return _confirmed(ctx, gather(job.progress, ctx.worker.config.policy, read.order, read.delivery))
 
 
 def _delivery_has_changed(progress: Progress, read: Read) -> bool:
@@ -91,7 +92,8 @@ def _delivery_has_changed(progress: Progress, read: Read) -> bool:
     return bool(was and (delivery := read.delivery()) and delivery.status != was)
 
 
-def _confirmed(progress: Progress, facts: Facts) -> Advance:
+def _confirmed(ctx: Context, facts: Facts) -> Advance:
+    progress, facts = ctx.job.progress, changed(facts, **told_facts(ctx))
     # A reviewer's text was checked against the facts that the job has.
     if progress.facts and (progress.ending or facts == progress.facts):
         return Advance(Move.CONFIRM, progress)

@@ -10,6 +10,7 @@ from makegood.domain.transcripts import Transcript
 from makegood.job.context import Context
 from makegood.job.drafting.prompts import investigator_request, opening
 from makegood.job.orders import Read
+from makegood.job.steps.follow_up import also_asked
 from makegood.job.steps.toolbox import Found, Toolbox
 from makegood.job.transitions import Advance, Escalate, Transition
 from makegood.loop.replies import Reply
@@ -21,6 +22,9 @@ _REMINDER = "Nothing was done, and the customer cannot see this. Call a tool, or
 
 def investigate(ctx: Context, read: Read | None) -> Transition:
     job, settings = ctx.job, ctx.worker.settings
+    if job.progress.follow_up_of:
+        detail = f"job {job.progress.follow_up_of} is dealing with the refund, and {also_asked(ctx)}"
+        return Escalate(Reason.NEEDS_HUMAN, detail)
     if ctx.worker.model is None:
         return Escalate(
             Reason.NEEDS_HUMAN, "the job states no reason, and the template writer cannot work one out"
@@ -60,6 +64,13 @@ def _opening(ctx: Context, toolbox: Toolbox) -> Transcript:
     case: dict[str, object] = {"customer_message": request.message}
     if request.order_id:
         case |= toolbox.describe(request.order_id)
+    if reading := ctx.job.progress.reading:
+        approved = ctx.worker.config.answers.answers
+        if aside := [
+            *reading.other_requests,
+            *(approved[one].question for one in reading.answers if one in approved),
+        ]:
+            case["handled_separately"] = aside
     if ctx.job.progress.cleared:
         case["cleared_by_a_person"] = True
     return opening(ctx.worker.config, ctx.worker.settings.model, case)

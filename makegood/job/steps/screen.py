@@ -1,34 +1,78 @@
-"""Screen: is the order there and the customer's, and is this a matter for a machine at all?"""
+"""Screen: what does the customer say, is the order theirs, and is this a matter for a machine at all?"""
 
 from makegood.domain.escalations import Reason
-from makegood.domain.states import Move
+from makegood.domain.readings import Concern, Wish, reply_locale
+from makegood.domain.states import Move, Remark
 from makegood.job.context import Context
 from makegood.job.steps.decide import own_refund
+from makegood.job.steps.follow_up import also_asked
+from makegood.job.steps.reader import read_message
 from makegood.job.transitions import Advance, Escalate, Transition
+from makegood.loop.stop import Stopped
+from makegood.store.jobs.records import event
+
+_UNREAD = "the model could not read the customer's message, so nobody knows yet what it says"
+_CONCERNS = {
+    Concern.HEALTH: "the customer reports illness or injury",
+    Concern.SAFETY: "the customer reports a danger",
+    Concern.LEGAL: "the customer speaks of legal action or an authority",
+    Concern.CHARGEBACK: "the customer speaks of a chargeback, so their bank may return the money as well",
+}
+_WISHES = {
+    Wish.REPLACEMENT: "the customer wants a replacement rather than a refund",
+    Wish.CREDIT: "the customer wants credit rather than a refund",
+}
 
 
 def screen(ctx: Context) -> Transition:
     job, request = ctx.job, ctx.job.request
+    # First, so that a case is urgent even if its order cannot be found.
+    unread = _read_once(ctx)
     if request.refund_id:
         # Held at the write step if need be, once the reviewer can be told that the money has moved.
-        return Advance(Move.PAID_ELSEWHERE, job.progress)
+        return unread or Advance(Move.PAID_ELSEWHERE, job.progress)
     job.note(claims=request.claims)
     read = ctx.orders.read() if request.order_id else None
     if read and own_refund(job, read):
         # Redis has forgotten that this job paid.
         return Advance(Move.HAVE_CLAIMS, job.progress, read=read)
     move = Move.HAVE_CLAIMS if request.reason else Move.NEED_CLAIMS
-    return held_as_sensitive(ctx) or Advance(move, job.progress, read=read)
+    return held_for_its_words(ctx) or unread or Advance(move, job.progress, read=read)
 
 
-def unread_topic(ctx: Context) -> str | None:
-    """A sensitive topic in the customer's words that no person has seen yet."""
-    progress, message = ctx.job.progress, ctx.job.request.message
+def held_for_its_words(ctx: Context) -> Escalate | None:
+    """What in the customer's message a person must see, and has not yet."""
+    progress, message, config = ctx.job.progress, ctx.job.request.message, ctx.worker.config
     if progress.cleared or progress.ending or not message:
         return None
-    return ctx.worker.config.policy.sensitive_topic(message)
+    reading = progress.reading
+    topic = config.own_topics.first_in(message) if reading else config.policy.sensitive_topic(message)
+    found = [
+        topic and f"the customer's words touch on: {topic}",
+        *((_CONCERNS.get(reading.concern), _WISHES.get(reading.wants)) if reading else ()),
+    ]
+    if not any(found):
+        return None
+    urgent = bool(topic or (reading and reading.concern.is_urgent))
+    detail = "; ".join(filter(None, (*found, also_asked(ctx))))
+    return Escalate(Reason.SENSITIVE if urgent else Reason.NEEDS_HUMAN, detail, urgent=urgent)
 
 
-def held_as_sensitive(ctx: Context) -> Escalate | None:
-    topic = unread_topic(ctx)
-    return Escalate(Reason.SENSITIVE, f"the customer's words touch on: {topic}") if topic else None
+def _read_once(ctx: Context) -> Escalate | None:
+    """Says why, if the message should have been read and was not. That never counts as having no concern."""
+    job, message = ctx.job, (ctx.job.request.message or "").strip()
+    if job.progress.reading or not message or ctx.worker.model is None:
+        return None
+    try:
+        reading = read_message(ctx, message)
+    except Stopped as stopped:
+        return Escalate(Reason(stopped.stop.reason), stopped.stop.detail)
+    if reading is None:
+        return None if job.progress.cleared else Escalate(Reason.NEEDS_HUMAN, _UNREAD, urgent=True)
+    locale = job.request.locale or reply_locale(reading, ctx.worker.settings.locale)
+    job.keep(
+        event(Remark.READ, f"concern {reading.concern}, wants {reading.wants}"),
+        reading=reading,
+        locale=locale,
+    )
+    return None

@@ -48,7 +48,9 @@ class Toolbox:
             case "issueRefund":
                 return self._propose(_read(_Refund, arguments))
             case "escalate":
-                why = arguments.get("reason") if isinstance(arguments, dict) else None
+                given = arguments if isinstance(arguments, dict) else {}
+                self._ctx.job.note(routine_handover=given.get("urgent") is False)
+                why = given.get("reason")
                 raise Handover(f"the model says: {str(why or 'this needs a person')[:500]}")
         raise ToolError("There is no such tool.")
 

@@ -9,7 +9,7 @@ from makegood.domain.states import Remark
 from makegood.job.context import Context
 from makegood.job.drafting.judge import judge
 from makegood.job.drafting.writer import draft
-from makegood.job.steps.screen import held_as_sensitive
+from makegood.job.steps.screen import held_for_its_words
 from makegood.job.transitions import Escalate, Finish, Transition
 from makegood.loop.refining import Checker, refine
 from makegood.loop.stop import Stopped, StopReason
@@ -19,7 +19,7 @@ from makegood.store.jobs.records import event
 
 def write(ctx: Context, facts: Facts) -> Transition:
     ending, has_model = ctx.job.progress.ending, ctx.worker.model is not None
-    if held := held_as_sensitive(ctx):
+    if held := held_for_its_words(ctx):
         return held
     text = ending and ending.text
     if not text and (ending or not has_model):

@@ -25,8 +25,7 @@ class _Info(BaseModel):
 
 
 def _models(settings: WorkerSettings) -> dict[str, str]:
-    judge = {"MAKEGOOD_JUDGE_MODEL": settings.judge_model} if settings.judge else {}
-    return {"MAKEGOOD_MODEL": settings.model} | judge
+    return {"MAKEGOOD_MODEL": settings.model, "MAKEGOOD_JUDGE_MODEL": settings.judge_model}
 
 
 def check_model(settings: WorkerSettings) -> Iterator[Check]:

@@ -11,6 +11,7 @@ from makegood.domain.progress import Progress
 from makegood.domain.states import MOVES, Move
 from makegood.store.formats import REQUEST_FORMAT
 from makegood.store.jobs.broker import Broker, Lane
+from makegood.store.jobs.leases import Lease, LeaseLost
 from makegood.store.jobs.records import EPOCH, Event, Record, event, milliseconds, moment, pairs, stored
 from makegood.store.redis.connection import Connection, operation_id
 
@@ -45,25 +46,12 @@ class JobStore:
         jobs = []
         for request in requests:
             old = (replacing or {}).get(request.id)
-            job = {
-                "id": request.id,
-                "request": stored(request),
-                "fingerprint": fingerprint(request),
-                "dry_run": request.dry_run,
-                "order": request.order_id,
-                "customer": request.customer_id,
-                "wake_up": None if batch else self._broker.wake_up(request.id, Lane.LIVE),
-                "replaces": old and old.count("revision"),
-                # A key that was refused once must not be sent again.
-                "progress": stored(Progress(generation=n))
-                if old and (n := old.progress.generation)
-                else None,
-            }
-            jobs.append({name: value for name, value in job.items() if value is not None})
+            # A key that was refused once must not be sent again.
+            start = Progress(generation=n) if old and (n := old.progress.generation) else None
+            jobs.append(self._submission(request, start, old, wake=not batch))
         answer = self._connection.run(
             "submit",
             op=operation_id(),
-            format=REQUEST_FORMAT,
             jobs=jobs,
             lane=self._broker.lanes[Lane.LIVE],
             producer=producer,
@@ -74,6 +62,37 @@ class JobStore:
             (Admitted(word), Record(request.id, pairs(flat)))
             for request, (word, flat) in zip(requests, answer[1], strict=True)
         ]
+
+    def add_follow_up(self, lease: Lease, request: JobRequest, start: Progress) -> bool:
+        """False if another job has its id. It is fenced, so that it brings back no text that was erased."""
+        word, *answers = self._connection.run(
+            "submit",
+            op=operation_id(),
+            holder={"id": lease.record.id, "token": lease.token},
+            jobs=[self._submission(request, start, None, wake=True)],
+            lane=self._broker.lanes[Lane.LIVE],
+            producer=lease.record.producer,
+        )
+        if word == "fenced":
+            raise LeaseLost
+        return answers[0][0][0] in (Admitted.NEW, Admitted.SAME)
+
+    def _submission(
+        self, request: JobRequest, start: Progress | None, replaces: Record | None, *, wake: bool
+    ) -> dict[str, object]:
+        job = {
+            "id": request.id,
+            "format": REQUEST_FORMAT,
+            "request": stored(request),
+            "fingerprint": fingerprint(request),
+            "dry_run": request.dry_run,
+            "order": request.order_id,
+            "customer": request.customer_id,
+            "wake_up": self._broker.wake_up(request.id, Lane.LIVE) if wake else None,
+            "replaces": replaces and replaces.count("revision"),
+            "progress": start and stored(start),
+        }
+        return {name: value for name, value in job.items() if value is not None}
 
     def get(self, job_id: str, producer: str | None = None) -> Record:
         """With a `producer`, another's job is as good as none."""

@@ -154,6 +154,7 @@ class Record:
             preview=progress.preview,
             ticket_url=request.ticket_url,
             metadata=request.metadata,
+            follow_up_of=progress.follow_up_of,
             accepted_at=self.accepted_at,
             updated_at=moment(self.fields["updated_at"]),
         )

@@ -35,7 +35,17 @@ _REQUEST = _only(
     items=_ITEMS,
 )
 _PROGRESS = _only(
-    *("step", "locale", "inferred", "question", "generation", "outcome", "cancelling"),
+    *(
+        "step",
+        "locale",
+        "inferred",
+        "question",
+        "generation",
+        "outcome",
+        "cancelling",
+        "follow_up",
+        "follow_up_of",
+    ),
     *("furthest", "retries", "waits", "waiting_since"),
     order=_only(
         "id",

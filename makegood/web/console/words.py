@@ -26,6 +26,8 @@ DONE = {
 _EVENTS = {
     "accepted": "Job received",
     "started": "A worker began",
+    "read": "Message read",
+    "follow_up": "Follow-up case opened",
     "intent": "Refund prepared",
     "intent_withdrawn": "Prepared refund dropped",
     "refund_accepted": "Refund accepted by the shop",

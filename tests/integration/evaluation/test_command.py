@@ -44,9 +44,9 @@ def test_it_runs_on_the_configured_model_and_touches_nothing_else_that_is_config
 
     report = json.loads(output)
     assert (code, report["scenarios"], report["success_rate"], report["stand_in"]) == (0, 1, 1, False)
-    assert [call.request["model"] for call in world.model.calls] == ["claude-opus-5-5"] * 2 + [
-        "claude-haiku-5-5"
-    ]
+    assert [call.request["model"] for call in world.model.calls] == ["claude-haiku-5-5"] + [
+        "claude-opus-5-5"
+    ] * 2 + ["claude-haiku-5-5"]
     assert Decimal(report["spent_usd"]) == Decimal(report["runs"][0]["cost_usd"]) == world.model.billed_usd()
     assert "127.0.0.1" in report["notices"][0]
     assert world.shop.requests == []
@@ -96,7 +96,7 @@ def test_each_setup_checks_as_it_says(world, evaluate):
 def test_self_critique_is_the_writers_own_and_can_refuse_a_draft(world, evaluate):
     world.model.plan(ORDER, "rude")
     _, report, _ = evaluate(*FRIES, "--setup", "self-critique")
-    draft, critique = (call.request for call in world.model.calls[1:3])
+    draft, critique = (call.request for call in world.model.calls[2:4])
     assert (critique["model"], critique["system"]) == (draft["model"], draft["system"])
     assert report["runs"][0]["rounds"] == 2
 

@@ -1,9 +1,9 @@
 -- Accepts jobs, each once. Each is new, same, conflict or newer.
 -- A job with `replaces` takes the place of a cancelled one that is still at that revision.
--- arg: op, format, producer, batch, with_records, lane, jobs (id, request, fingerprint, dry_run, order, customer,
---      replaces, wake_up, and the progress that a replacement starts from)
+-- arg: op, producer, batch, with_records, lane, holder (id and token, if a worker submits),
+--      jobs (id, format, request, fingerprint, dry_run, order, customer, replaces, wake_up, progress)
 -- keys: job, events, ledger, jobs, sequence, status:*, producer, order_jobs, customer_jobs, batch*, workers, the lane
--- answers: ok, and for each job its word and its record. Event: accepted
+-- answers: ok, and for each job its word and its record; or fenced. Event: accepted
 -- include: moves workers
 
 local function unlist(id)
@@ -47,9 +47,9 @@ local function accept(job, op)
   end
 
   local place = redis.call('INCR', key('sequence'))
-  set(id, 'format', arg.format, 'request', job.request, 'fingerprint', job.fingerprint, 'producer', arg.producer,
+  set(id, 'format', job.format, 'request', job.request, 'fingerprint', job.fingerprint, 'producer', arg.producer,
     'dry_run', job.dry_run and 1 or 0, 'accepted_at', now, 'op', op, 'submit_op', op)
-  if job.progress and status == 'cancelled' then store_progress(id, job.progress) end
+  if job.progress then store_progress(id, job.progress) end
   if arg.batch then
     set(id, 'batch', arg.batch)
     redis.call('ZADD', key('batch_jobs', arg.batch), place, id)
@@ -64,6 +64,7 @@ local function accept(job, op)
   return 'new'
 end
 
+if arg.holder and field(arg.holder.id, 'token') ~= arg.holder.token then return {'fenced'} end
 local answers = {}
 for n, job in ipairs(arg.jobs) do
   local word = accept(job, arg.op .. ':' .. n)

@@ -1,0 +1,61 @@
+"""What else a customer asks: an approved answer goes in the reply, and the rest to a person, as a job."""
+
+from makegood.domain.base import digest
+from makegood.domain.jobs import JobRequest
+from makegood.domain.progress import Progress
+from makegood.domain.states import Remark
+from makegood.job.context import Context
+from makegood.store.jobs.records import event
+
+_LONGEST_STEM = 160
+
+
+def approved_answers(ctx: Context) -> dict[str, str | None]:
+    """By id. The text is None if the operator has none in the reply's language."""
+    progress, answers = ctx.job.progress, ctx.worker.config.answers
+    chosen = progress.reading.answers if progress.reading else ()
+    return {one: answers.text(one, progress.locale or ctx.worker.settings.locale) for one in chosen}
+
+
+def also_asked(ctx: Context) -> str | None:
+    """For a reviewer: the requests that makegood cannot answer."""
+    if (reading := ctx.job.progress.reading) is None:
+        return None
+    asked = [f"“{quote}”" for quote in reading.other_requests]
+    asked += [
+        f"{one}, which has no answer in their language"
+        for one, text in approved_answers(ctx).items()
+        if not text
+    ]
+    asked += ["something that the model could not quote"] if reading.misquoted else []
+    return f"the customer also asks: {'; '.join(asked)}" if asked else None
+
+
+def open_follow_up(ctx: Context) -> None:
+    """Once, unless a reviewer is answering the message themselves. It holds up nothing."""
+    job, progress, request = ctx.job, ctx.job.progress, ctx.job.request
+    reading = progress.reading
+    if not reading or progress.follow_up or progress.follow_up_of or progress.ending or not also_asked(ctx):
+        return
+    same = request.model_dump(include={"order_id", "customer_id", "message", "ticket_url", "metadata"})
+    same |= {"order_id": progress.order.id} if progress.order else {}
+    start = Progress(reading=reading, cleared=True, follow_up_of=request.id)
+    # The second id is in case a producer has used the first.
+    stem = f"{request.id[:_LONGEST_STEM]}.follow-up"
+    for job_id in (stem, f"{stem}.{digest(request.id, request.message)[:12]}"):
+        follow_up = JobRequest(id=job_id, locale=progress.locale, **same)
+        if job.dry_run or ctx.worker.jobs.add_follow_up(job.lease, follow_up, start):
+            job.keep(event(Remark.FOLLOW_UP, job_id), follow_up=job_id)
+            return
+
+
+def told_facts(ctx: Context) -> dict[str, object]:
+    """What the reading adds to a message's facts."""
+    progress, answers = ctx.job.progress, approved_answers(ctx).values()
+    if (reading := progress.reading) is None:
+        return {}
+    return {
+        "answers": tuple(filter(None, answers)),
+        "passed_on": bool(progress.follow_up and (reading.other_requests or not all(answers))),
+        **({"customer_name": reading.name} if reading.name else {}),
+    }

@@ -1,0 +1,39 @@
+"""The stand-in model as reader. It goes by keywords, so it shows the way of a job and nothing of a model."""
+
+import json
+import re
+
+from makegood.sandbox import keywords
+from makegood.sandbox.replies import Reply, says
+from makegood.sandbox.server import Json
+from makegood.sandbox.transcript import task_of
+
+_LANGUAGES = {
+    "en": r"(?i)\bin english\b",
+    "th": "[\u0e00-\u0e7f]",
+    "ja": "[\u3040-\u30ff]",
+    "zh": "[\u4e00-\u9fff]",
+    "ru": "[\u0400-\u04ff]",
+    "ar": "[\u0600-\u06ff]",
+}
+_LEGAL = re.compile(
+    r"\b(?:lawyer|attorney|legal|sue|lawsuit|court)\b|ทนาย|ฟ้อง|律师|起诉|法院|юрист|адвокат|\bсуд", re.I
+)
+_CHARGEBACK = re.compile(r"\bcharge-?back\b", re.I)
+_REPLACEMENT = re.compile(r"\b(?:replacement|a new one)\b", re.I)
+_OTHER_REQUEST = re.compile(r"[^.!?]*\b(?:invoice|receipt|driver)\b[^.!?]*", re.I)
+_SIGNED = re.compile(r"\b(?:Regards|Thanks), ([A-Z][a-z]+)\W*$")
+
+
+def read(request: Json) -> Reply:
+    message = task_of(request)["customer_message"]
+    concerns = {"legal": _LEGAL, "health": keywords.FOR_A_PERSON, "chargeback": _CHARGEBACK}
+    signed = _SIGNED.search(message)
+    reading = {
+        "language": next((tag for tag, letters in _LANGUAGES.items() if re.search(letters, message)), ""),
+        "concern": next((name for name, words in concerns.items() if words.search(message)), "none"),
+        "wants": "replacement" if _REPLACEMENT.search(message) else "refund",
+        "name": signed[1] if signed else "",
+        "other_requests": [quote.strip() for quote in _OTHER_REQUEST.findall(message)],
+    }
+    return says(json.dumps(reading, ensure_ascii=False))

@@ -4,10 +4,10 @@ from datetime import date
 from enum import StrEnum
 from typing import Literal, Self
 
-from pydantic import NonNegativeInt, PositiveInt, model_validator
+from pydantic import AwareDatetime, NonNegativeInt, PositiveInt, model_validator
 
 from makegood.domain.base import Frozen, Id, LocaleTag
-from makegood.domain.money import Amount, Currency, to_minor
+from makegood.domain.money import Amount, Currency, SignedAmount, to_minor
 
 
 class Outcome(StrEnum):
@@ -43,10 +43,47 @@ class NamedItem(Frozen):
     quantity: PositiveInt = 1
 
 
+class LineKind(StrEnum):
+    ITEM = "item"
+    DISCOUNT = "discount"
+    TAX = "tax"
+    FEE = "fee"
+    DELIVERY = "delivery"
+    LATE_DELIVERY = "late_delivery"
+    LATE_ORDER = "late_order"
+    LATE_PARCEL = "late_parcel"
+    ORDER = "order"
+    GOODWILL = "goodwill"
+    EARLIER = "earlier"
+    # A reviewer's own sum, which no rule explains.
+    REVIEWED = "reviewed"
+
+
+class ReceiptLine(Frozen):
+    """A part of a refund. `minutes` is the delay that earned it, if the record is that exact."""
+
+    kind: LineKind
+    amount: SignedAmount
+    item: NamedItem | None = None
+    percent: Amount | None = None
+    minutes: NonNegativeInt | None = None
+
+
+class UnmetClaim(Frozen):
+    """`limit_minutes` is the rule's figure: the least delay, the window, or the wait for a lost order."""
+
+    about: Literal["delay", "items", "order"] = "order"
+    ground: Ground
+    items: tuple[NamedItem, ...] = ()
+    minutes_late: NonNegativeInt | None = None
+    limit_minutes: NonNegativeInt | None = None
+
+
 class Facts(Frozen):
     """What the shop confirmed and the policy decided.
 
-    `amount` is the refund that the message speaks of, and the only sum that it may name.
+    `amount` is the refund that the message speaks of, and the only sum that a writer may name.
+    `lines` add up to it, and only the catalogue's own receipt may state them.
     `arrives_in_days` is in business days, `(0, 0)` is at once, and None allows no promise of a time.
     `rules` is the policy as applied, in English; `percentages` and `durations_minutes` are its figures.
     `some_refunded_before` means that `amount` leaves out claimed items which an earlier refund covered.
@@ -78,6 +115,15 @@ class Facts(Frozen):
     # Something else that the customer asked has been passed on to a person.
     passed_on: bool = False
     some_refunded_before: bool = False
+    lines: tuple[ReceiptLine, ...] = ()
+    unmet: tuple[UnmetClaim, ...] = ()
+    # The items that an earlier refund covered.
+    refunded_before: tuple[NamedItem, ...] = ()
+    # In the shop's time zone, and a date if the record has no time. `refunded_on` is an earlier refund's.
+    due: AwareDatetime | date | None = None
+    overdue: bool = False
+    delivered: AwareDatetime | date | None = None
+    refunded_on: date | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -87,6 +133,10 @@ class Facts(Frozen):
             if self.currency is None:
                 raise ValueError("amount needs a currency")
             to_minor(self.amount, self.currency)
+        if self.lines and sum(line.amount for line in self.lines) != self.amount:
+            raise ValueError("lines must add up to amount")
+        for line in self.lines:
+            to_minor(line.amount, self.currency or "")
         if self.arrives_in_days and self.arrives_in_days[0] > self.arrives_in_days[1]:
             raise ValueError("arrives_in_days must be [soonest, latest]")
         return self

@@ -1,16 +1,14 @@
 """The shape of a language file. config/languages/en.toml explains each key."""
 
 import re
-from collections.abc import Callable
 from decimal import Decimal
-from string import Formatter
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
 from makegood.domain.base import Frozen
-from makegood.domain.facts import Ground, Question
 from makegood.domain.money import Currency
+from makegood.messages.catalogue import Templates, holding
 
 
 def _regular_expression(pattern: str) -> str:
@@ -25,29 +23,10 @@ def _regular_expression(pattern: str) -> str:
     return pattern
 
 
-def _holding(*names: str) -> Callable[[str], str]:
-    def validate(text: str) -> str:
-        fields = [part[1:] for part in Formatter().parse(text) if part[1] is not None]
-        if {name for name, _, _ in fields} != set(names) or any(spec or how for _, spec, how in fields):
-            wanted = " and ".join(f"{{{name}}}" for name in names)
-            raise ValueError(
-                f"must hold {wanted} and no other placeholder" if names else "takes no placeholder"
-            )
-        return text
-
-    return validate
-
-
 Pattern = Annotated[str, AfterValidator(_regular_expression)]
 Patterns = tuple[Pattern, ...]
-Fixed = Annotated[str, AfterValidator(_holding())]
-WithOrder = Annotated[str, AfterValidator(_holding("order"))]
-WithAmount = Annotated[str, AfterValidator(_holding("amount"))]
-WithBoth = Annotated[str, AfterValidator(_holding("order", "amount"))]
-WithDays = Annotated[str, AfterValidator(_holding("days"))]
 Pair = Annotated[str, Field(min_length=2, max_length=2)]
 Unit = Literal["second", "minute", "hour", "day", "business_day", "week", "month", "year"]
-Plural = Literal["zero", "one", "two", "few", "many", "other"]
 
 
 class Writing(Frozen):
@@ -97,7 +76,7 @@ class Subunit(Frozen):
 class Money(Frozen):
     names: dict[Pattern, tuple[Currency, ...]] = Field(default_factory=dict)
     subunits: dict[Pattern, Subunit] = Field(default_factory=dict)
-    formats: dict[Currency, Annotated[str, AfterValidator(_holding("number"))]] = Field(default_factory=dict)
+    formats: dict[Currency, Annotated[str, holding("number")]] = Field(default_factory=dict)
     hedges_before: Patterns = ()
     hedges_after: Patterns = ()
     methods: dict[str, Pattern] = Field(default_factory=dict)
@@ -129,49 +108,6 @@ class Statements(Frozen):
     another: Patterns = ()
     earlier: Patterns = ()
     asks: Patterns = ()
-
-
-class Templates(Frozen):
-    greeting: Fixed
-    closing: Fixed
-    quoted: WithOrder
-    days: dict[Plural, WithDays]
-    at_once: Fixed
-    arrives: WithDays
-    arrives_at_once: Fixed
-    arrives_if_not_yet: WithDays
-    arrives_once_paid: WithDays
-    sorry: Annotated[str, AfterValidator(_holding("reasons"))]
-    sorry_in_general: Fixed
-    between_reasons: Fixed
-    before_last_reason: Fixed
-    reasons: dict[str, Fixed]
-    goodwill: Fixed
-    refunded: WithBoth
-    some_refunded_before: Fixed = ""
-    about_order: WithOrder
-    about_no_order: Fixed
-    already_refunded: WithAmount
-    already_refunded_no_amount: Fixed
-    declined: Fixed
-    grounds: dict[Ground, Fixed]
-    refund_succeeded: WithAmount
-    refund_succeeded_no_amount: Fixed
-    refund_pending: WithAmount
-    refund_pending_no_amount: Fixed
-    statuses: dict[str, Fixed]
-    no_news: Fixed
-    holding: Fixed = ""
-    questions: dict[Question, Fixed]
-
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
-        missing = [f"grounds.{ground}" for ground in Ground if ground not in self.grounds]
-        missing += [f"questions.{question}" for question in Question if question not in self.questions]
-        missing += [] if "other" in self.days else ["days.other"]
-        if missing:
-            raise ValueError(f"lacks {', '.join(missing)}")
-        return self
 
 
 class Language(Frozen):

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from makegood.domain.base import digest
-from makegood.domain.facts import Facts
+from makegood.domain.facts import Facts, Outcome
 from makegood.domain.findings import Finding
-from makegood.messages import templates
+from makegood.messages.catalogue import Templates
 from makegood.messages.checks import form
 from makegood.messages.checks.amounts import check_amounts
 from makegood.messages.checks.echoes import check_echoes
@@ -16,18 +16,22 @@ from makegood.messages.checks.names import is_only_a_name
 from makegood.messages.checks.references import check_order_id, find_contacts, find_id
 from makegood.messages.checks.statements import check_statements, names_the_method
 from makegood.messages.checks.times import check_times
+from makegood.messages.details import Particulars, person
 from makegood.messages.language import Language
 from makegood.messages.locales import locate
 from makegood.messages.operator_rules import MessageRules
 from makegood.messages.parsing.lexicon import Lexicon
-from makegood.messages.parsing.page import occurrences, overlaps, within
+from makegood.messages.parsing.page import Page, occurrences, overlaps, within
 from makegood.messages.parsing.quantities import Kind, read_quantities
 from makegood.messages.phrases import amount_phrase, arrival_phrase, day_figures
+from makegood.messages.statements import Role, Statement, statements
+from makegood.messages.templates import Message
 
 # Raise this when a change in code alters what passes, so that saved verdicts are void.
-_VERSION = 4
+_VERSION = 5
 _LOCALES_KEPT = 64
 _NAMES_KEPT = 4096
+_MESSAGES_KEPT = 64
 _MOST_FINDINGS = 20
 
 
@@ -39,13 +43,17 @@ class Verifier:
         self._rules = rules
         self._lexicon = lru_cache(_LOCALES_KEPT)(lambda tag: Lexicon(locate(tag), self._languages))
         self._may_repeat = lru_cache(_NAMES_KEPT)(self._is_only_a_name)
+        self._statements = lru_cache(_MESSAGES_KEPT)(self._pick_statements)
         files = {tag: language.model_dump(mode="json") for tag, language in self._languages.items()}
         self.fingerprint: str = digest(_VERSION, files, rules.model_dump(mode="json"))
 
     def check(self, text: str, facts: Facts) -> tuple[Finding, ...]:
         """The faults in a message, the wrong or missing facts first. Empty if it passes."""
-        findings = list(form.check_length(text, self._rules))
-        if len(text) > 2 * self._rules.max_characters:
+        counted = text
+        for answer in facts.answers:
+            counted = counted.replace(answer, "", 1)
+        findings = list(form.check_length(counted, self._rules))
+        if len(counted) > 2 * self._rules.max_characters:
             return tuple(findings)  # Not read further, which bounds the time that any text can take.
         unreadable = list(form.check_characters(text))
         readable = text.encode(errors="replace").decode()
@@ -57,13 +65,19 @@ class Verifier:
 
         With `holding`, it says only that a person will reply.
         """
-        lexicon = self._lexicon(facts.locale)
-        return templates.write(
-            facts,
-            lexicon,
-            lambda text: not any(form.check_house_style(lexicon.page(text), self._rules, lexicon)),
-            holding=holding,
-        )
+        message = self.message(facts, holding=holding)
+        return message.text() if message else None
+
+    def catalogue(self, locale: str) -> Templates | None:
+        return self._lexicon(locale).language.templates
+
+    def message(self, facts: Facts, *, holding: bool = False) -> Message | None:
+        said = self.statements(facts, holding=holding)
+        return Message.fitted(said, self._rules.max_characters) if said else None
+
+    def statements(self, facts: Facts, *, holding: bool = False) -> tuple[Statement, ...]:
+        # One moment in two time zones compares equal, so the cache's key spells the times out.
+        return self._statements(facts, f"{facts.due} {facts.delivered}", holding)
 
     def wording(self, facts: Facts) -> dict[str, str]:
         """Right phrases for a writer to copy, and the operator's rules on words."""
@@ -84,11 +98,47 @@ class Verifier:
             wording["never_write"] = "; ".join(self._rules.banned)
         return wording
 
+    def name_to_greet(self, facts: Facts) -> str | None:
+        return person(facts.customer_name, lambda name: self._may_repeat(name, facts.locale))
+
+    def _pick_statements(self, facts: Facts, _spelling: str, holding: bool) -> tuple[Statement, ...]:
+        """What breaks the operator's style is left out, unless it is a plain fact or their own answer."""
+        lexicon = self._lexicon(facts.locale)
+        words = lexicon.language.templates
+        if words is None or facts.outcome is Outcome.HANDLED_ELSEWHERE or (holding and not words.holding):
+            return ()
+
+        def in_style(text: str) -> bool:
+            if not (self._rules.banned or self._rules.glossary):
+                return True
+            return not any(form.check_house_style(lexicon.page(text), self._rules, lexicon))
+
+        known = Particulars(
+            facts, words, lexicon, lambda name: self._may_repeat(name, facts.locale) and in_style(name)
+        )
+        said = statements(known, holding=holding)
+        return tuple(one for one in said if one.role in (Role.FACT, Role.ANSWER) or in_style(one.text))
+
+    def _without_details(self, page: Page, facts: Facts, lexicon: Lexicon) -> Page:
+        """Blots out the operator's answers and the catalogue's details, once each and only word for word."""
+        details = (one.text for one in self.statements(facts) if one.role not in (Role.COURTESY, Role.FACT))
+        for text in sorted({*details, *facts.answers}, key=len, reverse=True):
+            for start, end in occurrences(lexicon.fold(text).strip(), page.text):
+                # A receipt ends on a sum, which words after it could change.
+                if (
+                    "\n" not in text
+                    or text in facts.answers
+                    or not page.text[end:].partition("\n")[0].strip()
+                ):
+                    page = page.without([(start, end)])
+                    break
+        return page
+
     def _is_only_a_name(self, name: str, locale: str) -> bool:
         return is_only_a_name(name, self._lexicon(locale), map(self._lexicon, self._languages))
 
     def _read(self, text: str, facts: Facts, lexicon: Lexicon) -> Iterator[Finding]:
-        page = lexicon.page(text)
+        page = self._without_details(lexicon.page(text), facts, lexicon)
         order = find_id(page, facts.order_id, lexicon)
         page = page.without(order)
         # An id that is only a word trips no check, and blotting it out could hide a "not".
@@ -102,7 +152,7 @@ class Verifier:
             for item in facts.items
             if self._may_repeat(item.name, facts.locale)
         ]
-        phrases = [*names, *map(lexicon.fold, self._rules.allowed)]
+        phrases = [*names, *map(lexicon.fold, (*self._rules.allowed, self.name_to_greet(facts) or ""))]
         excused = [span for phrase in phrases for span in occurrences(phrase, page.text)]
         excused_as_written = [page.as_written(span) for span in excused]
 

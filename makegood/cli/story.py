@@ -52,7 +52,8 @@ def _heading(story: Story) -> list[tuple[str, object]]:
     assignment = story.assignment if isinstance(story, Case) else None
     about = story.order_id
     if order:
-        about = f"{order.id}, {order.status}: {order.total_paid:f} {order.currency} paid"
+        called = f"{order.id} (#{order.number})" if order.number else order.id
+        about = f"{called}, {order.status}: {order.total_paid:f} {order.currency} paid"
     refunds = (
         "\n".join(f"{r.id}  {r.amount:f} {r.currency}  {r.status}" for r in order.refunds) if order else None
     )

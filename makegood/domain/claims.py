@@ -34,7 +34,10 @@ def misfit(claims: Sequence[Claim], order: Order) -> str | None:
         units = index.free_units(name, quantity, used)
         if units.total() < quantity:
             claimed = quantity + sum(used[key] for key in index.meant_by(name))
-            return f"items: {claimed} of {name} claimed, but {ordered} ordered"
+            weighed = "; a weighed line is claimed whole, as one" * bool(
+                index.weighed & {*index.meant_by(name)}
+            )
+            return f"items: {claimed} of {name} claimed, but {ordered} ordered{weighed}"
         used.update(units)
     return None
 

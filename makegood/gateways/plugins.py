@@ -34,9 +34,12 @@ def load(variable: str, name: str, shipped: Mapping[str, str], **arguments: obje
         raise
     except Exception as error:
         # Its message is left out, since it may quote a secret.
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        where = f"{place.filename}:{place.lineno}"
-        raise ConfigError(f"{variable}: {name} raised {type(error).__name__} at {where}") from None
+        raise ConfigError(f"{variable}: {name} raised {type(error).__name__} at {_where(error)}") from None
+
+
+def _where(error: Exception) -> str:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{place.filename}:{place.lineno}"
 
 
 def _maker(variable: str, name: str, module: str, factory: str, *, is_shipped: bool) -> object:
@@ -104,4 +107,6 @@ def outcome_unknown_on_error(service: Upstream) -> Iterator[None]:
     except ValidationError as error:
         raise ServiceError(service, "reply unreadable", unknown=True, explanation=explain(error)) from None
     except Exception as error:
-        raise ServiceError(service, f"raised {type(error).__name__}", unknown=True) from None
+        raise ServiceError(
+            service, f"raised {type(error).__name__}", unknown=True, explanation=f"at {_where(error)}"
+        ) from None

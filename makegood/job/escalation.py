@@ -25,6 +25,7 @@ _OPEN_ENDED = {
     Reason.MAX_STEPS,
     Reason.REFUND_FAILED,
     Reason.UNCLEAR_RECORD,
+    Reason.INVALID_CLAIM,
 }
 
 

@@ -3,9 +3,11 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
 import pytest
 
+from makegood.domain.errors import ActionRefused
 from makegood.job.endings import End
 from makegood.job.reconcile import reconcile
 from makegood.job.runner import run_job
@@ -226,13 +228,16 @@ def test_a_refusal_that_cannot_be_held_against_the_order_does_not_say_that_no_mo
     assert (world.drive().outcome, world.paid()) == ("refunded", [120])
 
 
-def test_a_refusal_beside_a_new_refund_with_no_reference_is_for_a_person_to_name(world):
+@pytest.mark.parametrize("kept_one_before", [False, True])
+def test_a_refusal_beside_a_new_refund_with_no_reference_is_for_a_person_to_name(world, kept_one_before):
+    if kept_one_before:
+        world.run(missing("earlier", items=TOM_YUM))
     world.shop.keeps_references = False
     world.shop.fail("refund", Status(400, after=True))
 
     assert world.run(missing()).escalation.money_moved == "unknown"
     world.review().paid(*world.review().candidates, "It is in the shop's log.")
-    assert (world.drive().outcome, world.paid()) == ("refunded", [120])
+    assert (world.drive().outcome, world.paid()) == ("refunded", [120] * (1 + kept_one_before))
 
 
 def test_a_shop_that_ignores_keys_is_never_sent_a_refund_twice(world):
@@ -363,3 +368,22 @@ def test_a_message_promises_the_time_of_the_payment_that_the_refund_went_to(
     assert world.run(missing(items=items)).outcome == "refunded"
     assert (world.story().facts.payment_method, world.story().facts.arrives_in_days) == (method, days)
     assert json.loads(world.sends()[0].body)["payments"][0]["id"] == refund_to
+
+
+def test_a_claim_that_does_not_fit_a_weighed_line_says_why_and_a_reviewer_can_pay(world):
+    world.shop.add(single("W-1", "25.00", items=[line("ham", "10.00", "2.5")]))
+
+    entry = world.run(missing(order_id="W-1", items=[{"id": "ham", "quantity": 2}])).escalation
+    assert (entry.reason, "weighed" in entry.detail) == ("invalid_claim", True)
+    world.review().approve(Decimal(20))
+    assert (world.drive().outcome, world.paid()) == ("refunded", [20])
+
+
+def test_a_reviewer_cannot_approve_a_fraction_of_a_currency_that_is_paid_in_whole_units(world):
+    world.shop.add(single("H-1", "2900", "HUF"))
+    world.run(missing(order_id="H-1", items=THING))
+
+    with pytest.raises(ActionRefused, match="whole HUF"):
+        world.review().approve(Decimal("965.50"))
+    world.review().approve(Decimal(965))
+    assert (world.drive().outcome, world.paid()) == ("refunded", [965])

@@ -82,7 +82,7 @@ def test_any_other_exception_means_that_it_may_have_paid(world, acme):
     acme.fail("refund", Garbage())
 
     entry = world.run(missing()).escalation
-    assert (entry.money_moved, entry.detail.endswith("raised JSONDecodeError")) == ("unknown", True)
+    assert (entry.money_moved, "raised JSONDecodeError: at " in entry.detail) == ("unknown", True)
 
 
 def test_a_refund_that_hangs_may_have_paid_and_is_found_later(world, acme):

@@ -112,17 +112,18 @@ def _after_failure(ctx: Context, before: Intent, order_before: Order, error: Ser
     job, sent = ctx.job, ctx.job.progress.intent
     assert sent
     if error.unknown:
-        if error.status is None and not _keeps_references(ctx) and (read := _read_if_possible(ctx)):
+        read = _read_if_possible(ctx) if error.status is None and not _keeps_references(ctx) else None
+        if read and not any(refund.reference for refund in read.order.refunds):
             # Sending the same key again will name it. Any that comes later may be staff refunding by hand.
             job.note(intent=changed(sent, twin=sent.twin or _lookalike(sent, order_before, read.order)))
     elif error.status is None and not error.final:
         # It never reached the shop.
         job.note(intent=before)
     elif read := _read_if_possible(ctx):
-        # Some shops pay, and then answer with a refusal.
+        # Some shops pay and then answer with a refusal, perhaps before they have stored the reference.
         if found := _found(ctx, sent, read):
             return found
-        if _keeps_references(ctx) or not _lookalike(sent, order_before, read.order):
+        if not _lookalike(sent, order_before, read.order):
             job.note(intent=before)
 
     if not error.final:
@@ -149,6 +150,5 @@ def _keeps_references(ctx: Context) -> bool:
 
 def _lookalike(intent: Intent, before: Order, after: Order) -> str | None:
     """A shop that drops references shows our refund as a stranger's: a new one, of the same sum."""
-    if any(refund.reference for refund in after.refunds):
-        return None
-    return next((r.id for r in after.refunds if r.amount == intent.amount and not before.refund(r.id)), None)
+    new = (refund for refund in after.refunds if not (refund.reference or before.refund(refund.id)))
+    return next((refund.id for refund in new if refund.amount == intent.amount), None)

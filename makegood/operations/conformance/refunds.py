@@ -120,7 +120,9 @@ class TrialRefunds:
             list(pool.map(send, range(_AT_ONCE)))
         made = self._send(self._read(), key)
         if (count := _new_refunds(before, self._read_until_shown(made))) != 1:
-            return area.failure(f"one key, sent {_AT_ONCE} times at once, made {count} refunds", _HONOUR_KEYS)
+            return area.failure(
+                f"one key, sent {_AT_ONCE} times at once and then again, made {count} refunds", _HONOUR_KEYS
+            )
         return area.ok(f"one key, sent {_AT_ONCE} times at once, pays once")
 
     def _send(self, order: Order, key: str) -> ShopRefund:

@@ -10,7 +10,7 @@ from makegood.domain.errors import ActionRefused
 from makegood.domain.escalations import Action, MoneyMoved, Reason
 from makegood.domain.facts import Facts, Ground, Outcome
 from makegood.domain.findings import Finding
-from makegood.domain.money import exact, show
+from makegood.domain.money import exact, payable_step, show, to_minor
 from makegood.domain.progress import Allowance, ReviewersEnding
 from makegood.domain.states import Move
 from makegood.operations.records.lookup import unreadable
@@ -90,6 +90,9 @@ class Review:
             amount = exact(amount, order.currency)
         except ValueError as error:
             raise ActionRefused(str(error)) from None
+        step = payable_step(to_minor(order.total_paid, order.currency), order.currency)
+        if to_minor(amount, order.currency) % step and amount != order.left:
+            raise ActionRefused(f"this order was paid in whole {order.currency}, so name a whole amount")
         if not 0 < amount <= order.left:
             left = show(order.left, order.currency)
             raise ActionRefused(

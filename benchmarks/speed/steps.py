@@ -18,7 +18,8 @@ from makegood.domain.jobs import read_request
 from makegood.domain.orders import Claim, Order
 from makegood.domain.readings import Concern, ReadersAnswer
 from makegood.domain.statuses import RefundStatus
-from makegood.gateways.models.claude import Model, Request
+from makegood.gateways.models.claude import Request
+from makegood.gateways.models.sdk import Claude
 from makegood.gateways.shops.connected import ConnectedShop
 from makegood.job import process
 from makegood.job.drafting import prompts
@@ -37,10 +38,9 @@ Step = Callable[[State], State]
 class Tools:
     def __init__(self) -> None:
         self.settings = settings = WorkerSettings.read()
-        assert settings.api_key
         self.config = Config.of(settings).validate()
         self.shop = ConnectedShop(settings)
-        self._model = Model(settings.api_key, settings.base_url, settings.model_timeout_seconds)
+        self._model = Claude(settings, settings.model_timeout_seconds)
         # As a makegood worker does, so that no engine gains by it.
         process.tune()
 

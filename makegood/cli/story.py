@@ -101,6 +101,9 @@ def _history(story: Story) -> Iterator[Section]:
         yield f"Draft {number}: {verdict}", _marked(draft.text, draft.findings)
     if story.ledger:
         yield "Ledger", table(("Step", "Model", "In", "Cache w/r", "Out", "Cost"), map(_call, story.ledger))
+    if named := [row for row in story.ledger if row.request_id]:
+        # Apart from the ledger, whose columns would fold an id that is there to be copied.
+        yield "Request ids", table(("Call", "Step", "Id"), ((r.number, r.step, r.request_id) for r in named))
 
 
 def _call(row: LedgerRow) -> tuple[object, ...]:

@@ -1,6 +1,7 @@
 """What a model call costs. Sums are whole picodollars, which every published rate divides into."""
 
 import math
+import re
 from decimal import MAX_PREC, Context, Decimal, localcontext
 from typing import Annotated
 
@@ -13,6 +14,10 @@ from makegood.domain.money import Amount
 LARGEST_CAP_USD = Decimal(1000)
 # The API adds text of its own to a prompt, for tools and output formats.
 HIDDEN_PROMPT_TOKENS = 2000
+# The region of a call to a cloud's regional endpoint, as opposed to its global one.
+REGIONAL = "regional"
+# Bedrock's `eu.anthropic.NAME-v1:0`, perhaps at the end of an ARN, and Vertex's `NAME@DATE`.
+_CLOUD_ID = re.compile(r"(?:.*/)?(?:[a-z-]+\.)?anthropic\.(.+?)(?:-v\d+(?::\d+)?)?|(.+)@\w+")
 # Sums and products are never rounded in it.
 _EXACT = Context(prec=MAX_PREC)
 
@@ -79,8 +84,18 @@ class Prices(Frozen):
     regions: dict[str, Multiplier] = Field(default_factory=dict)
     models: dict[str, Rates]
 
+    def has(self, model: str) -> bool:
+        return self._listed_as(model) in self.models
+
+    def _listed_as(self, model: str) -> str:
+        """A cloud's id has the price of the model that it names, unless it has one of its own."""
+        if model in self.models or not (named := _CLOUD_ID.fullmatch(model)):
+            return model
+        return named[1] or named[2]
+
     def cost(self, model: str, usage: Usage) -> int:
-        return self.models[model].cost(usage, self.regions.get(usage.region or "", Decimal(1)))
+        rates = self.models[self._listed_as(model)]
+        return rates.cost(usage, self.regions.get(usage.region or "", Decimal(1)))
 
     def worst_case(self, model: str, prompt_bytes: int, max_tokens: int) -> int:
         """The most that a call can cost, given that a token is at least a byte.
@@ -90,6 +105,6 @@ class Prices(Frozen):
         """
         region = max([Decimal(1), *self.regions.values()])
         prompt = prompt_bytes + HIDDEN_PROMPT_TOKENS
-        rates = self.models[model]
+        rates = self.models[self._listed_as(model)]
         dearest = "cache_write_5m" if rates.cache_write_5m > rates.input else "input"
         return rates.cost(Usage.model_validate({dearest: prompt, "output": max_tokens}), region)

@@ -57,7 +57,7 @@ IN_PLAIN_WORDS = {
     Reason.INVALID_CLAIM: "The claim does not fit the order",
     Reason.ORDER_CHANGED: "The order changed after it was reviewed",
     Reason.COST_CAP: "The job reached its cost cap",
-    Reason.TOKEN_CAP: "The job reached its token cap",
+    Reason.TOKEN_CAP: "The job reached a limit on tokens",
     Reason.TIME_LIMIT: "The job ran for too long",
     Reason.MAX_STEPS: "The model could not work out the claim",
     Reason.MAX_ROUNDS: "No draft passed the checks",

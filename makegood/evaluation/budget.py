@@ -81,8 +81,8 @@ class Budget:
             raise MakegoodError(f"the evaluation stopped after spending ${self.spent_usd:f}: {self._failure}")
 
 
-class Tab(Model):
-    """One trial's calls. `waited` is the time lost to the cap and to retries, which is not the job's."""
+class Tab:
+    """One trial's `Model`. `waited` is the time lost to the cap and to retries, which is not the job's."""
 
     def __init__(self, model: Model, budget: Budget, prices: Prices, retry_base_seconds: float) -> None:
         self._model = model

@@ -15,9 +15,10 @@ from makegood.domain.cost import Prices
 from makegood.domain.errors import ConfigError
 from makegood.evaluation.budget import Budget, Tab
 from makegood.gateways.models.claude import Model
+from makegood.gateways.models.sdk import Claude
 from makegood.sandbox.environment import isolated
 from makegood.sandbox.model import StandInModel
-from makegood.settings.environment import WorkerSettings
+from makegood.settings.environment import ModelAccess, WorkerSettings
 
 T = TypeVar("T")
 
@@ -25,8 +26,8 @@ STAND_IN_NOTICE = (
     "The stand-in model answered. It follows keyword rules and makes planned mistakes: "
     "these figures say nothing about Claude."
 )
-_NO_KEY = (
-    "ANTHROPIC_API_KEY is not set; set it to evaluate your model, "
+_SET_IT = (
+    "set it to evaluate your model, "
     "or add --stand-in to try this on the stand-in model, whose figures say nothing about Claude"
 )
 
@@ -72,15 +73,19 @@ def open_lab(
 ) -> Iterator[Lab]:
     # A proxy could not reach the sample shop.
     os.environ.update({name: isolated()[name] for name in ("no_proxy", "NO_PROXY")})
-    key, url, server, notices = settings.api_key, settings.base_url, None, []
+    access: ModelAccess = settings
+    url, server, notices = settings.model_url, None, []
     with ExitStack() as stack:
         if stand_in:
             server = stack.enter_context(StandInModel())
-            key, url = SecretStr("stand-in"), server.url
+            access = ModelAccess.model_construct(api_key=SecretStr("stand-in"), base_url=server.url)
             notices.append(STAND_IN_NOTICE)
-        elif needs_model and key is None:
-            raise ConfigError(_NO_KEY)
+        elif needs_model and (unset := settings.unset_for_model):
+            raise ConfigError(f"{unset} is not set; {_SET_IT}")
         elif needs_model and url and (host := urlsplit(url).hostname) != "api.anthropic.com":
-            notices.append(f"The figures are those of whatever answered at {host} (ANTHROPIC_BASE_URL).")
-        model = Model(key, url, settings.model_timeout_seconds) if key else None
+            platform = "" if settings.model_platform == "anthropic" else f"{settings.model_platform.upper()}_"
+            notices.append(
+                f"The figures are those of whatever answered at {host} (ANTHROPIC_{platform}BASE_URL)."
+            )
+        model = None if access.unset_for_model else Claude(access, settings.model_timeout_seconds)
         yield Lab(settings, model, server, Budget(cap_usd), concurrency, tuple(notices))

@@ -2,12 +2,11 @@
 
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource
 
-from makegood.settings.environment import WorkerSettings
+from makegood.settings.environment import ModelAccess, WorkerSettings
 
 # A list of what may be read, so that a setting added later cannot lead a trial to a real service.
 _READ = {
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_BASE_URL",
+    *(field.validation_alias or name for name, field in ModelAccess.model_fields.items()),
     "config_dir",
     "cost_cap_usd",
     "judge",

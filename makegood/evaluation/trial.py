@@ -48,7 +48,9 @@ class Trial(Frozen):
 def run_trial(lab: Lab, redis_url: str, scenario: Scenario, setup: Setup, repeat: int, shelf: Shelf) -> Trial:
     with SampleShop() as shop:
         own = {"redis_url": SecretStr(redis_url), "key_prefix": uuid4().hex, "shop_url": shop.url}
-        worker = Worker(changed(setup.settings, api_key=None, **own, **_IMPATIENT), setup.config, 0)
+        # The worker gets no way to a model of its own, which would be outside the evaluation's cap.
+        no_model = {"model_platform": "anthropic", "api_key": None}
+        worker = Worker(changed(setup.settings, **no_model, **own, **_IMPATIENT), setup.config, 0)
         worker.model = tab = lab.tab(setup.config.prices) if setup.uses_model else None
         worker.choose_checkers = setup.method.checkers
         with closing(worker.connection):

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from makegood.domain.cost import Prices
 from makegood.gateways.errors import TIMED_OUT, ServiceError, Upstream
-from makegood.gateways.models.claude import Model, Request, asking
+from makegood.gateways.models.claude import BadRequest, Model, probe_request
 from makegood.gateways.shops.connected import ConnectedShop
 from makegood.store.fleet.gates import PAYMENTS, Gate, Gates, Passage, Shut
 from makegood.store.money.ledger import Ledger
@@ -63,7 +64,7 @@ class Breakers:
             yield
         except ServiceError as error:
             error.gate, error.on_trial = gate, passage is Passage.TRIAL
-            if error.final and error.status != 403:
+            if error.final and error.status != 403 and not isinstance(error, BadRequest):
                 # A considered refusal comes from a service that works.
                 self._gates.succeeded(gate, passage)
             raise
@@ -72,6 +73,10 @@ class Breakers:
     def blame(self, error: ServiceError, *, first: bool, last: bool) -> None:
         """Raise `Shut` if the failure was the service's. A `first` one counts towards tripping the gate."""
         if error.gate is None:
+            return
+        if isinstance(error, BadRequest):
+            self._probe(error.gate, structured=error.structured)
+            self._gates.succeeded(error.gate, Passage.TRIAL if error.on_trial else Passage.OPEN)
             return
         if error.final:
             # A 403 may be about one order, or about our token.
@@ -101,7 +106,7 @@ class Breakers:
             gate, str(error), trip=trip, first=first, trial_by=trial_by, retry_after=error.retry_after
         )
 
-    def _probe(self, gate: str) -> bool:
+    def _probe(self, gate: str, *, structured: bool = False) -> bool:
         """Make a call that is no job's, and raise `Shut` if it fails. False if none could be made."""
         probes: dict[str, Callable[[], None]] = {
             ORDERS: self._shop.probe_orders,
@@ -109,19 +114,24 @@ class Breakers:
         }
         try:
             if gate.startswith(_MODEL):
-                return self._probe_model(gate.removeprefix(_MODEL))
+                return self._probe_model(gate.removeprefix(_MODEL), structured=structured)
             if gate not in probes:
                 return False
             probes[gate]()
+        except BadRequest as error:
+            # Nothing of a job's was in it, so the account is at fault. Jobs make the trials, which are free.
+            cause = "answered 400: it refuses the account's calls, and `makegood doctor` shows why"
+            self._failed(gate, replace(error, cause=cause, fleet_wide=True), trip=True)
         except ServiceError as error:
             if not error.final or error.status == 403:
                 self._failed(gate, error, trip=True, probed=True)
         return True
 
-    def _probe_model(self, name: str) -> bool:
+    def _probe_model(self, name: str, *, structured: bool) -> bool:
         """The fleet's budget pays for it."""
-        assert self._model
-        request = Request(model=name, system="Reply OK.", messages=asking("Hello"), max_tokens=1)
+        if self._model is None or not self._prices.has(name):
+            return False
+        request = probe_request(name, structured=structured)
         estimate = self._prices.worst_case(name, request.most_prompt_tokens(), request.max_tokens)
         if (day := self._ledger.reserve_probe(estimate)) is None:
             return False

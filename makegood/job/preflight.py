@@ -23,8 +23,8 @@ _OUTPUT_TOKENS = 200
 def check(settings: WorkerSettings) -> Config:
     """Raises `ConfigError`."""
     config = Config.of(settings).validate()
-    if settings.writer == "model" and settings.api_key is None:
-        raise ConfigError("ANTHROPIC_API_KEY is not set; set it, or MAKEGOOD_WRITER=template to use no model")
+    if settings.writer == "model" and (unset := settings.unset_for_model):
+        raise ConfigError(f"{unset} is not set; set it, or MAKEGOOD_WRITER=template to use no model")
     check_models(settings, config)
     return config
 
@@ -34,7 +34,7 @@ def check_models(settings: WorkerSettings, config: Config) -> None:
         return
     models = {"MAKEGOOD_MODEL": settings.model, "MAKEGOOD_JUDGE_MODEL": settings.judge_model}
     for variable, model in models.items():
-        if model not in config.prices.models:
+        if not config.prices.has(model):
             priced = ", ".join(config.prices.models)
             raise ConfigError(
                 f"{variable}: {model} has no price; add it to prices.toml, or use one of {priced}"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from makegood.domain.cost import picodollars
 from makegood.gateways.channels.webhooks import Receiver
 from makegood.gateways.models.claude import Model
+from makegood.gateways.models.sdk import Claude
 from makegood.gateways.payments.provider import Payments
 from makegood.gateways.shops.connected import ConnectedShop
 from makegood.job.breakers import Breakers
@@ -65,8 +66,9 @@ class Worker:
         self.ledger = Ledger(self.connection, budget, recheck_seconds=10 * settings.retry_base_seconds)
         self.shop = ConnectedShop(settings, config.policy)
         self.payments = Payments(settings, self.shop)
-        key = settings.api_key if settings.writer == "model" else None
-        self.model = Model(key, settings.base_url, settings.model_timeout_seconds) if key else None
+        self.model: Model | None = None
+        if settings.writer == "model" and not settings.unset_for_model:
+            self.model = Claude(settings, settings.model_timeout_seconds)
         gates = Gates(self.connection, settings.retry_base_seconds)
         self.breakers = Breakers(gates, self.ledger, self.config.prices, self.shop, self.model)
         # Given the checkers that the settings call for, it returns those that a draft must pass.

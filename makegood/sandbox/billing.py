@@ -34,7 +34,7 @@ PRICES = {
 }
 
 
-def cost_usd(price: Price, usage: Json) -> Decimal:
+def cost_usd(price: Price, usage: Json, *, regional: bool = False) -> Decimal:
     fresh = usage["input_tokens"]
     written = usage.get("cache_creation_input_tokens") or 0
     for_an_hour = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
@@ -48,7 +48,7 @@ def cost_usd(price: Price, usage: Json) -> Decimal:
     )
     if fresh + written + read > 100_000:
         cost *= price.long_prompt_factor
-    if usage.get("inference_geo") == "us":
+    if regional or usage.get("inference_geo") == "us":
         cost *= Decimal("1.1")
     return cost.scaleb(-6)
 

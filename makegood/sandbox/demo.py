@@ -152,7 +152,7 @@ class Demo:
 
     def _model(self) -> dict[str, str]:
         if self.use_claude:
-            names = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")
+            names = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "ANTHROPIC_WORKSPACE_ID")
             return {name: value for name in names if (value := os.environ.get(name))}
         model = self._stack.enter_context(samples.stand_in())
         return {"ANTHROPIC_API_KEY": "stand-in", "ANTHROPIC_BASE_URL": model.url}

@@ -16,6 +16,7 @@ from typing import get_args
 from urllib.parse import unquote
 
 from makegood.sandbox import billing
+from makegood.sandbox.clouds import Route, route_of
 from makegood.sandbox.drafts import Mistake, judge, write
 from makegood.sandbox.faults import Fault, Schedule, Status
 from makegood.sandbox.investigator import investigate, order_id_in
@@ -42,7 +43,7 @@ _THOUGHT = "Let me work out what the customer is claiming."
 
 @dataclass(frozen=True)
 class ModelRequest:
-    """One POST to /v1/messages. `role` is None if it was unreadable, and `size` is in bytes."""
+    """One request for a message. `role` is None if it was unreadable, and `size` is in bytes."""
 
     role: Role | None
     order_id: str | None
@@ -50,6 +51,7 @@ class ModelRequest:
     size: int
     time: float
     caller: str
+    route: Route
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Call(ModelRequest):
 
     usage: Json
     cost_usd: Decimal
+    request_id: str
 
 
 class StandInModel(Server):
@@ -70,6 +73,9 @@ class StandInModel(Server):
     def _start_afresh(self) -> None:
         self.latency = self._first_latency
         self.inference_geo: str | None = None
+        # If set, the key spans workspaces, and every request must name this one.
+        self.workspace: str | None = None
+        self.without_effort: set[str] = set()
         self.prices = dict(billing.PRICES)
         self.behaviour: dict[Role, Callable[[Json], Reply | None]] = {}
         self.chaos: Callable[[ModelRequest], Fault | None] | None = None
@@ -106,9 +112,9 @@ class StandInModel(Server):
     def _answer(self, incoming: Incoming) -> Response | None:
         if incoming.method == "GET" and incoming.path.startswith("/v1/models/"):
             return self._describe(incoming)
-        if (incoming.method, incoming.path) != ("POST", "/v1/messages"):
+        if incoming.method != "POST" or not (route := route_of(incoming.path)):
             return self._error(404, "Not found")
-        seen = _read(incoming)
+        seen = _read(incoming, route)
         self.requests.append(seen)
         by_chance = self.chaos(seen) if self.chaos else None
         fault = self._faults.take(seen.role, seen.order_id) or by_chance
@@ -125,20 +131,31 @@ class StandInModel(Server):
 
     def _describe(self, incoming: Incoming) -> Response:
         model = unquote(incoming.path.removeprefix("/v1/models/"))
-        if not incoming.caller:
-            return self._error(401, "An API key is required.")
+        if refusal := self._stranger(incoming):
+            return refusal
         if model not in self.prices:
             return self._error(404, f"model: {model}")
         info = {"type": "model", "id": model, "display_name": f"Stand-in for {model}", "lifecycle": "active"}
         return Response(200, encode({**info, "created_at": "1970-01-01T00:00:00Z"}))
 
-    def _refusal(self, incoming: Incoming, request: Json) -> Response | None:
+    def _stranger(self, incoming: Incoming) -> Response | None:
         if not incoming.caller:
             return self._error(401, "An API key is required.")
+        if self.workspace not in (None, incoming.headers.get("anthropic-workspace-id")):
+            return self._error(
+                400, "This key spans workspaces. Name one in the anthropic-workspace-id header."
+            )
+        return None
+
+    def _refusal(self, incoming: Incoming, request: Json) -> Response | None:
+        if refusal := self._stranger(incoming):
+            return refusal
         if problem := objection(request):
             return self._error(400, problem)
         if request["model"] not in self.prices:
             return self._error(404, f"model: {request['model']}")
+        if request["model"] in self.without_effort and "effort" in request.get("output_config", ()):
+            return self._error(400, "This model does not support the effort parameter.")
         return None
 
     def _complete(self, seen: ModelRequest) -> Response:
@@ -150,6 +167,7 @@ class StandInModel(Server):
             traceback.print_exc()
             return self._error(400, f"The stand-in model could not answer: {type(error).__name__}")
         reply, output_tokens = billing.cut_to(request["max_tokens"], reply)
+        request_id = _new_id("req")
         message = {
             "id": _new_id("msg"),
             "type": "message",
@@ -158,13 +176,17 @@ class StandInModel(Server):
             "content": [_finished(block, request) for block in reply.content],
             "stop_reason": reply.stop_reason,
             "stop_sequence": None,
-            "usage": self._bill(seen, output_tokens, reply.usage),
+            "usage": self._bill(seen, output_tokens, reply.usage, request_id),
         }
         self._closed.wait(self.latency)
-        return Response(200, encode(message), {"request-id": _new_id("req")})
+        header = "x-amzn-requestid" if seen.route.platform == "bedrock" else "request-id"
+        return Response(200, encode(message), {header: request_id})
 
     def _reply(self, seen: ModelRequest) -> Reply:
         request, role = seen.request, role_of(seen.request)
+        if request["max_tokens"] == 1:
+            # A probe, which must use up no script and no plan.
+            return says("Hello.")
         reply = self._script.take(role, seen.order_id)
         if reply is None and role in self.behaviour:
             reply = self.behaviour[role](request)
@@ -179,29 +201,29 @@ class StandInModel(Server):
             return reply
         return replace(reply, content=[{"type": "thinking", "thinking": _THOUGHT}, *reply.content])
 
-    def _bill(self, seen: ModelRequest, output_tokens: int, given: Json | None) -> Json:
+    def _bill(self, seen: ModelRequest, output_tokens: int, given: Json | None, request_id: str) -> Json:
         usage: Json = {"output_tokens": output_tokens, "inference_geo": self.inference_geo}
         with self._lock:
             if given is None:
                 usage |= self._cache.input_usage(seen.request)
             else:
                 usage |= {"input_tokens": billing.prompt_tokens(seen.request), **given}
-            cost = billing.cost_usd(self.prices[seen.request["model"]], usage)
-            self.calls.append(Call(**vars(seen), usage=usage, cost_usd=cost))
+            cost = billing.cost_usd(self.prices[seen.request["model"]], usage, regional=seen.route.regional)
+            self.calls.append(Call(**vars(seen), usage=usage, cost_usd=cost, request_id=request_id))
         return usage
 
 
-def _read(incoming: Incoming) -> ModelRequest:
+def _read(incoming: Incoming, route: Route) -> ModelRequest:
     request: Json = {}
     role = order_id = None
     try:
-        request = {**json.loads(incoming.body)}
+        request = route.plain({**json.loads(incoming.body)})
         role = role_of(request)
         task = task_of(request)
         order_id = order_id_in(task) if role in ("reader", "investigator") else task["facts"]["order_id"]
     except (ValueError, LookupError, TypeError, AttributeError):
         pass  # What is wrong with it is for validation to say.
-    return ModelRequest(role, order_id, request, len(incoming.body), time.monotonic(), incoming.caller)
+    return ModelRequest(role, order_id, request, len(incoming.body), time.monotonic(), incoming.caller, route)
 
 
 def _finished(block: Json, request: Json) -> Json:

@@ -1,5 +1,6 @@
 """Settings from environment variables."""
 
+import re
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
@@ -64,12 +65,19 @@ def _header_safe(secret: SecretStr) -> SecretStr:
     return SecretStr(token)
 
 
+def _identifier(value: str) -> str:
+    if not re.fullmatch(r"[\w.:-]+", value.strip(), re.ASCII):
+        raise ValueError("may hold only letters, digits and . : _ -")
+    return value.strip()
+
+
 def _zero_if_off(value: object) -> object:
     return 0 if str(value).strip().lower() == "off" else value
 
 
 Seconds = Annotated[float, Field(gt=0, le=365 * 86400)]
 WebUrl = Annotated[str, AfterValidator(_web_url)]
+Identifier = Annotated[str, AfterValidator(_identifier)]
 TlsFile = Annotated[FilePath, AfterValidator(_tls_file)]
 Token = Annotated[SecretStr, AfterValidator(_header_safe)]
 
@@ -163,7 +171,56 @@ class ShopTrial(ShopAccess):
     config_dir: Path | None = None
 
 
-class WorkerSettings(ShopAccess, Settings, JobLimits):
+class ModelAccess(Environment):
+    """The way to the model. Each platform's variables have the names that the Anthropic SDK gives them."""
+
+    model_platform: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
+
+    api_key: Token | None = Field(default=None, validation_alias="ANTHROPIC_API_KEY")
+    base_url: WebUrl | None = Field(default=None, validation_alias="ANTHROPIC_BASE_URL")
+    workspace_id: Identifier | None = Field(default=None, validation_alias="ANTHROPIC_WORKSPACE_ID")
+
+    aws_region: Identifier | None = Field(default=None, validation_alias="AWS_REGION")
+    bedrock_api_key: Token | None = Field(default=None, validation_alias="AWS_BEARER_TOKEN_BEDROCK")
+    bedrock_base_url: WebUrl | None = Field(default=None, validation_alias="ANTHROPIC_BEDROCK_BASE_URL")
+
+    vertex_project: Identifier | None = Field(default=None, validation_alias="ANTHROPIC_VERTEX_PROJECT_ID")
+    vertex_region: Identifier | None = Field(default=None, validation_alias="CLOUD_ML_REGION")
+    vertex_base_url: WebUrl | None = Field(default=None, validation_alias="ANTHROPIC_VERTEX_BASE_URL")
+
+    foundry_api_key: Token | None = Field(default=None, validation_alias="ANTHROPIC_FOUNDRY_API_KEY")
+    foundry_resource: Identifier | None = Field(default=None, validation_alias="ANTHROPIC_FOUNDRY_RESOURCE")
+    foundry_base_url: WebUrl | None = Field(default=None, validation_alias="ANTHROPIC_FOUNDRY_BASE_URL")
+
+    @property
+    def unset_for_model(self) -> str | None:
+        """A variable that the platform needs, and lacks."""
+        needed: dict[str, dict[str, object]] = {
+            "anthropic": {"ANTHROPIC_API_KEY": self.api_key},
+            "bedrock": {"AWS_REGION": self.aws_region},
+            "vertex": {
+                "ANTHROPIC_VERTEX_PROJECT_ID": self.vertex_project,
+                "CLOUD_ML_REGION": self.vertex_region,
+            },
+            "foundry": {
+                "ANTHROPIC_FOUNDRY_API_KEY": self.foundry_api_key,
+                "ANTHROPIC_FOUNDRY_RESOURCE": self.foundry_resource or self.foundry_base_url,
+            },
+        }
+        return next((name for name, value in needed[self.model_platform].items() if not value), None)
+
+    @property
+    def model_url(self) -> str | None:
+        """The server that stands in the place of the platform's own, if one does."""
+        clouds = {
+            "bedrock": self.bedrock_base_url,
+            "vertex": self.vertex_base_url,
+            "foundry": self.foundry_base_url,
+        }
+        return clouds.get(self.model_platform, self.base_url)
+
+
+class WorkerSettings(ShopAccess, Settings, JobLimits, ModelAccess):
     shop_url: WebUrl
 
     webhook_url: Annotated[SecretStr, AfterValidator(_secret_web_url)] | None = None
@@ -175,8 +232,6 @@ class WorkerSettings(ShopAccess, Settings, JobLimits):
     review_percent: Annotated[int, Field(ge=0, le=100)] = 0
     review: Literal["both", "payouts", "messages"] = "both"
 
-    api_key: Token | None = Field(default=None, validation_alias="ANTHROPIC_API_KEY")
-    base_url: WebUrl | None = Field(default=None, validation_alias="ANTHROPIC_BASE_URL")
     model: str = "claude-sonnet-5-5"
     judge_model: str = "claude-haiku-5-5"
     judge: bool = True

@@ -107,7 +107,8 @@ def test_it_moves_no_money_buys_no_call_and_writes_nothing(world, doctor):
     report = doctor("A-1002")
     assert report.has("warning order", "re_1", "possible duplicate")
     assert before
-    assert (stored(), world.sends(), world.model.requests) == (before, [], [])
+    assert (stored(), world.sends()) == (before, [])
+    assert [asked.request["max_tokens"] for asked in world.model.requests] == [1, 1]
 
 
 def test_no_secret_is_printed_even_if_a_service_quotes_it(world, doctor):
@@ -208,6 +209,17 @@ def test_a_model_that_cannot_be_used_fails(world, doctor, monkeypatch, answer, s
     monkeypatch.setattr(world.model, "_describe", lambda _: answer)
 
     assert doctor().has(start, said)
+
+
+def test_a_refused_account_is_shown_in_the_apis_own_words(world, doctor):
+    world.model.workspace = "wrkspc_1"
+    assert doctor().has("failure model", "This key spans workspaces", "Set ANTHROPIC_WORKSPACE_ID")
+    assert doctor(ANTHROPIC_WORKSPACE_ID="wrkspc_1").faults("model") == []
+
+    error = {"message": "Ask about test-key.", "details": {"error_code": "organization_on_hold"}}
+    world.model.fail(None, Status(400, body={"error": error}), times=None)
+    report = doctor(ANTHROPIC_WORKSPACE_ID="wrkspc_1")
+    assert report.has("failure model", "400: organization_on_hold: Ask about [secret].")
 
 
 def test_an_order_that_breaks_the_protocol_names_its_fields(world, doctor):

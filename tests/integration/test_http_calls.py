@@ -24,12 +24,13 @@ from makegood.gateways import clients
 from makegood.gateways.channels.webhooks import Receiver
 from makegood.gateways.errors import ServiceError, Upstream
 from makegood.gateways.http import Http
-from makegood.gateways.models.claude import Model, Request, asking
+from makegood.gateways.models.claude import Request, asking
+from makegood.gateways.models.sdk import Claude
 from makegood.gateways.payments.stripe import StripeProvider
 from makegood.gateways.shops.connected import ConnectedShop
 from makegood.operations.doctor.model import check_model
 from makegood.sandbox.process import LOOPBACK, free_port, wait_until
-from makegood.settings.environment import ShopAccess, WorkerSettings
+from makegood.settings.environment import ModelAccess, ShopAccess, WorkerSettings
 from support.orders import dinner
 from support.web import SECRET
 from support.wire import HANG_UP, Wire, pour, silence, trickle, tunnel
@@ -89,7 +90,7 @@ def failure(shop):
 
 def ask_model(url, timeout):
     request = Request(model="any", system="Reply OK.", messages=asking("Hello"), max_tokens=1)
-    return Model(SecretStr("key"), url, timeout).call(request)
+    return Claude(ModelAccess(ANTHROPIC_API_KEY="key", ANTHROPIC_BASE_URL=url), timeout).call(request)
 
 
 @pytest.fixture(params=["shop", "model", "stripe", "doctor", "client"])

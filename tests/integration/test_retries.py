@@ -23,7 +23,7 @@ def test_a_model_error_that_a_retry_cannot_mend_escalates_at_once(world, fault):
     world.model.fail("writer", fault)
 
     assert world.run(missing()).escalation.reason == "model_error"
-    assert len(world.model.requests) == 1
+    assert [asked.order_id for asked in world.model.requests].count("A-1002") == 1
 
 
 def test_the_api_can_ask_for_a_retry_whatever_the_status(world):

@@ -94,12 +94,11 @@ def test_a_repeated_draft_ends_the_loop_and_is_not_judged_again(world):
         says("{}"),
         says(json.dumps({"tone": {"passed": True, "feedback": ""}})),
         says(json.dumps({name: {"passed": "yes", "feedback": ""} for name in CRITERIA})),
-        Reply(verdict().content, "max_tokens"),
         Reply(verdict().content, "refusal"),
         Reply(verdict().content, "schema_enforcement_failed"),
         Reply([]),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_an_unreadable_verdict_is_no_pass(world, answer):
     world.model.behaviour["judge"] = lambda _: answer
@@ -118,14 +117,21 @@ def test_the_judge_is_asked_again_once_without_a_new_draft(world, stop_reason):
     assert world.roles() == ["writer", "judge", "judge"]
 
 
-@pytest.mark.parametrize(
-    "stop_reason", ["max_tokens", "pause_turn", "stop_sequence", "tool_use", "not_yet_invented"]
-)
+@pytest.mark.parametrize("stop_reason", ["pause_turn", "stop_sequence", "tool_use", "not_yet_invented"])
 def test_text_is_accepted_only_at_the_end_of_a_turn(world, stop_reason):
     world.model.script("writer", says(RIGHT, stop_reason))
 
     assert world.run(missing()).reply not in (RIGHT, None)
     assert world.story().drafts[0].findings[0].check == "cut_off"
+
+
+def test_a_reply_cut_at_max_tokens_is_neither_a_draft_nor_a_verdict(world):
+    world.model.script("writer", says("Dear customer,", "max_tokens"))
+    world.model.behaviour["judge"] = lambda _: Reply(verdict().content, "max_tokens")
+
+    job = world.run(missing())
+    assert (job.escalation.reason, job.reply, world.roles().count("judge")) == ("token_cap", None, 2)
+    assert ["Dear customer," in draft.text for draft in world.story().drafts] == [False]
 
 
 @pytest.mark.parametrize("stop_reason", ["refusal", "model_context_window_exceeded"])

@@ -15,7 +15,7 @@ from makegood.settings.config import Config
 Briefing = dict[str, object]
 
 # Thinking counts towards `max_tokens`, even at low effort.
-THINKING_TOKENS = 500
+THINKING_TOKENS = 1000
 # A tool call that names a few dozen items.
 _PROPOSAL_TOKENS = 700
 # The prompt's 90 words, in a script that takes several tokens a word.

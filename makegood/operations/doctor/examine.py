@@ -26,11 +26,11 @@ START_UP = Area("start-up")
 # An area is skipped if a setting that starts like this is faulty: a default could be the wrong service.
 _NEEDS = {
     REDIS: ("MAKEGOOD_REDIS_", "MAKEGOOD_KEY_PREFIX"),
-    MODEL: ("ANTHROPIC_", "MAKEGOOD_WRITER"),
+    MODEL: ("ANTHROPIC_", "AWS_", "CLOUD_ML_", "MAKEGOOD_MODEL_PLATFORM", "MAKEGOOD_WRITER"),
     SHOP: ("MAKEGOOD_SHOP_URL", "MAKEGOOD_SHOP_TOKEN"),
     ORDER: ("MAKEGOOD_SHOP_URL", "MAKEGOOD_SHOP_TOKEN"),
 }
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|TOKEN_BEDROCK|SECRET|PASSWORD)$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/:@]*:([^/]+)@")
 # Blotting out anything shorter would garble ordinary words.
 _SHORTEST_SECRET = 6

@@ -73,6 +73,7 @@ class LedgerRow(Frozen):
     state: Literal["estimated", "settled", "unbilled"]
     usage: Usage | None = None
     cost_usd: Amount
+    request_id: str | None = None
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,9 @@ class Ledger:
     def settle_probe(self, day: int, estimate: int, cost: int) -> None:
         self._connection.run("probe", op=operation_id(), day=day, estimate=str(estimate), cost=str(cost))
 
-    def settle(self, lease: Lease, attempt: str, usage: Usage | None, cost: int = 0) -> None:
+    def settle(
+        self, lease: Lease, attempt: str, usage: Usage | None, cost: int = 0, request_id: str | None = None
+    ) -> None:
         """Stage what the API reported. No usage means that the call was not billed."""
         settlement: dict[str, object] = {
             "attempt": attempt,
@@ -73,7 +75,14 @@ class Ledger:
         }
         if usage:
             settlement["usage"] = usage.model_dump(exclude_none=True)
+        if request_id:
+            settlement["request_id"] = request_id
         lease.stage_settlement(settlement)
+
+    def keep_estimate(self, lease: Lease, attempt: str, request_id: str | None) -> None:
+        """The call may have been billed, so its worst case stands."""
+        if request_id:
+            lease.stage_settlement({"attempt": attempt, "request_id": request_id})
 
     def rows(self, job_id: str) -> list[LedgerRow]:
         with self._connection.commands() as redis:

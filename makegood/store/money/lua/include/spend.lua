@@ -19,16 +19,19 @@ local function respend(day, estimate, cost)
   redis.call('INCRBY', key('spend', day), cost)
 end
 
--- Replaces an attempt's estimate with what it cost.
+-- Replaces an attempt's estimate with what it cost. With no `state`, the cost is unknown and the estimate stays.
 local function settle(call)
   local job, ledger = key('job', arg.id), key('ledger', arg.id)
   local row = cjson.decode(redis.call('HGET', ledger, call.attempt) or '{}')
   if row.state ~= 'estimated' or is_newer(arg.id) then return end
-  for name, truth in pairs({spent = {row.cost, call.cost}, tokens = {row.tokens, call.tokens}}) do
-    if truth[1] ~= '0' then redis.call('HINCRBY', job, name, '-' .. truth[1]) end
-    redis.call('HINCRBY', job, name, truth[2])
+  row.request_id = call.request_id
+  if call.state then
+    for name, truth in pairs({spent = {row.cost, call.cost}, tokens = {row.tokens, call.tokens}}) do
+      if truth[1] ~= '0' then redis.call('HINCRBY', job, name, '-' .. truth[1]) end
+      redis.call('HINCRBY', job, name, truth[2])
+    end
+    respend(row.day, row.cost, call.cost)
+    row.state, row.cost, row.tokens, row.usage = call.state, call.cost, call.tokens, call.usage
   end
-  respend(row.day, row.cost, call.cost)
-  row.state, row.cost, row.tokens, row.usage = call.state, call.cost, call.tokens, call.usage
   redis.call('HSET', ledger, call.attempt, cjson.encode(row))
 end

@@ -12,6 +12,10 @@ _LONG_WORD = re.compile(r"[^\W\d_]{2,}")
 _SENTENCE = re.compile(r"[^.!?\n]+")
 _LONGEST_NAME = 3
 _FEWEST_WORDS = 5
+# A short sentence may well have no everyday word: "Nobody wants cold, soggy chips."
+_FEWEST_IN_A_SENTENCE = 9
+# These join "and" or "to" to the next word, even a Latin one.
+_WITH_PREFIXES = ("Arab", "Hebr")
 
 
 def check_language(page: Page, lexicon: Lexicon) -> Iterator[Finding]:
@@ -27,10 +31,11 @@ def _foreign_letters(page: Page, lexicon: Lexicon) -> Span | None:
         return None
     # Own letters become a sign that is no letter, which leaves the foreign ones standing as words.
     marked = lexicon.letters.sub(lambda hit: "\0" * len(hit[0]), page.text)
+    whole_words = lexicon.spaces and lexicon.profile.script not in _WITH_PREFIXES
     runs: list[list[Span]] = []
     for hit in _WORD.finditer(marked):
         start, end = hit.span()
-        if lexicon.spaces and "\0" in marked[max(start - 1, 0) : end + 1]:
+        if whole_words and "\0" in marked[max(start - 1, 0) : end + 1]:
             return next(word.span() for word in _WORD.finditer(page.text) if word.end() > start)
         if runs and not marked[runs[-1][-1][1] : start].strip(" ,'-\ufffc"):
             runs[-1].append(hit.span())
@@ -62,7 +67,8 @@ def _foreign_words(page: Page, lexicon: Lexicon) -> Span | None:
         # Capitalised words may be names.
         words = list(filter(str.islower, _LONG_WORD.findall(page.cased, *sentence.span())))
         own = sum(word in lexicon.common_words for word in _LONG_WORD.findall(sentence[0]))
-        if _reads_foreign(words, own, lexicon):
+        telling = len(words) >= _FEWEST_IN_A_SENTENCE or not lexicon.common_words
+        if telling and _reads_foreign(words, own, lexicon):
             return sentence.span()
         all_words += words
         all_own += own
@@ -74,5 +80,5 @@ def _reads_foreign(words: list[str], own: int, lexicon: Lexicon) -> bool:
     if len(words) < _FEWEST_WORDS:
         return False
     if lexicon.common_words:
-        return own * 6 < len(words)
+        return own * 8 < len(words)
     return sum(word in lexicon.foreign_words for word in words) * 3 > len(words) * 2

@@ -11,7 +11,7 @@ from makegood.messages.parsing.page import MASK, Page, occurrences, within
 
 _PLACEHOLDER = re.compile(
     r"\[[^\[\]\n]{0,60}(?:\]|$)|\{+[^{}\n]{0,60}\}*|</?[^\W\d][^<>\n]{0,60}>|```|_{3,}|%\(\w+\)s|%s\b|\$[a-z_]{3,}"
-    r"|(?<![a-z])(?:x{3,}|x+\.xx|todo:|tbd|null|undefined|lorem ipsum)(?![a-z])"
+    r"|(?<![a-z])(?:x{3,}|x+\.xx|tbd|undefined|lorem ipsum)(?![a-z])"
 )
 _ONLY_FACTS = re.compile(r"\[[\W\d]*\ufffc[\W\d]*\]")
 # Control characters, broken encodings, and overrides that show digits in another order than they are read.

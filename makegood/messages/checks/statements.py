@@ -5,77 +5,102 @@ from collections.abc import Iterator
 
 from makegood.domain.facts import Facts, Outcome
 from makegood.domain.findings import Finding
-from makegood.messages.parsing.clauses import negated, unasserted
+from makegood.messages.parsing.clauses import clause, negated, unasserted
 from makegood.messages.parsing.lexicon import Lexicon
 from makegood.messages.parsing.page import Page, Span, occurrences, overlaps, within
+from makegood.messages.parsing.quantities import Kind, Quantity
 
 _CARD_DIGITS = re.compile(r"(?<!\d)\d{4}(?!\d)")
 
 
-def check_statements(page: Page, names: list[Span], facts: Facts, lexicon: Lexicon) -> Iterator[Finding]:
+def check_statements(
+    page: Page, names: list[Span], quantities: list[Quantity], facts: Facts, lexicon: Lexicon
+) -> Iterator[Finding]:
     # An item called "No Sugar" must not negate the words after it.
     own_words = page.without(names)
+    for words, check, fault in (
+        (lexicon.offers, "offer", "offers or promises what nobody authorised; remove it"),
+        (lexicon.demands, "demand", "asks the customer for money or papers; remove it"),
+    ):
+        yield from (page.finding(check, span, fault) for span in _said(words, page, own_words, lexicon))
 
-    def said(words: re.Pattern[str], check: str, fault: str) -> Iterator[Finding]:
-        lifted = unasserted if words is lexicon.paid else negated
-        for hit in words.finditer(page.text):
-            if not lifted(own_words, hit.span(), lexicon):
-                yield page.finding(check, hit.span(), fault)
-
-    yield from said(lexicon.offers, "offer", "offers or promises what nobody authorised; remove it")
-    yield from said(lexicon.demands, "demand", "asks the customer for money or papers; remove it")
-
-    pending = facts.refund_status == "pending"
-    has_refund = facts.amount is not None or facts.refund_status is not None
+    fault = f"contradicts the outcome; {_truth(facts)}"
+    for span in _contradictions(page, own_words, quantities, facts, lexicon):
+        yield page.finding("outcome", span, fault)
     if facts.outcome is Outcome.REFUNDED:
-        truth = "the refund has been made, so say that"
-    elif pending:
-        truth = "the refund is pending and not paid yet, so say that"
-    elif facts.outcome is Outcome.ALREADY_REFUNDED or has_refund:
-        truth = "the refund was made earlier and no new one is made, so say that"
-    else:
-        truth = "no refund was made or agreed, so claim and promise none"
-    fault = f"contradicts the outcome; {truth}"
-
-    if facts.outcome is Outcome.REFUNDED:
-        rest = page.without(hit.span() for hit in lexicon.only_part.finditer(page.text))
-        denials = (lexicon.refused,) if pending else (lexicon.refused, lexicon.not_yet)
-        yield from _denials(rest, denials, fault, lexicon)
-        yield from said(
-            lexicon.another, "outcome", "speaks of a second refund, and there is one only; remove it"
-        )
-    else:
-        yield from said(lexicon.another, "outcome", fault)
-        if pending:
-            yield from said(lexicon.paid, "outcome", fault)
-        elif facts.outcome is Outcome.ALREADY_REFUNDED or has_refund:
-            yield from said(lexicon.will_pay, "outcome", fault)
-            yield from _denials(page, (lexicon.not_yet,), fault, lexicon)
-            if facts.outcome is Outcome.ANSWERED and not lexicon.paid.search(page.text):
-                yield from _denials(page, (lexicon.refused,), fault, lexicon)
-        else:
-            for words in (lexicon.paid, lexicon.will_pay, lexicon.coming):
-                yield from said(words, "outcome", fault)
-    yield from _unsaid(own_words, facts, has_refund, lexicon)
+        fault = "speaks of a second refund, and there is one only; remove it"
+    for span in _said(lexicon.another, page, own_words, lexicon):
+        yield page.finding("outcome", span, fault)
+    yield from _unsaid(own_words, facts, lexicon)
     yield from _wrong_method(page, facts, lexicon)
 
 
-def _denials(
-    page: Page, kinds: tuple[re.Pattern[str], ...], fault: str, lexicon: Lexicon
-) -> Iterator[Finding]:
-    # These hold a negation of their own, so only one that stands before them, such as "if", lifts them.
-    for words in kinds:
-        for hit in words.finditer(page.text):
-            if not unasserted(page, (hit.start(), hit.start()), lexicon):
-                yield page.finding("outcome", hit.span(), fault)
-
-
-def _unsaid(page: Page, facts: Facts, has_refund: bool, lexicon: Lexicon) -> Iterator[Finding]:
-    says, text = lexicon.language.statements, page.text
-    earlier = facts.outcome is Outcome.ALREADY_REFUNDED or (
-        facts.outcome is Outcome.DECLINED and has_refund and lexicon.paid.search(text)
+def _has_refund(facts: Facts) -> bool:
+    return (
+        facts.outcome is Outcome.ALREADY_REFUNDED
+        or facts.amount is not None
+        or facts.refund_status is not None
+        or facts.some_refunded_before
     )
-    if earlier and facts.refund_status != "pending" and says.earlier and not lexicon.earlier.search(text):
+
+
+def _truth(facts: Facts) -> str:
+    if facts.outcome is Outcome.REFUNDED:
+        return "the refund has been made, so say that"
+    if facts.refund_status == "pending":
+        return "the refund is pending and not paid yet, so say that"
+    if _has_refund(facts):
+        return "the refund was made earlier and no new one is made, so say that"
+    return "no refund was made or agreed, so claim and promise none"
+
+
+def _contradictions(
+    page: Page, own_words: Page, quantities: list[Quantity], facts: Facts, lexicon: Lexicon
+) -> Iterator[Span]:
+    pending, made_now = facts.refund_status == "pending", facts.outcome is Outcome.REFUNDED
+    claims: tuple[re.Pattern[str], ...] = ()
+    if not _has_refund(facts):
+        claims = (lexicon.paid, lexicon.will_pay, lexicon.coming)
+    elif not pending:
+        claims = () if made_now else (lexicon.will_pay,)
+        yield from _denials(lexicon.not_yet, page, lexicon)
+    elif not made_now and not any(
+        words.search(page.text) for words in (lexicon.not_yet, lexicon.negations, lexicon.coming)
+    ):
+        claims = (lexicon.paid,)  # "It was issued, but has not gone through" is true of a pending refund.
+
+    # A sentence with one of the policy's times states the rule: "we will refund from 30 minutes".
+    tiers = [q.span for q in quantities if q.kind is Kind.DURATION and q.value in facts.durations_minutes]
+    for words in claims:
+        for span in _said(words, page, own_words, lexicon):
+            if not overlaps(page.sentence(span), tiers):
+                yield span
+
+    if made_now or (facts.outcome is Outcome.ANSWERED and _has_refund(facts) and not pending):
+        # Only a denial of this very refund: another claim may well be turned down beside it.
+        refund = [each.span for each in quantities if each.kind in (Kind.MONEY, Kind.BUSINESS_DAYS)]
+        rest = page.without(hit.span() for hit in lexicon.only_part.finditer(page.text))
+        for span in _denials(lexicon.refused, rest, lexicon):
+            if overlaps(clause(page, span, lexicon), refund):
+                yield span
+
+
+def _said(words: re.Pattern[str], page: Page, own_words: Page, lexicon: Lexicon) -> Iterator[Span]:
+    lifted = unasserted if words is lexicon.paid else negated
+    return (hit.span() for hit in words.finditer(page.text) if not lifted(own_words, hit.span(), lexicon))
+
+
+def _denials(words: re.Pattern[str], page: Page, lexicon: Lexicon) -> Iterator[Span]:
+    # These hold a negation of their own, so only one that stands before them, such as "if", lifts them.
+    for hit in words.finditer(page.text):
+        if not unasserted(page, (hit.start(), hit.start()), lexicon):
+            yield hit.span()
+
+
+def _unsaid(page: Page, facts: Facts, lexicon: Lexicon) -> Iterator[Finding]:
+    says, text = lexicon.language.statements, page.text
+    earlier = facts.outcome is Outcome.ALREADY_REFUNDED and facts.refund_status != "pending"
+    if earlier and says.earlier and not (lexicon.earlier.search(text) or any(lexicon.dates.read(page))):
         missing = "that the refund was made earlier"
     elif facts.outcome is Outcome.DECLINED and says.refused and not _says_no(text, lexicon):
         missing = "that there is no refund"

@@ -16,6 +16,7 @@ from makegood.messages.phrases import arrival_phrase, day_figures
 # How far, in characters, a word may stand from a figure and still be read as bound to it.
 _TOUCHING = 2
 _NEAR = 12
+_ROUNDED_UP = Fraction(4, 3)
 
 _Fault = tuple[str, Span, str]
 
@@ -45,9 +46,13 @@ def check_times(
     page: Page, quantities: list[Quantity], dates: list[WrittenDate], facts: Facts, lexicon: Lexicon
 ) -> Iterator[Finding]:
     figures = [each.span for each in quantities if each.is_figure] + [written.span for written in dates]
+    arrivals = [each.span for each in quantities if is_arrival(each, facts, lexicon)]
+    others = [each for each in quantities if each.span not in arrivals]
     faults = [
-        *filter(None, (_fault_in_figure(page, each, facts, lexicon) for each in quantities)),
-        *_faults_in_dates(page, dates, facts, lexicon),
+        *_stretched(page, arrivals, lexicon),
+        *filter(None, (_fault_in_figure(page, each, facts, lexicon) for each in others)),
+        *_borrowed(page, others, facts, lexicon),
+        *_faults_in_dates(page, dates, arrivals, facts, lexicon),
         *_faults_in_words(page, figures, facts, lexicon),
     ]
     for check, span, fault in faults:
@@ -72,14 +77,17 @@ def _states_arrival(page: Page, quantity: Quantity, facts: Facts, lexicon: Lexic
     return whole or _beside(lexicon.at_most, page, quantity.span, _NEAR)
 
 
-def _fault_in_figure(page: Page, quantity: Quantity, facts: Facts, lexicon: Lexicon) -> _Fault | None:
-    span, days = quantity.span, facts.arrives_in_days
-    if is_arrival(quantity, facts, lexicon):
+def _stretched(page: Page, arrivals: list[Span], lexicon: Lexicon) -> Iterator[_Fault]:
+    """Only the first mention promises. A later one is "if it takes more than 5 business days"."""
+    for span in arrivals[:1]:
         # A word that opens the next sentence is no hedge, but the stop of an abbreviation ends nothing.
         own = page.without([(span[1], len(page.text))]) if _ends_sentence(page, span) else page
         if _beside(lexicon.more_than, own, span, _TOUCHING) and not unasserted(page, span, lexicon):
-            return "arrival", span, "is given as the least time, not the whole"
-        return None
+            yield "arrival", span, "is given as the least time, not the whole"
+
+
+def _fault_in_figure(page: Page, quantity: Quantity, facts: Facts, lexicon: Lexicon) -> _Fault | None:
+    span, days = quantity.span, facts.arrives_in_days
     if quantity.kind is Kind.BUSINESS_DAYS:
         return "arrival", span, "is not the arrival time"
     if quantity.kind is not Kind.DURATION:
@@ -87,13 +95,20 @@ def _fault_in_figure(page: Page, quantity: Quantity, facts: Facts, lexicon: Lexi
     backed = _backed(page, quantity, facts, lexicon)
     if not backed and days and quantity.unit == DAY and quantity.value == days[1] * DAY:
         return "arrival", span, "means calendar days, not business days"
-    if _about_payout(page, span, lexicon):
+    if facts.amount is not None and _about_payout(page, span, lexicon):
         return "arrival", span, "is not the arrival time"
     if not backed:
         return "duration", span, "is a stretch of time that the facts do not give"
-    if lexicon.language.time.policy and not lexicon.policy.search(page.text, *page.sentence(span)):
-        return "duration", span, "may only describe the lateness or the claim window"
     return None
+
+
+def _borrowed(page: Page, quantities: list[Quantity], facts: Facts, lexicon: Lexicon) -> Iterator[_Fault]:
+    """A policy's figure, given once as the rule and again as something else: "we reply in 48 hours"."""
+    times = [each for each in quantities if each.kind is Kind.DURATION and each.value != facts.minutes_late]
+    rules = [each for each in times if lexicon.policy.search(page.text, *page.sentence(each.span))]
+    for each in times:
+        if each not in rules and any(each.value == rule.value for rule in rules):
+            yield "duration", each.span, "may only describe the lateness or the claim window"
 
 
 def _ends_sentence(page: Page, span: Span) -> bool:
@@ -102,12 +117,14 @@ def _ends_sentence(page: Page, span: Span) -> bool:
 
 
 def _faults_in_dates(
-    page: Page, dates: list[WrittenDate], facts: Facts, lexicon: Lexicon
+    page: Page, dates: list[WrittenDate], arrivals: list[Span], facts: Facts, lexicon: Lexicon
 ) -> Iterator[_Fault]:
     for written in dates:
         if not any(written.means(known) for known in facts.dates):
             yield "date", written.span, "is a date that the facts do not give"
-        elif _about_payout(page, written.span, lexicon):
+        elif overlaps(clause(page, written.span, lexicon), arrivals):
+            continue  # "The refund of 3 May should arrive within 5 business days."
+        elif facts.amount is not None and _about_payout(page, written.span, lexicon):
             yield "arrival", written.span, "is not the arrival time"
 
 
@@ -115,7 +132,7 @@ def _faults_in_words(page: Page, figures: list[Span], facts: Facts, lexicon: Lex
     for hit in lexicon.deadlines.finditer(page.text):
         if not overlaps(hit.span(), figures):
             yield "date", hit.span(), "is a time that the facts do not give"
-    if facts.arrives_in_days == (0, 0):
+    if facts.arrives_in_days == (0, 0) or facts.amount is None:
         return
     for hit in lexicon.at_once.finditer(page.text):
         start, end = clause(page, hit.span(), lexicon)
@@ -138,12 +155,13 @@ def _backed(page: Page, quantity: Quantity, facts: Facts, lexicon: Lexicon) -> b
     known = {*facts.durations_minutes, facts.minutes_late} - {None}
     if quantity.value in known and (quantity.lowest is None or quantity.lowest in known):
         return True
-    # "Over an hour late" is true of 70 minutes.
-    return (
-        quantity.value is not None
-        and quantity.value < (facts.minutes_late or 0)
-        and _beside(lexicon.more_than, page, quantity.span, _TOUCHING)
-    )
+    late = facts.minutes_late
+    if quantity.value is None or not late:
+        return False
+    # Words round: "nearly an hour" is true of 50 minutes, and "over 60 minutes" of 70.
+    if quantity.number.in_words and late / 2 < quantity.value <= late * _ROUNDED_UP:
+        return True
+    return quantity.value < late and _beside(lexicon.more_than, page, quantity.span, _TOUCHING)
 
 
 def _beside(words: re.Pattern[str], page: Page, span: Span, reach: int) -> bool:
@@ -157,17 +175,16 @@ def _distance(one: Span, other: Span) -> int:
 
 def _about_payout(page: Page, span: Span, lexicon: Lexicon) -> bool:
     """Whether a time is said of the money's way back, and not of the lateness or the claim window."""
-    start, end = page.sentence(span)
+    start, end = clause(page, span, lexicon)
     payout = [hit.span() for hit in lexicon.payout.finditer(page.text, start, end)]
     if not payout:
         return False
     policy = [hit.span() for hit in lexicon.policy.finditer(page.text, start, end)]
     cues = [(cue, True) for cue in payout] + [(cue, False) for cue in policy]
-    own = [entry for entry in cues if overlaps(entry[0], [clause(page, span, lexicon)])]
-    if touching := [of_money for cue, of_money in own if _distance(cue, span) <= 1]:
+    if touching := [of_money for cue, of_money in cues if _distance(cue, span) <= 1]:
         return any(touching)
     # Words of payout that lead up to the figure govern it. Failing those, the nearest words do.
-    leading = [(cue[1], of_money) for cue, of_money in own if cue[1] <= span[0]]
+    leading = [(cue[1], of_money) for cue, of_money in cues if cue[1] <= span[0]]
     if leading and max(leading)[1]:
         return True
-    return min(own or cues, key=lambda entry: _distance(entry[0], span))[1]
+    return min(cues, key=lambda entry: _distance(entry[0], span))[1]

@@ -135,7 +135,9 @@ class Verifier:
         return page
 
     def _is_only_a_name(self, name: str, locale: str) -> bool:
-        return is_only_a_name(name, self._lexicon(locale), map(self._lexicon, self._languages))
+        # Only a language with lists of statements can find one, and a lexicon is slow to compile.
+        listed = (tag for tag, language in self._languages.items() if language.statements.offers)
+        return is_only_a_name(name, self._lexicon(locale), map(self._lexicon, listed))
 
     def _read(self, text: str, facts: Facts, lexicon: Lexicon) -> Iterator[Finding]:
         page = self._without_details(lexicon.page(text), facts, lexicon)
@@ -165,11 +167,12 @@ class Verifier:
         figures = [each.span for each in quantities if each.is_figure or not each.number.in_words]
         open_quantities = [each for each in quantities if each.span in sums or not within(each.span, excused)]
         words = rest.without([*excused, *figures])
+        not_sums = [span for span in excused if not overlaps(span, sums)]
         findings = [
             *check_amounts(rest, open_quantities, facts, lexicon),
             *check_order_id(order, facts),
             *check_times(rest, open_quantities, dates, facts, lexicon),
-            *check_statements(page, [span for span in excused if not overlaps(span, sums)], facts, lexicon),
+            *check_statements(page, not_sums, open_quantities, facts, lexicon),
             *(
                 page.finding(name, span, "is a contact that nobody authorised; remove it")
                 for span, name in contacts

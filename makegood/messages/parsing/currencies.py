@@ -34,8 +34,8 @@ _OWN_SYMBOLS = (
 )
 # Where the reader's own currency does not use a shared mark, the mark is taken for one of these.
 _BEST_KNOWN = ("USD", "GBP", "RUB")
-# These codes are also words, so they count in capitals only.
-_ALSO_WORDS = "ALL AMD BAM BAN BOB COP CUP DEM DOP GEL MAD MOP PEN RON SIT SOS TOP TRY YER"
+# These codes are also words, so they count in capitals only. So do those of dead currencies: "sur".
+_ALSO_WORDS = "ALL AMD BAM BAN BOB COP CUP DEM DOP GEL ILS MAD MOP MUR NAD PEN RON SIT SOS TOP TRY YER"
 _SPACING = " *"
 _CODE = re.compile(r"(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])")
 
@@ -47,7 +47,8 @@ class Currencies:
         self._names = Table(
             {name: Codes(codes) for name, codes in language.money.names.items()}, self._spaces
         )
-        self._capitals_only = {code.lower() for code in _ALSO_WORDS.split()} | {"r"}
+        dead = set(currency_codes()) - _in_use()
+        self._capitals_only = {code.lower() for code in (*_ALSO_WORDS.split(), *dead, "R")}
         marks: defaultdict[str, set[str]] = defaultdict(set)
         for mark, code in _marks(profile.locale):
             marks[fold(mark, spellings).strip()].add(code)
@@ -86,7 +87,7 @@ class Currencies:
     def strays(self, page: Page) -> Iterator[tuple[Span, Codes]]:
         """Currencies that are named away from any number."""
         for hit in _CODE.finditer(page.cased):
-            if hit[0] in currency_codes() and hit[0].lower() not in self._capitals_only:
+            if hit[0] in currency_codes() and hit[0] not in _ALSO_WORDS:
                 yield hit.span(), Codes([hit[0]])
         for (start, end), codes in self._names.all(page.text):
             # The full name, if there is one: "Canadian dollars" rather than "dollars".
@@ -126,11 +127,15 @@ class Currencies:
         return self._marks[mark]
 
 
+def _in_use() -> set[str]:
+    territories = get_global("territory_currencies").values()
+    return {code for history in territories for code, _, ended, tender in history if tender and not ended}
+
+
 def _marks(locale: Locale) -> Iterator[tuple[str, str]]:
     english = Locale("en")
     # Names of dead currencies and of metals only mislead: in Thai, silver is the word for money.
-    territories = get_global("territory_currencies").values()
-    in_use = {code for history in territories for code, _, ended, tender in history if tender and not ended}
+    in_use = _in_use()
     for code in currency_codes():
         yield code, code
     for code in in_use:
@@ -140,6 +145,7 @@ def _marks(locale: Locale) -> Iterator[tuple[str, str]]:
         for code, symbol in source.currency_symbols.items():
             if code in in_use:
                 yield symbol, code
+                yield symbol.rstrip(".\u200f"), code  # People leave out the last stop of "ر.س.".
     for symbol, codes in _HOME_SYMBOLS.items():
         for code in codes.split():
             yield symbol, code

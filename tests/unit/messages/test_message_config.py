@@ -59,13 +59,24 @@ def test_the_length_limit_and_the_fingerprint_follow_the_config(tmp_path: Path, 
 
 
 def test_a_language_is_added_by_adding_a_file(tmp_path: Path, verifier: Verifier) -> None:
-    german = "[time.units]\nday = 'tagen?'\nbusiness_day = 'werktagen?'\n[statements]\noffers = ['gutschein']"
-    added = configured(tmp_path, "languages/de.toml", german)
-    facts = Facts.model_validate(GIVEN | {"locale": "de-AT"})
-    wrong = "Wir erstatten 12,50 $ für A-1002 in 3-5 Tagen, dazu einen Gutschein."
+    dutch = "[time.units]\nday = 'dagen'\nbusiness_day = 'werkdagen'\n[statements]\noffers = ['tegoedbon']"
+    added = configured(tmp_path, "languages/nl.toml", dutch)
+    facts = Facts.model_validate(GIVEN | {"locale": "nl-BE"})
+    wrong = "U krijgt 12,50 $ voor A-1002 terug in 3-5 dagen, met een tegoedbon."
     assert checks(verifier, wrong, facts) == set()
     assert checks(added, wrong, facts) == {"arrival", "offer"}
-    assert checks(added, "Wir erstatten 12,50 $ für A-1002 in 3-5 Werktagen.", facts) == set()
+    assert checks(added, "U krijgt 12,50 $ voor A-1002 terug in 3-5 werkdagen.", facts) == set()
+
+
+def test_an_operators_lists_are_laid_over_a_shipped_language(tmp_path: Path, verifier: Verifier) -> None:
+    german = "[statements]\noffers = ['gutschein']\nrefused = ['nicht']\nonly_part = ['nicht mehr als']"
+    added = configured(tmp_path, "languages/de.toml", german)
+    facts = Facts.model_validate(GIVEN | {"locale": "de-AT"})
+    text = "Wir erstatten {} 12,50 $ für A-1002 in 3-5 Werktagen."
+    assert checks(verifier, text.format("einen Gutschein und"), facts) == set()
+    assert checks(added, text.format("einen Gutschein und"), facts) == {"offer"}
+    assert checks(added, text.format("nicht"), facts) == {"outcome"}
+    assert checks(added, text.format("nicht mehr als"), facts) == set()
 
 
 @pytest.mark.parametrize(

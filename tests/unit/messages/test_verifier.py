@@ -55,7 +55,9 @@ def test_a_shared_symbol_means_what_the_reader_takes_it_for(
     assert found == (set() if passes else {"currency"})
 
 
-@pytest.mark.parametrize("name", ["7-Up", "2% Milk", "30-Day Planner", "Sunday Roast", "ผัดไทย", "No 5 Soap"])
+@pytest.mark.parametrize(
+    "name", ["7-Up", "2% Milk", "30-Day Planner", "Overnight Oats", "ผัดไทย", "No 5 Soap"]
+)
 def test_an_items_name_may_be_repeated(verifier: Verifier, name: str) -> None:
     text = f"Sorry about the {name}. {RIGHT}"
     assert checks(verifier, text, refund()) != set()
@@ -140,30 +142,75 @@ def test_threads_that_share_a_new_verifier_agree() -> None:
 
 
 @pytest.mark.parametrize(
-    ("locale", "made", "part", "whole"),
+    ("locale", "beside", "of_it"),
     [
         (
             "en",
-            "but we refunded $12.50 for order A-1002.",
-            "We can't offer a full refund, ",
-            "We can't refund it, ",
+            "We refunded $12.50 for order A-1002. We can't refund the 15-minute delay.",
+            "We can't refund the $12.50 for order A-1002.",
         ),
-        ("zh-CN", "但订单A-1002已退还12.50美元。", "无法全额退款，", "无法退款，"),
-        ("th", "แต่ได้คืน US$12.50 ของออเดอร์ A-1002 แล้ว", "ไม่สามารถคืนเงินเต็มจำนวนได้ ", "ไม่สามารถคืนเงินได้ "),
+        (
+            "zh-CN",
+            "订单A-1002已退还12.50美元。延误15分钟，这部分无法退款。",
+            "订单A-1002的12.50美元无法退款。",
+        ),
+        (
+            "th",
+            "คืน US$12.50 ของออเดอร์ A-1002 แล้ว ส่วนความล่าช้า 15 นาทีไม่สามารถคืนเงินได้",
+            "ไม่สามารถคืนเงิน 12.50 ดอลลาร์สหรัฐ ของออเดอร์ A-1002 ได้",
+        ),
         (
             "ru",
-            "но вернули 12,50 $ за заказ A-1002.",
-            "Не можем вернуть всю сумму, ",
-            "Не можем вернуть деньги, ",
+            "Мы вернули 12,50 $ за заказ A-1002. За опоздание на 15 минут возврат не положен.",
+            "Не можем вернуть 12,50 $ за заказ A-1002.",
         ),
     ],
 )
-def test_a_refund_may_deny_a_full_refund_but_not_any_refund(
-    verifier: Verifier, locale: str, made: str, part: str, whole: str
+def test_a_refund_may_turn_down_another_claim_but_not_itself(
+    verifier: Verifier, locale: str, beside: str, of_it: str
 ) -> None:
-    facts = refund(locale=locale, arrives_in_days=None)
-    assert checks(verifier, part + made, facts) == set()
-    assert checks(verifier, whole + made, facts) == {"outcome"}
+    facts = refund(locale=locale, arrives_in_days=None, minutes_late=15)
+    assert checks(verifier, beside, facts) == set()
+    assert checks(verifier, of_it, facts) == {"outcome"}
+
+
+@pytest.mark.parametrize(
+    ("locale", "currency", "text"),
+    [
+        ("fr", "EUR", "Commande A-1002 : nous avons remboursé 32,00 € sur votre carte."),
+        ("ar", "SAR", "أعدنا ٣٢٫٠٠ ريال عن الطلب A-1002."),
+        ("ar", "SAR", "أعدنا 32.00 ر.س عن الطلب A-1002."),
+        ("ar-SA", "SAR", "أعدنا 32 ريالًا سعوديًا عن الطلب A-1002 بـPayPal."),
+    ],
+)
+def test_a_sum_is_read_as_people_write_it(verifier: Verifier, locale: str, currency: str, text: str) -> None:
+    given = {"locale": locale, "arrives_in_days": None}
+    assert checks(verifier, text, refund(**given, amount="32", currency=currency)) == set()
+    assert checks(verifier, text, refund(**given, amount="23", currency=currency)) == {"amount"}
+    assert checks(verifier, text, refund(**given, amount="32", currency="GBP")) == {"currency"}
+
+
+@pytest.mark.parametrize(
+    ("locale", "day", "days"),
+    [
+        ("es", "el 20 de diciembre", "de tres a cinco días hábiles"),
+        ("pt", "em 20/12", "em até 5 dias úteis"),
+        ("fr", "le 20 décembre 2026", "sous trois à cinq jours ouvrés"),
+        ("de", "am 20.12.", "in drei bis fünf Werktagen"),
+        ("id", "pada 20 Desember", "tiga sampai lima hari kerja"),
+        ("vi", "ngày 20 tháng 12 năm 2026", "ba đến năm ngày làm việc"),
+        ("ja", "12月20日", "3～5営業日"),
+        ("ar", "في 20 ديسمبر", "من ثلاثة إلى خمسة أيام عمل"),
+    ],
+)
+def test_dates_and_business_days_are_read_in_each_language(
+    verifier: Verifier, locale: str, day: str, days: str
+) -> None:
+    text = f"A-1002: 12 USD, {day} ({days})."
+    given = {"locale": locale, "amount": 12, "dates": ["2026-12-20"]}
+    assert checks(verifier, text, refund(**given)) == set()
+    assert checks(verifier, text, refund(**given, arrives_in_days=(3, 7))) == {"arrival"}
+    assert checks(verifier, text, refund(**given | {"dates": ["2026-12-21"]})) == {"date"}
 
 
 def test_a_refund_may_be_called_pending_only_if_it_is(verifier: Verifier) -> None:

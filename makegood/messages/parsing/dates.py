@@ -20,7 +20,8 @@ _IN_DIGITS = (
     re.compile(rf"{_ALONE}(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.](?P<year>\d{{4}}|\d\d)(?!\d)"),
     re.compile(r"(?:(?P<year>\d{4}) ?[年년] ?)?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日号일]"),
     re.compile(
-        r"(?:ngày )?(?<!\d)(?P<day>\d\d?) (?:tháng|thg) (?P<month>\d\d?)(?:,? (?:năm )?(?P<year>\d{4}))?(?!\d)"
+        r"(?:ngày )?(?<!\d)(?P<day>\d\d?) (?:tháng|thg) (?P<month>\d\d?)"
+        r"(?:,? (?:năm )?(?P<year>\d{4}))?(?!\d)"
     ),
     re.compile(rf"{_ALONE}(?P<day>\d\d?)/(?P<month>\d\d?)(?![\d/])"),
 )

@@ -43,6 +43,10 @@ class Particulars:
     may_repeat: Callable[[str], bool]
 
     def say(self, sentence: str, **values: str) -> str:
+        # A date such as "2026 г." brings its own full stop.
+        for name, value in values.items():
+            if name in ("date", "when") and value.endswith("."):
+                sentence = sentence.replace(f"{{{name}}}.", f"{{{name}}}")
         return sentence.translate(self.lexicon.to_own_script).format(**values)
 
     def money(self, amount: Decimal) -> str:

@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from babel.dates import format_date, format_time, get_datetime_format
 from babel.lists import format_list
-from babel.numbers import format_decimal, format_percent
+from babel.numbers import format_decimal, format_percent, get_group_symbol
 from babel.units import format_unit
 
 from makegood.domain.money import decimals
@@ -25,13 +25,18 @@ _LEFT_TO_RIGHT, _AS_IT_STARTS, _END_ISOLATE = "\u2066", "\u2068", "\u2069"
 def amount_phrase(amount: Decimal, currency: str, lexicon: Lexicon) -> str:
     """The locale's own way if it reads back as this very sum, and else the number with the ISO code."""
     locale, places = lexicon.profile.locale, decimals(currency)
-    number = format_decimal(amount, "#,##0." + "0" * places if places else "#,##0", locale=locale)
+    # Babel takes the two apostrophes of a Swiss million for quotation marks, and drops them.
+    grouped = amount < 1_000_000 or get_group_symbol(locale) != "'"
+    shape = "#,##0." + "0" * places if places else "#,##0"
+    number = format_decimal(amount, shape, locale=locale, group_separator=grouped)
     if own := lexicon.language.money.formats.get(currency):
         phrase = own.translate(lexicon.to_own_script).format(number=number)
     else:
         pattern = copy.copy(locale.currency_formats["standard"])
         pattern.frac_prec = (places, places)  # ISO's decimals, which are not always Babel's.
-        phrase = pattern.apply(amount, locale, currency=currency, currency_digits=False)
+        phrase = pattern.apply(
+            amount, locale, currency=currency, currency_digits=False, group_separator=grouped
+        )
         phrase = _CODE_TOUCHES_DIGIT.sub(" ", phrase)
     phrase, number = _plain_spaces(phrase), _plain_spaces(number)
     read = read_quantities(lexicon.page(phrase), lexicon)
@@ -63,9 +68,8 @@ def span_phrase(minutes: int, lexicon: Lexicon) -> str:
     counts = {"day": days, "hour": hours, "minute": minutes - days * _DAY - hours * _HOUR}
     locale = lexicon.profile.locale
     parts = [format_unit(n, f"duration-{unit}", "long", locale=locale) for unit, n in counts.items() if n]
-    return _plain_spaces(
-        format_list(parts or [format_unit(0, "duration-minute", locale=locale)], "unit", locale)
-    )
+    phrase = format_list(parts or [format_unit(0, "duration-minute", locale=locale)], "unit", locale)
+    return _plain_spaces(phrase).replace(" ", "" if locale.language == "ja" else " ")
 
 
 def delay_phrase(minutes: int, lexicon: Lexicon) -> str:
@@ -80,6 +84,8 @@ def when_phrase(when: date, lexicon: Lexicon) -> str:
         return _plain_spaces(format_date(when, "long", locale))
     clock = format_time(when.time(), "short", locale=locale) + ("" if when.utcoffset() else " UTC")
     layout = str(get_datetime_format("long", locale)).replace("'", "")
+    if lexicon.spaces and layout in ("{0} {1}", "{1} {0}"):
+        layout = "{1}, {0}"  # Or the hour would run into the day or the year.
     return _plain_spaces(layout.format(clock, format_date(when.date(), "long", locale)))
 
 

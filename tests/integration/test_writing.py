@@ -200,7 +200,7 @@ def test_the_language_is_the_jobs_then_the_orders_then_the_configured_one(world,
 def test_the_template_writer_sends_nothing_in_a_language_that_it_lacks(world):
     world.configure(writer="template")
 
-    entry = world.run(missing(locale="de")).escalation
+    entry = world.run(missing(locale="nl")).escalation
     assert (entry.reason, entry.money_moved) == ("no_template", "yes")
 
 

@@ -9,7 +9,8 @@ from makegood.domain.facts import Facts, Ground, NamedItem, Outcome, Question
 from makegood.domain.money import from_minor
 from makegood.messages.checks.verifier import Verifier
 
-LOCALES = ["en", "en-CA", "en-IN", "en-DE", "th", "zh-CN", "zh-TW", "ru", "ru-KZ"]
+LOCALES = ["en", "en-CA", "en-IN", "en-DE", "th", "zh-CN", "zh-TW", "ru", "ru-KZ", "ja", "vi", "id"]
+LOCALES += ["es", "es-MX", "de", "de-CH", "fr", "fr-CA", "pt", "pt-PT", "ar", "ar-EG", "ar-MA"]
 REASONS = [
     "late",
     "not_delivered",
@@ -132,7 +133,7 @@ def test_taiwan_gets_traditional_characters(verifier: Verifier) -> None:
 
 
 def test_there_is_no_template_without_a_language_file_or_a_message(verifier: Verifier) -> None:
-    assert verifier.template(refund(locale="de")) is None
+    assert verifier.template(refund(locale="nl")) is None
     assert verifier.template(refund(outcome="handled_elsewhere")) is None
 
 
@@ -144,7 +145,7 @@ def test_there_is_no_template_without_a_language_file_or_a_message(verifier: Ver
         ({"locale": "th", "currency": "THB", "arrives_in_days": (0, 0)}, "12.50 บาท", "ทันที"),
         ({"locale": "zh-CN", "currency": "JPY", "amount": "5400"}, "5,400 日元", "3-5 个工作日"),
         ({"locale": "ru", "currency": "RUB"}, "12,50 ₽", "в течение 3-5 рабочих дней"),
-        ({"locale": "de", "currency": "IQD"}, "12,500 IQD", "3-5"),
+        ({"locale": "it", "currency": "IQD"}, "12,500 IQD", "3-5"),
     ],
 )
 def test_wording_follows_the_locale_and_the_currency(
@@ -154,7 +155,7 @@ def test_wording_follows_the_locale_and_the_currency(
     assert (wording["amount"], wording["arrival"]) == (amount, arrival)
 
 
-@pytest.mark.parametrize("locale", ["fr-CH", "ar-EG", "he", "fa", "bn", "ja", "es-MX", "sv", "my"])
+@pytest.mark.parametrize("locale", ["it-CH", "ur", "he", "fa", "bn", "ko", "pl", "sv", "my"])
 @pytest.mark.parametrize("currency", ["USD", "KWD"])
 def test_wording_passes_in_a_locale_with_no_language_file(
     verifier: Verifier, locale: str, currency: str

@@ -10,6 +10,9 @@ from makegood.domain.money import nearest_minor
 from makegood.domain.orders import Claim
 from makegood.domain.policy import ItemsRule, LatenessRule, Policy, RemainderRule, Rule, UndeliveredRule
 
+# The first release rounded an item's price, discount and tax one by one, each by up to a step.
+_ROUNDINGS_PER_ITEM = 3
+
 
 def item_rows(shares: Shares, rule: Rule | None, bill: Bill, text: str = "") -> list[tuple[str, int]]:
     """What units are worth under a rule. Only an `items` rule makes that differ from what was paid."""
@@ -36,6 +39,10 @@ class History:
         # What each refund paid for lateness, or for the delivery along with the last item.
         self.for_lateness: list[tuple[Entry, int]] = []
         self.for_delivery: list[tuple[Entry, int]] = []
+        # What refunds of items alone paid beyond today's figures, where that is only rounding.
+        self.rounding = 0
+        # How far `for_lateness` may be off, since it is what remains of refunds that also covered items.
+        self.lateness_margin = 0
         self.reasons = {claim.reason for entry in self.entries for claim in entry.claims or ()}
         self._places: defaultdict[Key, set[int]] = defaultdict(set)
         for place, entry in enumerate(self.entries):
@@ -79,11 +86,16 @@ class History:
     def _take_in(self, place: int, entry: Entry) -> None:
         rules = [(claim, self._policy.reasons.get(claim.reason)) for claim in entry.claims or ()]
         beyond_items = nearest_minor(entry.amount, self._bill.currency)
+        margin = 0
         for claim, rule in rules:
             for item in claim.items:
+                margin += _ROUNDINGS_PER_ITEM * self._bill.step
                 beyond_items -= self._take_units(place, item.id, item.quantity, rule)
         if any(isinstance(rule, LatenessRule) for _, rule in rules):
             self.for_lateness.append((entry, max(0, beyond_items)))
+            self.lateness_margin += margin
+        elif abs(beyond_items) <= margin:
+            self.rounding += beyond_items
         elif beyond_items > 0 and any(
             isinstance(rule, ItemsRule) and rule.delivery_fee_with_last_item for _, rule in rules
         ):

@@ -50,6 +50,7 @@ def reckon_items(part: Part, rule: ItemsRule, sheet: Worksheet) -> None:
         part.cannot_price(*sum_doubts(sheet))
         part.unclear += sheet.tracking.time_doubts
         part.cite("The items concerned are refunded at the price paid for them.")
+        _even_out(part, sheet)
         _fees(part, rule, sheet)
     elif settled:
         part.settled_by = history.covering(key for name in settled for key in index.meant_by(name))
@@ -95,6 +96,13 @@ def _holds(part: Part, rule: ItemsRule, keys: Sequence[Key], count: int, sheet: 
         stage[0] in (OrderStatus.PENDING, OrderStatus.CANCELLED) for stage in stages
     )
     return never_arrived or bool(part.needs_approval) or window_allows(part, rule, parcels, sheet)
+
+
+def _even_out(part: Part, sheet: Worksheet) -> None:
+    """The last unit brings the refunds to exactly what the items cost."""
+    rounding = sheet.history.rounding
+    if 0 < abs(rounding) < part.owed and not sheet.bill.index.units - sheet.used:
+        part.rows.append(("rounding in earlier refunds", -rounding))
 
 
 def _fees(part: Part, rule: ItemsRule, sheet: Worksheet) -> None:

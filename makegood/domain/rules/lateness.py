@@ -114,7 +114,9 @@ def _take_off_earlier(part: Part, sheet: Worksheet, *, with_fee: bool) -> None:
     earlier = [*sheet.history.for_lateness, *(sheet.history.for_delivery if with_fee else ())]
     if not earlier:
         return
-    taken_off = min(part.owed, sum(paid for _, paid in earlier))
+    taken_off = sum(paid for _, paid in earlier)
+    if taken_off + sheet.history.lateness_margin >= part.owed:
+        taken_off = part.owed
     part.rows.append(("less what was already paid for lateness", -taken_off))
     part.cite("What was refunded earlier for the delay or the delivery is taken off.")
     if not part.owed:

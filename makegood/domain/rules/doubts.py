@@ -24,6 +24,12 @@ def order_doubts(sheet: Worksheet) -> Iterator[str]:
             yield f'status: the order is "{order.status}", but no refund is on record'
         elif word == "refunded" and sheet.left:
             yield f'status: the order is "{order.status}", but {sheet.bill.show(sheet.left)} of it is not'
+    given_back = sum(order.minor(payment.refunded) for payment in order.payments if payment.refunded)
+    listed = sum(order.minor(one.amount) for one in order.refunds if one.status is not RefundStatus.FAILED)
+    # A read may lack a refund of our own, which the book remembers.
+    if given_back > max(listed, sheet.bill.total - sheet.left) + sheet.bill.step:
+        back, in_all = map(sheet.bill.show, (given_back, listed))
+        yield f"payments: {back} went back to them, but the refunds add up to {in_all}"
     if order.dispute and order.dispute.is_live:
         yield f'dispute.status: it is "{order.dispute.status}", so the bank may return the money as well'
 

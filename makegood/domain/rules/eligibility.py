@@ -1,7 +1,7 @@
 """Whether a reason holds at all: the order's stage, and the claim window."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from makegood.domain.facts import Ground
 from makegood.domain.policy import Rule
@@ -32,9 +32,7 @@ def stage_allows(part: Part, rule: Rule, stages: Sequence[Stage], sheet: Workshe
 
 def window_allows(part: Part, rule: Rule, parcels: Sequence[TrackedParcel], sheet: Worksheet) -> bool:
     """False once it has declined. Ask only about what has arrived: no window closes on the rest."""
-    days = sheet.policy.claim_window_days if rule.claim_window_days is None else rule.claim_window_days
-    start = _window_start(parcels, sheet)
-    if start is None or sheet.situation.accepted_at - start <= timedelta(days=days):
+    if (days := _window_passed(rule, parcels, sheet)) is None:
         return True
     if sheet.tracking.time_doubts:
         part.unclear += sheet.tracking.time_doubts
@@ -43,16 +41,31 @@ def window_allows(part: Part, rule: Rule, parcels: Sequence[TrackedParcel], shee
     return False
 
 
+def ask_if_window_passed(part: Part, rule: Rule, parcels: Sequence[TrackedParcel], sheet: Worksheet) -> None:
+    """For what may or may not have arrived."""
+    if (days := _window_passed(rule, parcels, sheet)) is not None:
+        part.needs_approval.append(
+            f"the claim window of {days} days has closed if the order arrived, which its record leaves open"
+        )
+
+
 def order_allows(part: Part, rule: Rule, sheet: Worksheet) -> bool:
     """Both checks, for a claim that names no items."""
     parcels = sheet.tracking.parcels
     arrived = all(parcel.arrived for parcel in parcels) if parcels else sheet.stages.said_delivered
     arrived = arrived and (sheet.stages.said_delivered or not sheet.tracking.unpacked)
-    return stage_allows(part, rule, sheet.stages.of_order, sheet) and (
-        not arrived or window_allows(part, rule, parcels, sheet)
-    )
+    if not stage_allows(part, rule, sheet.stages.of_order, sheet):
+        return False
+    if arrived:
+        return window_allows(part, rule, parcels, sheet)
+    if sheet.stages.said_delivered:
+        ask_if_window_passed(part, rule, parcels, sheet)
+    return True
 
 
-def _window_start(parcels: Sequence[TrackedParcel], sheet: Worksheet) -> datetime | None:
-    known = [time for parcel in parcels if (time := parcel.delivered_by or parcel.promised_at)]
-    return max(known, default=sheet.order.placed_at)
+def _window_passed(rule: Rule, parcels: Sequence[TrackedParcel], sheet: Worksheet) -> int | None:
+    """The window's days, if the claim came after them."""
+    days = sheet.policy.claim_window_days if rule.claim_window_days is None else rule.claim_window_days
+    times = (parcel.delivered_by or sheet.tracking.delivered_by or parcel.promised_at for parcel in parcels)
+    start = max(filter(None, times), default=sheet.order.placed_at)
+    return days if start and sheet.situation.accepted_at - start > timedelta(days=days) else None

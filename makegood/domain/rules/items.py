@@ -8,7 +8,7 @@ from makegood.domain.lines import Key
 from makegood.domain.orders import Claim, ClaimedItem
 from makegood.domain.policy import ItemsRule, LatenessRule, Rule
 from makegood.domain.rules.doubts import sum_doubts
-from makegood.domain.rules.eligibility import stage_allows, window_allows
+from makegood.domain.rules.eligibility import ask_if_window_passed, stage_allows, window_allows
 from makegood.domain.rules.history import item_rows
 from makegood.domain.rules.parts import Part, Worksheet
 from makegood.domain.statuses import DeliveryStatus, OrderStatus
@@ -52,7 +52,7 @@ def reckon_items(part: Part, rule: ItemsRule, sheet: Worksheet) -> None:
         part.cite("The items concerned are refunded at the price paid for them.")
         _even_out(part, sheet)
         _fees(part, rule, sheet)
-    elif settled:
+    elif settled and not part.declined_for:
         part.settled_by = history.covering(key for name in settled for key in index.meant_by(name))
 
 
@@ -92,10 +92,16 @@ def _holds(part: Part, rule: ItemsRule, keys: Sequence[Key], count: int, sheet: 
     if not stage_allows(part, rule, stages, sheet):
         return False
     parcels = sheet.tracking.holding(keys)
-    never_arrived = any(parcel.status is DeliveryStatus.FAILED for parcel in parcels) or all(
-        stage[0] in (OrderStatus.PENDING, OrderStatus.CANCELLED) for stage in stages
-    )
-    return never_arrived or bool(part.needs_approval) or window_allows(part, rule, parcels, sheet)
+    states = {stage[0] for stage in stages}
+    delivered = sheet.stages.said_delivered or states == {OrderStatus.DELIVERED}
+    failed = any(parcel.status is DeliveryStatus.FAILED for parcel in parcels)
+    never_arrived = states <= {OrderStatus.PENDING, OrderStatus.CANCELLED} or (failed and not delivered)
+    if never_arrived or part.needs_approval:
+        return True
+    if failed or not (delivered or all(parcel.arrived for parcel in parcels)):
+        ask_if_window_passed(part, rule, parcels, sheet)
+        return True
+    return window_allows(part, rule, parcels, sheet)
 
 
 def _even_out(part: Part, sheet: Worksheet) -> None:

@@ -24,6 +24,8 @@ def reckon_lateness(part: Part, rule: LatenessRule, sheet: Worksheet) -> None:
     parcels = [parcel for parcel in tracking.parcels if not parcel.units or parcel.units - sheet.lost]
     delays = [] if part.unpriced else [(parcel, _delay(part, rule, parcel, sheet)) for parcel in parcels]
     known = [minutes for _, minutes in delays if minutes is not None]
+    # What has not been sent may be the very thing that is late.
+    all_known = known and len(known) == len(delays) and (sheet.stages.said_delivered or not tracking.unpacked)
     late = [_Late(parcel, n, tier) for parcel, n in delays if n and (tier := rule.tier(n))]
 
     if late and not part.unpriced:
@@ -38,7 +40,7 @@ def reckon_lateness(part: Part, rule: LatenessRule, sheet: Worksheet) -> None:
 
     if tracking.parcels and not parcels:
         part.decline(Ground.NOTHING_OWED, "What is refunded as lost earns nothing more for lateness.")
-    elif part.unpriced or not (late or (known and len(known) == len(delays))):
+    elif part.unpriced or not (late or all_known):
         if not part.unpriced:
             part.needs_approval.append("the shop's delivery record does not show how late the order was")
         if sheet.history.for_lateness:

@@ -20,6 +20,7 @@ class Stages:
 
     def __init__(self, order: Order, tracking: Tracking, history: History, policy: Policy) -> None:
         self._tracking = tracking
+        self._unclear = any(map(tracking.may_have_arrived, tracking.parcels))
         self._word = plain_word(order.status)
         self.status = policy.order_status(order.status)
         self.is_known = self.status is not OrderStatus.UNKNOWN or self._word in policy.named_states
@@ -42,7 +43,8 @@ class Stages:
         if arrived >= count:
             return self._either(DELIVERED)
         statuses = {parcel.status for parcel in parcels}
-        if self._tracking.content_doubts or statuses - {DeliveryStatus.PREPARING, DeliveryStatus.IN_TRANSIT}:
+        unclear = self._tracking.content_doubts or any(map(self._tracking.may_have_arrived, parcels))
+        if unclear or statuses - {DeliveryStatus.PREPARING, DeliveryStatus.IN_TRANSIT}:
             return self._either(SHIPPED, DELIVERED)
         return self._either(SHIPPED if DeliveryStatus.IN_TRANSIT in statuses else PENDING)
 
@@ -55,15 +57,17 @@ class Stages:
             return [(self._word,)]
         if said is SHIPPED and shown is DELIVERED:
             return self._either(DELIVERED)
-        if said is SHIPPED and DeliveryStatus.UNKNOWN in statuses:
+        if said is SHIPPED and self._unclear:
             return self._either(SHIPPED, DELIVERED)
+        if said is PENDING and self._unclear:
+            return [*self._either(PENDING), (SHIPPED,), (DELIVERED,)]
         if said is PENDING and shown and statuses & {DeliveryStatus.IN_TRANSIT, DeliveryStatus.DELIVERED}:
             return [*self._either(PENDING), (shown,)]
         return self._either(said)
 
     def _shown_by_parcels(self) -> OrderStatus | None:
         statuses = {parcel.status for parcel in self._tracking.parcels}
-        if not statuses or DeliveryStatus.UNKNOWN in statuses:
+        if not statuses or self._unclear:
             return None
         if statuses == {DeliveryStatus.PREPARING}:
             return PENDING

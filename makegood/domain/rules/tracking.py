@@ -54,7 +54,11 @@ class Tracking:
         if self.itemised:
             self.content_doubts += [f"{p.field}.items: none is given" for p in self.parcels if not p.units]
         self._all_delivered = delivery is not None and delivery.status is DeliveryStatus.DELIVERED
-        self.time_doubts = [*(delivery.faults if delivery else ()), *self._impossible_times(order, now)]
+        self.delivered_by = delivery and _delivered_by(delivery)
+        self.time_doubts = [
+            *(delivery.faults if delivery else ()),
+            *self._impossible_times(order, delivery, now),
+        ]
         self._holding = defaultdict(list)
         for parcel in self.parcels:
             for key in parcel.units:
@@ -64,6 +68,11 @@ class Tracking:
         if not self.itemised:
             return self.parcels
         return list({parcel.field: parcel for key in keys for parcel in self._holding[key]}.values())
+
+    def may_have_arrived(self, parcel: TrackedParcel) -> bool:
+        """Whether its status does not say that it has, but is unknown or at odds with the rest."""
+        at_odds = parcel.delivered_at is not None or self._all_delivered
+        return not parcel.arrived and (at_odds or parcel.status is DeliveryStatus.UNKNOWN)
 
     def status_doubts(self) -> Iterator[str]:
         for parcel in self.parcels:
@@ -88,7 +97,6 @@ class Tracking:
                 )
             units.update(found)
             self._packed.update(found)
-        rest_of_day = timedelta(days=1, microseconds=-1) if parcel.only_day_delivered else timedelta()
         return TrackedParcel(
             field=field,
             status=parcel.status,
@@ -96,16 +104,19 @@ class Tracking:
             units=units,
             promised_at=parcel.promised_at or (delivery.promised_at if delivery else None),
             delivered_at=parcel.delivered_at,
-            delivered_by=parcel.delivered_at and parcel.delivered_at + rest_of_day,
+            delivered_by=_delivered_by(parcel),
         )
 
-    def _impossible_times(self, order: Order, now: datetime) -> Iterator[str]:
+    def _impossible_times(self, order: Order, delivery: Delivery | None, now: datetime) -> Iterator[str]:
         placed, soon = order.placed_at, now + _CLOCK_SKEW
         times = [("placed_at", placed, placed, soon)]
         for parcel in self.parcels:
             promised = parcel.promised_at
             times.append((f"{parcel.field}.promised_at", promised, promised, now + _FURTHEST_PROMISE))
             times.append((f"{parcel.field}.delivered_at", parcel.delivered_at, parcel.delivered_by, soon))
+        if delivery and delivery.parcels and not all(parcel.delivered_at for parcel in self.parcels):
+            # It stands in for theirs when the claim window is worked out.
+            times.append(("delivery.delivered_at", delivery.delivered_at, self.delivered_by, soon))
         for field, earliest, latest, limit in times:
             if earliest is None or latest is None:
                 continue
@@ -115,6 +126,11 @@ class Tracking:
                 yield f"{field}: {_shown(earliest)} lies in the future; it is now {_shown(now)}"
             elif placed and latest - placed < -_CLOCK_SKEW:
                 yield f"{field}: {_shown(earliest)} is before placed_at, {_shown(placed)}"
+
+
+def _delivered_by(parcel: Parcel) -> datetime | None:
+    rest_of_day = timedelta(days=1, microseconds=-1) if parcel.only_day_delivered else timedelta()
+    return parcel.delivered_at and parcel.delivered_at + rest_of_day
 
 
 def _listed(delivery: Delivery | None) -> list[tuple[str, Parcel]]:

@@ -288,3 +288,28 @@ def test_a_job_waits_for_a_person_whose_approval_pays(world, stripe, trouble):
     assert (world.run(missing()).status, stripe.paid()) == ("escalated", [])
     world.review().approve()
     assert (world.drive().outcome, stripe.paid()) == ("refunded", [12000])
+
+
+def test_a_refund_that_only_the_shop_shows_may_have_gone_to_the_gift_card(stripe):
+    stripe.add_payment("pi_1", 20000, "thb")
+    at_shop = [{"id": "r1", "amount": "70.00", "status": "succeeded"}]
+
+    [fault] = look(payments=[GIFT_CARD, REST], refunds=at_shop).faults
+
+    assert fault.startswith("refunds: the shop shows 70.00 THB, but the payment provider only 0.00 THB")
+
+
+def test_payments_finer_than_their_currency_are_rounded(stripe):
+    stripe.add_payment("pi_1", 20000, "thb")
+    card = REST | {"amount": "200.004"}
+
+    assert look(payments=[GIFT_CARD, card]).faults == ()
+    [fault] = look(payments=[GIFT_CARD | {"refunded": "9.996"}, card]).faults
+    assert fault.startswith("payments: 10.00 THB went back to gc_7")
+
+
+def test_a_dispute_that_the_provider_calls_won_in_any_case_leaves_the_shops_open(stripe, monkeypatch):
+    won = order(dispute={"status": "Won"})
+    monkeypatch.setattr("makegood.gateways.payments.stripe.StripeProvider.with_payment_state", lambda *_: won)
+
+    assert look(dispute={"status": "open"}).dispute.is_live

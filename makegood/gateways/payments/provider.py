@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Protocol, runtime_checkable
 
 from makegood.domain.errors import ConfigError
-from makegood.domain.money import show
+from makegood.domain.money import from_minor, show
 from makegood.domain.orders import Claim, Dispute, Order, ShopRefund
 from makegood.domain.statuses import RefundStatus
 from makegood.gateways import plugins
@@ -62,11 +62,12 @@ class Payments:
             return order
         with plugins.outcome_unknown_on_error(Upstream.PROVIDER):
             if not (read := getattr(self._provider, "with_payment_state", None)):
-                return _with_parts(_changed(order, refunds=self._provider.refunds(order)))
+                return _with_parts(_changed(order, refunds=self._provider.refunds(order)), order)
             seen = read(order)
             seen = _changed(order, **{name: getattr(seen, name) for name in _PAYMENT_STATE})
         faults = tuple(dict.fromkeys(order.faults + seen.faults))
-        return _with_parts(_changed(seen, dispute=_graver(order.dispute, seen.dispute), faults=faults))
+        seen = _changed(seen, dispute=_graver(order.dispute, seen.dispute), faults=faults)
+        return _with_parts(seen, order)
 
     def refund(
         self,
@@ -92,22 +93,35 @@ def _changed(order: Order, **fields: object) -> Order:
 
 def _graver(shops: Dispute | None, providers: Dispute | None) -> Dispute | None:
     """Where the two disagree, a dispute that one of them does not call won still stands."""
-    return providers if providers and (providers.status != "won" or shops is None) else shops
+    return providers if providers and (providers.is_live or shops is None) else shops
 
 
-def _with_parts(order: Order) -> Order:
+def _refunded(order: Order) -> Decimal:
+    return sum((r.amount for r in order.refunds if r.status is not RefundStatus.FAILED), Decimal(0))
+
+
+def _shown(amount: Decimal, order: Order) -> str:
+    return show(from_minor(order.minor(amount), order.currency), order.currency)
+
+
+def _with_parts(order: Order, at_shop: Order) -> Order:
     """Of several payments, the provider sees the refunds of only one."""
-    refunded = sum((r.amount for r in order.refunds if r.status is not RefundStatus.FAILED), Decimal(0))
+    refunded = _refunded(order)
     parts, faults = [], list(order.faults)
     for part in order.payments:
         if part.id and part.id == order.payment.id:
             part = part.model_copy(update={"refunded": refunded})
         elif part.refunded and len(order.payments) > 1:
             faults.append(
-                f"payments: {show(part.refunded, order.currency)} went back to {part.id or part.method}, "
+                f"payments: {_shown(part.refunded, order)} went back to {part.id or part.method}, "
                 "and the payment provider cannot see what for"
             )
         parts.append(part)
+    if len(order.payments) > 1 and _refunded(at_shop) > refunded:
+        faults.append(
+            f"refunds: the shop shows {_shown(_refunded(at_shop), order)}, but the payment provider only "
+            f"{_shown(refunded, order)}, so the rest may have gone to another of the payments"
+        )
     return order.model_copy(update={"payments": tuple(parts), "faults": tuple(faults)})
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from stripe.params import RefundCreateParams, RefundListParams
 
-from makegood.domain.money import show
+from makegood.domain.money import from_minor, show
 from makegood.domain.orders import Claim, Dispute, Order, Payment, ShopRefund, same_order
 from makegood.domain.statuses import RefundStatus
 from makegood.gateways.errors import ServiceError, Upstream
@@ -109,6 +109,7 @@ class StripeProvider:
     def _doubts(self, order: Order, named: Payment, payment: records.PaymentWithCharge) -> Iterator[str]:
         charge = payment.latest_charge
         paid = next((part.amount for part in order.payments if part.id == named.id), order.total_paid)
+        paid = from_minor(order.minor(paid), order.currency)
         if payment.status not in (None, "succeeded"):
             yield f"payment: Stripe has not collected {named.id}; its status is {payment.status}"
         elif charge and (taken := from_stripe(charge.taken, order.currency)) < paid:

@@ -291,3 +291,12 @@ def test_stripe_is_only_read(world, doctor):
         stripe.key = "rotated"
         assert doctor(**variables).has("failure provider", "the API key is refused")
     assert stripe.asked("create") == []
+
+
+def test_dates_on_the_parcels_alone_draw_no_warning(world, doctor):
+    world.shop.add(dinner(), {"status": "delivered", "parcels": [delivered(0)]})
+
+    report = doctor("A-1002")
+
+    assert report.has("ok order", "its delivery is delivered")
+    assert not report.has("warning order", "promised_at")

@@ -10,10 +10,11 @@ from pydantic import Field
 
 from makegood.domain.base import Frozen
 from makegood.domain.book import Book
+from makegood.domain.deliveries import Delivery
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Ground
 from makegood.domain.money import Amount
-from makegood.domain.orders import Claim, Delivery, Order
+from makegood.domain.orders import Claim, Order
 
 
 class Approval(Frozen):

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from makegood.domain.base import changed
+from makegood.domain.deliveries import Delivery, Parcel
 from makegood.domain.errors import problems_in
-from makegood.domain.orders import Delivery, Order, Parcel, ShopRefund
+from makegood.domain.orders import Order, ShopRefund
 from makegood.domain.statuses import DeliveryStatus, RefundStatus, plain_word
 
 P = TypeVar("P", bound=Parcel)

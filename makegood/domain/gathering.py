@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from makegood.domain.claims import claimed_units
+from makegood.domain.deliveries import Delivery
 from makegood.domain.facts import Facts, NamedItem, Outcome
-from makegood.domain.orders import Delivery, Order
+from makegood.domain.orders import Order
 from makegood.domain.policy import Policy
 from makegood.domain.progress import Progress
 from makegood.domain.statuses import DeliveryStatus, OrderStatus

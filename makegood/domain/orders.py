@@ -1,42 +1,27 @@
-"""Orders, deliveries and refunds, as the shop protocol describes them."""
+"""Orders, their payments and their refunds, as the shop protocol describes them."""
 
-import re
 from collections.abc import Mapping
-from datetime import date, datetime, time
+from datetime import datetime
 from decimal import Decimal
-from enum import StrEnum
 from fractions import Fraction
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
     AliasChoices,
     BeforeValidator,
-    ConfigDict,
     Field,
     ValidationError,
     ValidationInfo,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
     field_validator,
     model_validator,
 )
 
 from makegood.domain.base import Frozen, Id, LocaleTag, digest
-from makegood.domain.money import Amount, Currency, SignedAmount, from_minor, nearest_minor, parse_signed
-from makegood.domain.statuses import DELIVERY_WORDS, REFUND_WORDS, DeliveryStatus, RefundStatus, plain_word
-
-_MOST_UNITS = 1_000_000
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-
-
-def _not_a_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("must be a whole number")
-    return value
-
-
-Count = Annotated[int, Field(ge=0, le=_MOST_UNITS), BeforeValidator(_not_a_boolean)]
+from makegood.domain.deliveries import Delivery
+from makegood.domain.money import Amount, Currency, SignedAmount, from_minor, nearest_minor
+from makegood.domain.shop_fields import Count, FromShop, IfReadable, Quantity, WithStatus
+from makegood.domain.statuses import REFUND_WORDS, RefundStatus, plain_word
 
 
 class ClaimedItem(Frozen):
@@ -51,48 +36,12 @@ class Claim(Frozen):
     items: tuple[ClaimedItem, ...] = ()
 
 
-def _none_if_unreadable(value: object, read: ValidatorFunctionWrapHandler) -> object:
-    try:
-        return read(value) or None
-    except ValidationError:
-        return None
-
-
-_IfReadable = WrapValidator(_none_if_unreadable)
-
-
-class _FromShop(Frozen):
-    """Unknown fields are ignored, and null means absent."""
-
-    model_config = ConfigDict(extra="ignore")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_nulls(cls, data: Any) -> Any:
-        return {k: v for k, v in data.items() if v is not None} if isinstance(data, Mapping) else data
-
-
-class _WithStatus(_FromShop):
-    """`status` is one of makegood's own. `status_word` is what the shop said, which a policy may map."""
-
-    _WORDS: ClassVar[Mapping[str, StrEnum]]
-
-    status_word: str = Field(default="", exclude=True, repr=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _read_status(cls, data: Any) -> Any:
-        if isinstance(data, Mapping) and isinstance(word := data.get("status"), str):
-            return {**data, "status": cls._WORDS.get(plain_word(word), "unknown"), "status_word": str(word)}
-        return data
-
-
-class _ShopItem(_FromShop):
+class _ShopItem(FromShop):
     id: Id
     quantity: Count
 
 
-class _ShopClaim(_FromShop):
+class _ShopClaim(FromShop):
     reason: Id
     items: tuple[_ShopItem, ...] = ()
 
@@ -106,36 +55,27 @@ def _claims_if_readable(value: Any) -> tuple[Claim, ...] | None:
         return None
 
 
-class ShopRefund(_WithStatus):
+class ShopRefund(WithStatus):
     _WORDS = REFUND_WORDS
 
     id: Id
     amount: Amount
     status: RefundStatus
-    reference: Annotated[str | None, _IfReadable] = None
+    reference: Annotated[str | None, IfReadable] = None
     claims: Annotated[tuple[Claim, ...] | None, BeforeValidator(_claims_if_readable)] = None
-    currency: Annotated[Currency | None, _IfReadable] = None
+    currency: Annotated[Currency | None, IfReadable] = None
     # Why it is pending, or why it failed. Only reviewers see it.
-    status_reason: Annotated[str | None, _IfReadable] = None
+    status_reason: Annotated[str | None, IfReadable] = None
     # The provider's own id for the call that made it, which its support will ask for.
-    request_id: Annotated[Id | None, _IfReadable] = None
+    request_id: Annotated[Id | None, IfReadable] = None
 
 
-def _whole_if_it_can_be(quantity: Decimal) -> int | Decimal:
-    if abs(quantity) > _MOST_UNITS:
-        raise ValueError(f"must be at most {_MOST_UNITS:,}")
-    return int(quantity) if quantity == quantity.to_integral_value() else quantity
-
-
-Quantity = Annotated[int | Decimal, BeforeValidator(lambda value: _whole_if_it_can_be(parse_signed(value)))]
-
-
-class OrderLine(_FromShop):
+class OrderLine(FromShop):
     """`total` is what was paid for the whole line, and outranks the other sums."""
 
     # A line with no id, such as gift wrap, counts towards the total but cannot be claimed.
-    id: Annotated[Id, _IfReadable, AfterValidator(lambda name: name or "")] = ""
-    sku: Annotated[Id | None, _IfReadable] = None
+    id: Annotated[Id, IfReadable, AfterValidator(lambda name: name or "")] = ""
+    sku: Annotated[Id | None, IfReadable] = None
     name: str = ""
     quantity: Quantity
     unit_price: SignedAmount
@@ -143,7 +83,7 @@ class OrderLine(_FromShop):
     tax: SignedAmount | None = None
     total: SignedAmount | None = None
     # How many units the shop has received back.
-    returned: Annotated[Count, _IfReadable, AfterValidator(lambda count: count or 0)] = 0
+    returned: Annotated[Count, IfReadable, AfterValidator(lambda count: count or 0)] = 0
 
     @property
     def units(self) -> int:
@@ -151,10 +91,10 @@ class OrderLine(_FromShop):
         return max(0, self.quantity) if isinstance(self.quantity, int) else int(self.quantity > 0)
 
 
-class Payment(_FromShop):
+class Payment(FromShop):
     method: str | None = None
     # The payment's id at the shop or a separate provider, such as a Stripe payment intent.
-    id: Annotated[Id | None, _IfReadable] = Field(
+    id: Annotated[Id | None, IfReadable] = Field(
         default=None, validation_alias=AliasChoices("payment_intent", "id")
     )
 
@@ -166,7 +106,7 @@ class PartPayment(Payment):
     refunded: Amount | None = None
 
 
-class Dispute(_FromShop):
+class Dispute(FromShop):
     """`status` is `open`, `lost` or `won`."""
 
     status: str
@@ -177,55 +117,9 @@ class Dispute(_FromShop):
         return plain_word(self.status) != "won"
 
 
-class Customer(_FromShop):
-    name: Annotated[str | None, _IfReadable] = None
-    email: Annotated[str | None, _IfReadable] = None
-
-
-def _is_day(value: object) -> bool:
-    return type(value) is date or (isinstance(value, str) and _DAY.fullmatch(value) is not None)
-
-
-class ParcelItem(_FromShop):
-    id: Id
-    quantity: Quantity = 1
-
-
-class Parcel(_WithStatus):
-    """Times with no zone are in the shop's own, until `Dialect` has placed them."""
-
-    _WORDS = DELIVERY_WORDS
-
-    status: DeliveryStatus
-    items: tuple[ParcelItem, ...] = ()
-    promised_at: datetime | None = None
-    delivered_at: datetime | None = None
-    # `delivered_at` was given as a date, and is that day's start.
-    only_day_delivered: bool = Field(default=False, exclude=True, repr=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _note_a_day(cls, data: Any) -> Any:
-        is_day = isinstance(data, Mapping) and _is_day(data.get("delivered_at"))
-        return {**data, "only_day_delivered": True} if is_day else data
-
-    @field_validator("promised_at", mode="before")
-    @classmethod
-    def _kept_until_the_day_ends(cls, value: object) -> object:
-        return datetime.combine(date.fromisoformat(str(value)), time.max) if _is_day(value) else value
-
-
-class Delivery(Parcel):
-    """The whole order's. With no `parcels`, it is the only one."""
-
-    parcels: tuple[Parcel, ...] = ()
-    # What could not be read, as "field: what is wrong".
-    faults: tuple[str, ...] = ()
-
-    @field_validator("items", mode="before")
-    @classmethod
-    def _holds_everything(cls, _: object) -> tuple[()]:
-        return ()
+class Customer(FromShop):
+    name: Annotated[str | None, IfReadable] = None
+    email: Annotated[str | None, IfReadable] = None
 
 
 def none_if_guest(customer_id: object) -> object:
@@ -241,19 +135,19 @@ def _without_hash(number: str | None) -> str | None:
     return number and number.removeprefix("#")
 
 
-class Order(_FromShop):
+class Order(FromShop):
     """`status` is the shop's own word, which the policy maps."""
 
     id: Id
-    number: Annotated[Id | None, _IfReadable, AfterValidator(_without_hash)] = None
+    number: Annotated[Id | None, IfReadable, AfterValidator(_without_hash)] = None
     customer_id: Annotated[Id | None, BeforeValidator(none_if_guest)] = None
-    customer: Annotated[Customer | None, _IfReadable] = None
+    customer: Annotated[Customer | None, IfReadable] = None
     status: str
     currency: Currency
     items: tuple[OrderLine, ...]
     total_paid: Amount
     refunds: tuple[ShopRefund, ...]
-    locale: Annotated[LocaleTag | None, _IfReadable] = None
+    locale: Annotated[LocaleTag | None, IfReadable] = None
     placed_at: datetime | None = None
     payment: Payment = Payment()
     payments: tuple[PartPayment, ...] = ()

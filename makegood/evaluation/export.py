@@ -7,20 +7,12 @@ from decimal import Decimal
 from typing import Any
 
 from makegood.domain.book import Book, Entry, reference_stem
+from makegood.domain.deliveries import Delivery, Parcel
 from makegood.domain.errors import ActionRefused, MakegoodError
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.jobs import Status
-from makegood.domain.orders import (
-    Claim,
-    ClaimedItem,
-    Customer,
-    Delivery,
-    Order,
-    OrderLine,
-    Parcel,
-    PartPayment,
-)
+from makegood.domain.orders import Claim, ClaimedItem, Customer, Order, OrderLine, PartPayment
 from makegood.domain.statuses import DeliveryStatus, RefundStatus
 from makegood.evaluation.scenario import read_scenario, relative
 from makegood.evaluation.scenario_text import as_toml

@@ -10,9 +10,10 @@ from makegood.domain.book import Book
 from makegood.domain.claims import claimed_units
 from makegood.domain.decide import decide
 from makegood.domain.decisions import Decision, Grounds, Situation
+from makegood.domain.deliveries import Delivery
 from makegood.domain.facts import Facts, NamedItem, Outcome
 from makegood.domain.lines import LineIndex
-from makegood.domain.orders import Claim, Delivery, Order, ShopRefund, same_order
+from makegood.domain.orders import Claim, Order, ShopRefund, same_order
 from makegood.domain.policy import Policy
 from makegood.domain.statuses import RefundStatus
 from makegood.evaluation.scenario import Scenario

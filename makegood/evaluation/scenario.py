@@ -14,12 +14,13 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from makegood.domain.base import Frozen
+from makegood.domain.deliveries import Delivery
 from makegood.domain.errors import InvalidInput, explain
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.jobs import JobRequest
 from makegood.domain.money import Amount
-from makegood.domain.orders import Claim, Delivery, Order
+from makegood.domain.orders import Claim, Order
 from makegood.sandbox.server import Json
 from makegood.settings.text import decode
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from makegood.domain.book import Book
+from makegood.domain.deliveries import Delivery
 from makegood.domain.escalations import Reason
-from makegood.domain.orders import Delivery, Order
+from makegood.domain.orders import Order
 from makegood.domain.progress import NeedsPerson, OrderSeen
 from makegood.domain.readings import reply_locale
 from makegood.domain.spellings import is_same_order

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from makegood.domain.deliveries import Delivery, Parcel
 from makegood.domain.lines import Key, LineIndex
-from makegood.domain.orders import Delivery, Order, Parcel
+from makegood.domain.orders import Order
 from makegood.domain.statuses import UNKNOWN_WORD, DeliveryStatus
 
 _CLOCK_SKEW = timedelta(minutes=5)

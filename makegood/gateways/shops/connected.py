@@ -5,9 +5,10 @@ from decimal import Decimal
 
 from pydantic import ValidationError
 
+from makegood.domain.deliveries import Delivery
 from makegood.domain.dialect import Dialect
 from makegood.domain.errors import ConfigError, explain
-from makegood.domain.orders import Claim, Delivery, Order, ShopRefund
+from makegood.domain.orders import Claim, Order, ShopRefund
 from makegood.domain.policy import Policy
 from makegood.gateways import plugins
 from makegood.gateways.errors import ServiceError, Upstream

@@ -7,10 +7,11 @@ from pydantic import ConfigDict, ValidationError
 
 from makegood.domain.base import Frozen, Id, M
 from makegood.domain.claims import malformed, misfit
+from makegood.domain.deliveries import Delivery
 from makegood.domain.errors import explain
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Question
-from makegood.domain.orders import Claim, Delivery, Order
+from makegood.domain.orders import Claim, Order
 from makegood.domain.progress import NeedsPerson
 from makegood.gateways.errors import ServiceError
 from makegood.gateways.models.claude import as_data

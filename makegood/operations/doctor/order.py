@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from makegood.domain.deliveries import Delivery
 from makegood.domain.money import from_minor, show
-from makegood.domain.orders import Delivery, Order
+from makegood.domain.orders import Order
 from makegood.domain.policy import Policy
 from makegood.domain.statuses import DeliveryStatus, RefundStatus
 from makegood.gateways.errors import ServiceError, Upstream

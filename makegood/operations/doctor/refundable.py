@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from makegood.domain.bill import Bill
 from makegood.domain.book import Book
 from makegood.domain.decisions import Situation
-from makegood.domain.orders import Delivery, Order
+from makegood.domain.deliveries import Delivery
+from makegood.domain.orders import Order
 from makegood.domain.policy import ItemsRule, Policy
 from makegood.domain.rules import doubts
 from makegood.domain.rules.parts import Worksheet

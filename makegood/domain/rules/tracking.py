@@ -55,7 +55,7 @@ class Tracking:
         if self.itemised:
             self.content_doubts += [f"{p.field}.items: none is given" for p in self.parcels if not p.units]
         self._all_delivered = delivery is not None and delivery.status is DeliveryStatus.DELIVERED
-        self.delivered_by = delivery and _delivered_by(delivery)
+        self.delivered_by = _delivered_by(delivery) if delivery else None
         self.time_doubts = [
             *(delivery.faults if delivery else ()),
             *self._impossible_times(order, delivery, now),

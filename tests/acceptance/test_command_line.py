@@ -163,7 +163,7 @@ def test_a_jobs_story_shows_its_steps_drafts_and_ledger(world, makegood):
         "currency": "THB",
         "status": "succeeded",
     }
-    assert (len(story["drafts"]), len(story["ledger"]), story["events"][-1]["type"]) == (2, 4, "done")
+    assert (len(story["drafts"]), len(story["ledger"]), story["events"][-1]["type"]) == (2, 5, "done")
     assert re.fullmatch(r"0\.\d+", story["cost_usd"])
 
 

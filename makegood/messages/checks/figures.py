@@ -64,11 +64,19 @@ def check_figures(
         sum(item.quantity for item in facts.items),
         len(facts.items),
     }
+    # A unit is said once: "12 minutes late, short of the 30 that a refund needs".
+    units = {each.unit for each in quantities if each.kind is Kind.DURATION}
+    times = {
+        minutes / unit
+        for minutes in (*facts.durations_minutes, facts.minutes_late)
+        if minutes
+        for unit in units
+    }
     for each in loose:
         if overlaps(each.span, taken) or _ordinary_speech(each, facts, lexicon):
             continue
         if each.lowest is None:
-            if each.kind is Kind.BARE and each.value is not None and each.value == amount:
+            if each.kind is Kind.BARE and each.value is not None and each.value in (amount, *times):
                 continue
             if (facts.items and each.value in counts) or _from_a_name(page, each, names):
                 continue

@@ -44,7 +44,8 @@ def find_id(page: Page, wanted: str | None, lexicon: Lexicon) -> list[Span]:
     others = [span for span in places if span not in labelled and not overlaps(span, figures)]
     if needle.isdigit() and (len(needle) > 2 or not labelled):
         return labelled + others
-    return labelled or others[:1]
+    # With no label, "R2291" is still the order if it stands nowhere else.
+    return labelled or others[:1] or (places[:1] if needle[0].isalpha() else [])
 
 
 def _unmistakable(needle: str, lexicon: Lexicon) -> bool:
@@ -52,7 +53,7 @@ def _unmistakable(needle: str, lexicon: Lexicon) -> bool:
         return False
     figures = (each.span for each in read_quantities(lexicon.page(needle), lexicon) if each.is_figure)
     # Random ids spell figures by chance, and nobody reads the "8Kd" of "re_8Kd2Lq" as dinars.
-    return all(re.search(r"\w", needle[:start][-1:] + needle[end : end + 1]) for start, end in figures)
+    return all(re.search(r"[\w-]", needle[:start][-1:] + needle[end : end + 1]) for start, end in figures)
 
 
 def check_order_id(found: list[Span], facts: Facts) -> Iterator[Finding]:

@@ -158,8 +158,8 @@ def _backed(page: Page, quantity: Quantity, facts: Facts, lexicon: Lexicon) -> b
     late = facts.minutes_late
     if quantity.value is None or not late:
         return False
-    # Words round: "nearly an hour" is true of 50 minutes, and "over 60 minutes" of 70.
-    if quantity.number.in_words and late / 2 < quantity.value <= late * _ROUNDED_UP:
+    # Words and whole hours round: "nearly an hour" is true of 50 minutes, and "over 60 minutes" of 70.
+    if (quantity.number.in_words or quantity.unit > 1) and late / 2 < quantity.value <= late * _ROUNDED_UP:
         return True
     return quantity.value < late and _beside(lexicon.more_than, page, quantity.span, _TOUCHING)
 

@@ -64,15 +64,7 @@ class Currencies:
         start = end
         while start < min(end + 3, len(page.text)) and page.text[start] in _SPACING + "(":
             start += 1
-        hit = self._at(page, start)
-        if (
-            hit
-            and start > end
-            and page.text[hit[0] : hit[0] + 1].isdigit()
-            and not page.text[start].isalpha()
-        ):
-            return None  # In "2 $5" the symbol belongs to the next number.
-        return hit
+        return self._at(page, start)
 
     def before(self, page: Page, start: int, floor: int) -> tuple[int, Codes] | None:
         """The start and the possible meanings of a mark that precedes a number, no earlier than `floor`."""

@@ -88,6 +88,8 @@ def _money(page: Page, lexicon: Lexicon, number: Number, floor: int) -> Quantity
     after = lexicon.currencies.after(page, number.end)
     if not after and not before and unit_start > number.end:
         after = lexicon.currencies.after(page, unit_start)
+    if after and _opens_the_next(text, number, after[0]):
+        after = None
     if not before and _ends_an_id(text, lexicon, number):
         return None
     if number.article and text[number.end : number.end + 1] == "$":
@@ -103,6 +105,17 @@ def _money(page: Page, lexicon: Lexicon, number: Number, floor: int) -> Quantity
     if value and start and page.text[start - 1] == "-" and text[max(start - 2, 0) : start - 1] in ("", " "):
         start, value = start - 1, -value
     return Quantity(Kind.MONEY, start, end, value, number, currencies=Codes.intersection(*marks))
+
+
+def _opens_the_next(text: str, number: Number, mark_end: int) -> bool:
+    """True of the marks in "a $5 refund", "two $5 items" and "a USD 5 refund"."""
+    if number.article:
+        return text[mark_end : mark_end + 2].strip()[:1].isdigit()
+    return (
+        text[number.end] == " "
+        and not text[mark_end - 1].isalpha()
+        and text[mark_end : mark_end + 1].isdigit()
+    )
 
 
 def _in_subunits(text: str, lexicon: Lexicon, number: Number, unit_start: int) -> Quantity | None:
@@ -157,7 +170,7 @@ def _ends_an_id(text: str, lexicon: Lexicon, number: Number) -> bool:
 
 
 def _compound(page: Page, lexicon: Lexicon, first: Quantity, second: Quantity) -> Quantity | None:
-    """Joins "12 dollars and 50 cents", "twelve dollars fifty" and "1 hour 10 minutes"."""
+    """Joins "12 dollars and 50 cents", "twelve dollars fifty", "1 hour 10 minutes" and "1 h 10"."""
     gap = page.text[first.end : second.start]
     if first.value is None or second.value is None or not lexicon.joiner.fullmatch(gap):
         return None
@@ -165,6 +178,9 @@ def _compound(page: Page, lexicon: Lexicon, first: Quantity, second: Quantity) -
         if first.kind is Kind.MONEY and not first.currencies & second.currencies:
             return None
         return replace(first, end=second.end, value=first.value + second.value, unit=second.unit)
+    after_hours = first.unit == _MINUTES["hour"] and page.text[first.end - 1] == "h" and gap in ("", " ")
+    if after_hours and second.kind is Kind.BARE and second.value < first.unit:
+        return replace(first, end=second.end, value=first.value + second.value, unit=_MINUTES["minute"])
     spoken = first.number.in_words and second.number.in_words and gap == (" " if lexicon.spaces else "")
     if spoken and first.kind is Kind.MONEY and second.kind is Kind.BARE:
         tenths = not lexicon.spaces and second.number.parts == 1

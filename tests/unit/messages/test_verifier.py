@@ -213,6 +213,35 @@ def test_dates_and_business_days_are_read_in_each_language(
     assert checks(verifier, text, refund(**given | {"dates": ["2026-12-21"]})) == {"date"}
 
 
+@pytest.mark.parametrize("written", ["a $12.50", "A US$12.50", "a USD 12.50", "one $12.50"])
+def test_a_currency_belongs_to_the_number_after_it_and_not_to_the_word_before(
+    verifier: Verifier, written: str
+) -> None:
+    text = f"Order A-1002: {written} refund was made. Allow 3-5 business days."
+    assert checks(verifier, text, refund()) == set()
+    assert checks(verifier, text, refund(amount=1)) == {"amount"}
+
+
+@pytest.mark.parametrize(
+    ("locale", "said"),
+    [
+        ("en", "It was 75 minutes late, well over the 30 in our policy."),
+        ("en", "It was about an hour late."),
+        ("fr", "Le retard était de 1 h 15."),
+        ("pt", "O atraso foi de 1h15."),
+    ],
+)
+def test_a_delay_may_be_given_as_people_say_it(verifier: Verifier, locale: str, said: str) -> None:
+    given = {"locale": locale, "outcome": "answered"}
+    assert checks(verifier, said, Facts(**given, minutes_late=75, durations_minutes=[30])) == set()
+    assert "duration" in checks(verifier, said, Facts(**given, minutes_late=20, durations_minutes=[30]))
+
+
+@pytest.mark.parametrize("order", ["R2-66190", "R2291"])
+def test_an_order_id_that_starts_like_a_sum_needs_no_label(verifier: Verifier, order: str) -> None:
+    assert checks(verifier, RIGHT.replace("order A-1002", order), refund(order_id=order)) == set()
+
+
 def test_a_refund_may_be_called_pending_only_if_it_is(verifier: Verifier) -> None:
     text = f"{RIGHT} It is still pending."
     assert checks(verifier, text, refund(refund_status="pending")) == set()

@@ -117,8 +117,9 @@ class NumberReader:
 
     def _continues(self, run: list[_Token], gap: str, token: _Token) -> bool:
         last = run[-1]
-        if last.kind == "scale" and token.kind == "word" and self._joiner.fullmatch(gap):
-            return True
+        if token.kind == "word" and self._joiner.fullmatch(gap):
+            # "A hundred and five", and "treinta y cinco".
+            return last.kind == "scale" or (last.kind == "word" and _fits_after(last.value, token.value))
         if gap not in ("", " ", "-") or token.kind == "article":
             return False
         if token.kind == "scale":

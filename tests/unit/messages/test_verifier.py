@@ -229,6 +229,9 @@ def test_a_currency_belongs_to_the_number_after_it_and_not_to_the_word_before(
         ("en", "It was about an hour late."),
         ("fr", "Le retard était de 1 h 15."),
         ("pt", "O atraso foi de 1h15."),
+        ("es", "El retraso fue de setenta y cinco minutos."),
+        ("vi", "Đơn hàng trễ bảy mươi lăm phút."),
+        ("ja", "七十五分の遅れでした。"),
     ],
 )
 def test_a_delay_may_be_given_as_people_say_it(verifier: Verifier, locale: str, said: str) -> None:

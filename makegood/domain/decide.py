@@ -7,7 +7,7 @@ from makegood.domain.book import Entry
 from makegood.domain.claims import malformed, misfit
 from makegood.domain.decisions import Approval, Decision, Grounds, ReckoningRow, Ruling, Situation
 from makegood.domain.escalations import Reason
-from makegood.domain.facts import Ground
+from makegood.domain.facts import Ground, LineKind, ReceiptLine
 from makegood.domain.money import from_minor, show
 from makegood.domain.orders import Claim
 from makegood.domain.policy import Policy, UndeliveredRule
@@ -107,6 +107,7 @@ def _approved(approval: Approval, parts: list[Part], sheet: Worksheet) -> Decisi
             grounds=Grounds(
                 rules=("Our team reviewed the claim and set the amount.",),
                 minutes_late=decision.grounds.minutes_late,
+                lines=(ReceiptLine(kind=LineKind.REVIEWED, amount=approval.amount),),
             ),
         )
     if held := _awaited(decision, parts, sheet) or _over_a_limit(decision, sheet):
@@ -161,7 +162,7 @@ def _already_refunded(decision: Decision, parts: list[Part], sheet: Worksheet) -
         decision,
         ruling=Ruling.ALREADY_REFUNDED,
         settled_by=tuple(dict.fromkeys(entry.refund_id or entry.name for entry in entries)),
-        grounds=Grounds(rules=(rule,)),
+        grounds=Grounds(rules=(rule,), unmet=decision.grounds.unmet),
         reckoning=(*decision.reckoning, ReckoningRow(text=rule)),
     )
 

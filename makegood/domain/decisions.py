@@ -12,7 +12,7 @@ from makegood.domain.base import Frozen
 from makegood.domain.book import Book
 from makegood.domain.deliveries import Delivery
 from makegood.domain.escalations import Reason
-from makegood.domain.facts import Ground
+from makegood.domain.facts import Ground, NamedItem, ReceiptLine, UnmetClaim
 from makegood.domain.money import Amount
 from makegood.domain.orders import Claim, Order
 
@@ -55,7 +55,7 @@ class ReckoningRow(Frozen):
 
 
 class Grounds(Frozen):
-    """The rules as applied, in words that name no sum, and the figures in those words."""
+    """What a message may say of a decision. Each field is as in `Facts`, and `rules` name no sum."""
 
     rules: tuple[str, ...] = ()
     minutes_late: int | None = None
@@ -63,6 +63,9 @@ class Grounds(Frozen):
     durations_minutes: tuple[int, ...] = ()
     # Some of what is claimed is left out, as an earlier refund covered it.
     some_refunded_before: bool = False
+    refunded_before: tuple[NamedItem, ...] = ()
+    lines: tuple[ReceiptLine, ...] = ()
+    unmet: tuple[UnmetClaim, ...] = ()
 
     @classmethod
     def joined(cls, several: Iterable["Grounds"]) -> "Grounds":
@@ -73,6 +76,9 @@ class Grounds(Frozen):
             percentages=tuple(dict.fromkeys(n for one in each for n in one.percentages)),
             durations_minutes=tuple(dict.fromkeys(n for one in each for n in one.durations_minutes)),
             some_refunded_before=any(one.some_refunded_before for one in each),
+            refunded_before=tuple(dict.fromkeys(item for one in each for item in one.refunded_before)),
+            lines=tuple(line for one in each for line in one.lines),
+            unmet=tuple(claim for one in each for claim in one.unmet),
         )
 
 

@@ -64,6 +64,8 @@ class ShopRefund(WithStatus):
     reference: Annotated[str | None, IfReadable] = None
     claims: Annotated[tuple[Claim, ...] | None, BeforeValidator(_claims_if_readable)] = None
     currency: Annotated[Currency | None, IfReadable] = None
+    # When the shop or provider made it. A time with no zone is in the shop's own.
+    created_at: Annotated[datetime | None, IfReadable] = None
     # Why it is pending, or why it failed. Only reviewers see it.
     status_reason: Annotated[str | None, IfReadable] = None
     # The provider's own id for the call that made it, which its support will ask for.

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from makegood.domain.bill import Bill, Shares
 from makegood.domain.book import Book, Entry
+from makegood.domain.facts import LineKind
 from makegood.domain.lines import Key
 from makegood.domain.money import nearest_minor
 from makegood.domain.orders import Claim
@@ -14,17 +15,19 @@ from makegood.domain.policy import ItemsRule, LatenessRule, Policy, RemainderRul
 _ROUNDINGS_PER_ITEM = 3
 
 
-def item_rows(shares: Shares, rule: Rule | None, bill: Bill, text: str = "") -> list[tuple[str, int]]:
+def item_rows(
+    shares: Shares, rule: Rule | None, bill: Bill, text: str = ""
+) -> list[tuple[LineKind, str, int]]:
     """What units are worth under a rule. Only an `items` rule makes that differ from what was paid."""
     terms = rule if isinstance(rule, ItemsRule) else None
-    rows = [(text, shares.price)]
+    rows = [(LineKind.ITEM, text, shares.price)]
     if shares.discount and (terms is None or terms.less_discount):
-        rows.append(("less its share of the discount", -shares.discount))
+        rows.append((LineKind.DISCOUNT, "less its share of the discount", -shares.discount))
     if shares.tax and (terms is None or terms.plus_tax):
-        rows.append(("plus its share of the tax", shares.tax))
+        rows.append((LineKind.TAX, "plus its share of the tax", shares.tax))
     if terms and terms.fee_percent:
-        fee = bill.percent_of(sum(amount for _, amount in rows), terms.fee_percent)
-        rows.append((f"less a fee of {terms.fee_percent:f}%", -fee))
+        fee = bill.percent_of(sum(amount for *_, amount in rows), terms.fee_percent)
+        rows.append((LineKind.FEE, f"less a fee of {terms.fee_percent:f}%", -fee))
     return rows
 
 
@@ -105,7 +108,7 @@ class History:
         """Count them as refunded, and say what they were worth."""
         index = self._bill.index
         keys, units = index.meant_by(name), index.free_units(name, count, self.units)
-        worth = sum(n for _, n in item_rows(self._bill.shares(units, self.units), rule, self._bill))
+        worth = sum(n for *_, n in item_rows(self._bill.shares(units, self.units), rule, self._bill))
         self.units.update(units)
         if isinstance(rule, UndeliveredRule):
             self.lost_units.update(units)

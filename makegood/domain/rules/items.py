@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from makegood.domain.base import changed
 from makegood.domain.decisions import Grounds
+from makegood.domain.facts import LineKind, NamedItem
 from makegood.domain.lines import Key
 from makegood.domain.orders import Claim, ClaimedItem
 from makegood.domain.policy import ItemsRule, LatenessRule, Rule
@@ -41,10 +43,17 @@ def reckon_items(part: Part, rule: ItemsRule, sheet: Worksheet) -> None:
         elif units and _holds(part, rule, keys, units.total(), sheet):
             covered[name] = units.total()
             price_units(part, rule, name, units, sheet)
+        elif units:
+            refused = NamedItem(name=sheet.bill.name_of(keys), quantity=units.total())
+            part.unmet[-1] = changed(part.unmet[-1], about="items", items=(refused,))
 
     if settled:
         rules = ("Some of the items claimed were refunded before, and are not refunded again.",)
-        part.grounds.append(Grounds(rules=rules, some_refunded_before=True))
+        before = tuple(
+            NamedItem(name=sheet.bill.name_of(index.meant_by(name)), quantity=claimed[name])
+            for name in settled
+        )
+        part.grounds.append(Grounds(rules=rules, some_refunded_before=True, refunded_before=before))
     if covered:
         record(part, covered)
         part.cannot_price(*sum_doubts(sheet))
@@ -72,7 +81,11 @@ def price_units(part: Part, rule: Rule, name: str, units: Counter[Key], sheet: W
         part.cannot_price(f"items: {name} is a credit of {bill.show(-shares.paid)}")
     elif isinstance(rule, ItemsRule) and not any(bill.items[k].price or bill.items[k].paid for k in units):
         part.unclear.append(f"items: {name} has no price of its own, so it may be part of a bundle")
-    part.rows += item_rows(shares, rule, bill, f"{part.claim.reason}: {count} × {bill.name_of([*units])}")
+    item = NamedItem(name=bill.name_of([*units]), quantity=count)
+    for kind, text, amount in item_rows(shares, rule, bill, f"{part.claim.reason}: {count} × {item.name}"):
+        fee = rule.fee_percent if kind is LineKind.FEE and isinstance(rule, ItemsRule) else None
+        part.rows.append((text, amount))
+        part.lines.append(sheet.line(kind, amount, item if kind is LineKind.ITEM else None, fee))
     sheet.used.update(units)
 
 
@@ -123,6 +136,8 @@ def _fees(part: Part, rule: ItemsRule, sheet: Worksheet) -> None:
         paid_back += sheet.paid_for_lateness
     if paid_back < sheet.bill.delivery:
         part.rows.append(("the delivery fee, as no item is kept", sheet.bill.delivery))
+        part.lines.append(sheet.line(LineKind.DELIVERY, sheet.bill.delivery))
         if paid_back:
             part.rows.append(("less what was refunded of it before", -paid_back))
+            part.lines.append(sheet.line(LineKind.EARLIER, -paid_back))
         part.cite("The delivery fee is refunded too.")

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from makegood.domain.base import changed
 from makegood.domain.decisions import Grounds
-from makegood.domain.facts import Ground
+from makegood.domain.facts import Ground, LineKind
 from makegood.domain.policy import LatenessRule, Tier
 from makegood.domain.rules.doubts import parcel_doubts, sum_doubts
 from makegood.domain.rules.eligibility import order_allows, window_allows
@@ -49,6 +50,8 @@ def reckon_lateness(part: Part, rule: LatenessRule, sheet: Worksheet) -> None:
         least = rule.tiers[0].minutes
         part.grounds.append(_how_late(max(known)))
         part.decline(Ground.NOT_LATE_ENOUGH, f"A delay is refunded from {in_words(least)}.", least)
+        if all(map(_is_timed, parcels)):
+            part.unmet[-1] = changed(part.unmet[-1], minutes_late=max(known))
     elif late := [
         one for one in late if not one.parcel.arrived or window_allows(part, rule, [one.parcel], sheet)
     ]:
@@ -69,6 +72,11 @@ def _delay(part: Part, rule: LatenessRule, parcel: TrackedParcel, sheet: Workshe
     return least
 
 
+def _is_timed(parcel: TrackedParcel) -> bool:
+    """If only the day of delivery is known, its delay is the least that it can be, and no fact to tell."""
+    return parcel.delivered_at == parcel.delivered_by
+
+
 def _how_late(minutes: int) -> Grounds:
     if not (days := minutes // DAY * DAY):
         return Grounds(minutes_late=minutes)
@@ -82,23 +90,27 @@ def _earn(part: Part, late: list[_Late], sheet: Worksheet) -> None:
     with_fee = next((one for one in late if one.tier.delivery_fee), None)
     all_alike = len(late) == len(sheet.tracking.parcels) and len({one.tier for one in late}) == 1
     if all_alike and not sheet.tracking.unpacked:
-        _add_tier(part, latest, sheet.bill.total, "the order's total", sheet, with_fee=True)
+        _add_tier(part, latest, sheet.bill.total, LineKind.LATE_ORDER, sheet, with_fee=True)
     else:
         for one in late:
             value = max(0, sheet.bill.shares(one.parcel.units, {}).paid)
-            _add_tier(part, one, value, "what was paid for the late parcel", sheet, with_fee=one is with_fee)
+            _add_tier(part, one, value, LineKind.LATE_PARCEL, sheet, with_fee=one is with_fee)
     _take_off_earlier(part, sheet, with_fee=with_fee is not None)
 
 
 def _add_tier(
-    part: Part, late: _Late, value: int, value_is: str, sheet: Worksheet, *, with_fee: bool
+    part: Part, late: _Late, value: int, kind: LineKind, sheet: Worksheet, *, with_fee: bool
 ) -> None:
-    _, minutes, tier = late
+    parcel, minutes, tier = late
+    value_is = "the order's total" if kind is LineKind.LATE_ORDER else "what was paid for the late parcel"
+    told = minutes if _is_timed(parcel) else None
     pieces = {}
     if tier.delivery_fee and with_fee:
         pieces["the delivery fee"] = sheet.bill.delivery
+        part.lines.append(sheet.line(LineKind.LATE_DELIVERY, sheet.bill.delivery, minutes=told))
     if tier.percent:
-        pieces[f"{tier.percent:f}% of {value_is}"] = sheet.bill.percent_of(value, tier.percent)
+        pieces[f"{tier.percent:f}% of {value_is}"] = share = sheet.bill.percent_of(value, tier.percent)
+        part.lines.append(sheet.line(kind, share, percent=tier.percent, minutes=told))
     if not pieces:
         return
     what, delay = " and ".join(pieces), in_words(minutes if tier.minutes % DAY else minutes // DAY * DAY)
@@ -120,6 +132,7 @@ def _take_off_earlier(part: Part, sheet: Worksheet, *, with_fee: bool) -> None:
     if taken_off + sheet.history.lateness_margin >= part.owed:
         taken_off = part.owed
     part.rows.append(("less what was already paid for lateness", -taken_off))
+    part.lines.append(sheet.line(LineKind.EARLIER, -taken_off))
     part.cite("What was refunded earlier for the delay or the delivery is taken off.")
     if not part.owed:
         part.settled_by = [entry for entry, _ in earlier]

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 from makegood.domain.bill import Bill
 from makegood.domain.book import Book, Entry
 from makegood.domain.decisions import Grounds, Situation
-from makegood.domain.facts import Ground
+from makegood.domain.facts import Ground, LineKind, NamedItem, ReceiptLine, UnmetClaim
+from makegood.domain.money import from_minor
 from makegood.domain.orders import Claim
 from makegood.domain.policy import Policy
 from makegood.domain.rules.history import History
@@ -33,6 +35,17 @@ class Worksheet:
         self.lost = Counter(self.history.lost_units)
         self.paid_for_lateness = sum(paid for _, paid in self.history.for_lateness)
 
+    def line(
+        self,
+        kind: LineKind,
+        minor: int,
+        item: NamedItem | None = None,
+        percent: Decimal | None = None,
+        minutes: int | None = None,
+    ) -> ReceiptLine:
+        amount = from_minor(minor, self.order.currency)
+        return ReceiptLine(kind=kind, amount=amount, item=item, percent=percent, minutes=minutes)
+
 
 @dataclass
 class Part:
@@ -41,6 +54,9 @@ class Part:
     claim: Claim
     rows: list[tuple[str, int | None]] = field(default_factory=list)
     grounds: list[Grounds] = field(default_factory=list)
+    # The rows' sums as the customer is shown them, and what of the claim is declined.
+    lines: list[ReceiptLine] = field(default_factory=list)
+    unmet: list[UnmetClaim] = field(default_factory=list)
     declined_for: Ground | None = None
     # The earlier refunds that leave nothing of this claim to pay.
     settled_by: list[Entry] = field(default_factory=list)
@@ -69,6 +85,7 @@ class Part:
 
     def decline(self, ground: Ground, rule: str, *durations_minutes: int) -> None:
         self.declined_for = self.declined_for or ground
+        self.unmet.append(UnmetClaim(ground=ground, limit_minutes=next(iter(durations_minutes), None)))
         self.cite(rule, *durations_minutes)
         self.rows.append((f"{self.claim.reason}: {rule}", None))
 

@@ -1,5 +1,8 @@
 """Works out what each claim is worth under its rule, row by row."""
 
+from makegood.domain.base import changed
+from makegood.domain.decisions import Grounds
+from makegood.domain.facts import LineKind, UnmetClaim
 from makegood.domain.orders import Claim
 from makegood.domain.policy import (
     ItemsRule,
@@ -41,8 +44,21 @@ def _reckon_claim(part: Part, rule: Rule, sheet: Worksheet) -> None:
             reckon_remainder(part, sheet, "The order is refunded in full, less any earlier refund.")
         case StatedRule() if order_allows(part, rule, sheet):
             _stated(part, sheet)
+    part.grounds.append(Grounds(lines=tuple(part.lines) if part.owed else (), unmet=_unmet(part, rule)))
     if part.owed and sheet.situation.inferred and not _trusted(part.claim, rule, sheet):
         part.needs_approval.append(f"only the customer's words say that the reason is {part.claim.reason}")
+
+
+def _unmet(part: Part, rule: Rule) -> tuple[UnmetClaim, ...]:
+    """Items that were declined for the same reason go together. Any other claim is met or not as a whole."""
+    if not isinstance(rule, ItemsRule):
+        about = "delay" if isinstance(rule, LatenessRule) else "order"
+        return () if part.owed else tuple(changed(claim, about=about) for claim in part.unmet[:1])
+    alike: dict[str, UnmetClaim] = {}
+    for claim in part.unmet:
+        earlier = alike[claim.ground].items if claim.ground in alike else ()
+        alike[claim.ground] = changed(claim, items=earlier + claim.items)
+    return tuple(alike.values())
 
 
 def _trusted(claim: Claim, rule: Rule, sheet: Worksheet) -> bool:
@@ -57,5 +73,6 @@ def _stated(part: Part, sheet: Worksheet) -> None:
     part.cite("This refund is a gesture of goodwill.")
     if stated := sheet.situation.stated_amount:
         part.rows.append((f"{part.claim.reason}: as stated", sheet.order.minor(stated)))
+        part.lines.append(sheet.line(LineKind.GOODWILL, sheet.order.minor(stated)))
     if part.claim.reason in sheet.history.reasons:
         part.duplicates.append("the order already has a goodwill refund")

@@ -11,9 +11,9 @@ from makegood.domain.lines import Key, LineIndex
 from makegood.domain.orders import Order
 from makegood.domain.statuses import UNKNOWN_WORD, DeliveryStatus
 
-_CLOCK_SKEW = timedelta(minutes=5)
+CLOCK_SKEW = timedelta(minutes=5)
 # Shops write an unset time as the year 1, 1970 or 9999.
-_EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
+EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 _FURTHEST_PROMISE = timedelta(days=5 * 365)
 
 
@@ -109,7 +109,7 @@ class Tracking:
         )
 
     def _impossible_times(self, order: Order, delivery: Delivery | None, now: datetime) -> Iterator[str]:
-        placed, soon = order.placed_at, now + _CLOCK_SKEW
+        placed, soon = order.placed_at, now + CLOCK_SKEW
         times = [("placed_at", placed, placed, soon)]
         for parcel in self.parcels:
             promised = parcel.promised_at
@@ -121,11 +121,11 @@ class Tracking:
         for field, earliest, latest, limit in times:
             if earliest is None or latest is None:
                 continue
-            if earliest < _EARLIEST:
+            if earliest < EARLIEST:
                 yield f"{field}: {_shown(earliest)} cannot be a real time"
             elif earliest > limit:
                 yield f"{field}: {_shown(earliest)} lies in the future; it is now {_shown(now)}"
-            elif placed and latest - placed < -_CLOCK_SKEW:
+            elif placed and latest - placed < -CLOCK_SKEW:
                 yield f"{field}: {_shown(earliest)} is before placed_at, {_shown(placed)}"
 
 

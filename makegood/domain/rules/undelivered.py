@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from makegood.domain.facts import Ground
+from makegood.domain.facts import Ground, LineKind
 from makegood.domain.lines import Key
 from makegood.domain.policy import UndeliveredRule
 from makegood.domain.rules.doubts import parcel_doubts, sum_doubts
@@ -65,8 +65,10 @@ def reckon_remainder(part: Part, sheet: Worksheet, rule: str) -> None:
     part.takes_all = True
     part.cannot_price(*sum_doubts(sheet))
     part.rows.append((f"{part.claim.reason}: all that was paid", sheet.bill.total))
+    part.lines.append(sheet.line(LineKind.ORDER, sheet.bill.total))
     if sheet.left < sheet.bill.total:
         part.rows.append(("less earlier refunds", sheet.left - sheet.bill.total))
+        part.lines.append(sheet.line(LineKind.EARLIER, sheet.left - sheet.bill.total))
     part.cite(rule)
 
 

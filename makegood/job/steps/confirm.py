@@ -66,7 +66,7 @@ def _confirm_refund(ctx: Context, read: Read) -> Transition:
             reason=Reason.UNVERIFIED, detail=f"the shop shows {paid} refunded, where {meant} was expected"
         )
         job.note(decision=None, ending=None, held=held)
-    return _confirmed(ctx, gather(job.progress, ctx.worker.config.policy, read.order, read.delivery))
+    return _confirmed(ctx, _facts(ctx, read))
 
 
 def _confirm_no_refund(ctx: Context, read: Read, seen: OrderSeen) -> Transition:
@@ -84,7 +84,12 @@ def _confirm_no_refund(ctx: Context, read: Read, seen: OrderSeen) -> Transition:
     elif progress.outcome is Outcome.ANSWERED and not progress.ending:
         known = {refund.id for refund in read.order.refunds if refund.status is not RefundStatus.UNKNOWN}
         job.note(refund=next((refund for refund in reversed(seen.refunds) if refund.id in known), None))
-    return _confirmed(ctx, gather(job.progress, ctx.worker.config.policy, read.order, read.delivery))
+    return _confirmed(ctx, _facts(ctx, read))
+
+
+def _facts(ctx: Context, read: Read) -> Facts:
+    job, policy, zone = ctx.job, ctx.worker.config.policy, ctx.worker.settings.shop_timezone
+    return gather(job.progress, policy, read.order, read.book, read.delivery, now=job.lease.now(), zone=zone)
 
 
 def _delivery_has_changed(progress: Progress, read: Read) -> bool:

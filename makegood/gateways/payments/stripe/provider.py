@@ -239,6 +239,7 @@ def _as_shop_refund(refund: records.Refund, order: Order) -> ShopRefund:
             "status": refund.state,
             "status_reason": refund.status_reason,
             "reference": refund.reference,
+            "created_at": refund.created,
             "claims": metadata.claims_in(refund.metadata or {}),
             "request_id": refund.request_id,
         }

@@ -37,6 +37,7 @@ class Refund(Record):
     pending_reason: str | None = None
     failure_reason: str | None = None
     next_action: NextAction | None = None
+    created: int | None = None
 
     @property
     def reference(self) -> str | None:

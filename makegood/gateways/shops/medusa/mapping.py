@@ -76,6 +76,7 @@ def refund(record: Json) -> Json:
         status = RefundStatus.UNKNOWN
         reason = "Medusa left it pending: it was cut short, or made before Medusa gave refunds a status"
     read = {"id": record["id"], "amount": record["amount"], "status": status, "status_reason": reason}
+    read["created_at"] = record.get("created_at")
     return read | notes.read(record["note"])
 
 

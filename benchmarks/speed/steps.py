@@ -24,6 +24,7 @@ from makegood.gateways.shops.connected import ConnectedShop
 from makegood.job import process
 from makegood.job.drafting import prompts
 from makegood.job.drafting.judge import read_findings
+from makegood.job.drafting.wordings import Free, Mixed, wording_for
 from makegood.job.steps.reader import reader_request
 from makegood.job.steps.toolbox import described
 from makegood.loop.replies import Reply
@@ -128,18 +129,20 @@ def confirm(state: State) -> State:
 
 def write(state: State) -> State:
     kit, facts = tools(), state["facts"]
-    case = prompts.briefing(facts, state["job"].get("message"))
-    case["wording"] = kit.config.verifier.wording(facts)
-    text = kit.ask(prompts.writer_request(kit.config, kit.settings.model, case, None)).text
-    assert not kit.config.verifier.check(text, facts)
-    return {"draft": text}
+    name = kit.settings.wording or kit.config.usual_wording
+    wording = wording_for(name, kit.config, facts, state["job"].get("message"))
+    text = wording.draft(kit.ask(wording.writer_request(kit.settings.model, {}, None)).text).text
+    assert not wording.check(text)
+    return {"draft": text, "mixed": isinstance(wording, Mixed)}
 
 
 def judge(state: State) -> State:
-    kit = tools()
-    case = prompts.briefing(state["facts"], state["job"].get("message")) | {"draft": state["draft"]}
-    reply = kit.ask(prompts.judge_request(kit.config, kit.settings.judge_model, case, None))
-    assert read_findings(reply, kit.config.rubric.questions) == []
+    kit, text = tools(), state["draft"]
+    case = kit.config, state["facts"], state["job"].get("message")
+    fixed = kit.config.verifier.message(state["facts"]) if state["mixed"] else None
+    wording = Mixed(*case, fixed) if fixed else Free(*case)
+    reply = kit.ask(wording.judge_request(kit.settings.judge_model, text, None))
+    assert read_findings(reply, wording.questions(text)) == []
     return {"reply": state["draft"]}
 
 

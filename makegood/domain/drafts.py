@@ -13,9 +13,13 @@ class Verdict(Frozen):
 
 
 class Draft(Frozen):
-    """`defects` are faults that the maker itself saw, such as being cut off. They need no checker."""
+    """`defects` are faults that the maker itself saw, such as being cut off. They need no checker.
+
+    `added` is the maker's own part of `text`, if the rest was given to it.
+    """
 
     text: str
+    added: str | None = None
     defects: tuple[Finding, ...] = ()
     verdicts: tuple[Verdict, ...] = ()
 

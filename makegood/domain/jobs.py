@@ -86,6 +86,7 @@ class JobRequest(Frozen):
     currency: Currency | None = None
     refund_id: Id | None = None
     locale: LocaleTag | None = None
+    wording: Literal["approved"] | None = None
     cost_cap_usd: Amount | None = None
     dry_run: StrictBool = False
     ticket_url: Annotated[str, Field(max_length=2000), AfterValidator(_web_link)] | None = None

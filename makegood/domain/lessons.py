@@ -19,6 +19,7 @@ MOST_PER_JOB = 5
 SHORTENED = "reviewers.shortened"
 REWRITTEN = "reviewers.rewritten"
 
+_ONLY_FEELING = "Respond to how it was for the customer. State, explain and promise nothing."
 _BY_SOURCE = {
     "amount": "Name the refund's amount exactly as `wording` gives it, and no other sum.",
     "currency": "Keep the currency exactly as `wording` gives it, next to the amount.",
@@ -41,6 +42,8 @@ _BY_SOURCE = {
     "judge.clarity": "Put the amount and the arrival time in plain sentences of their own.",
     "judge.answers_customer": "Begin by answering the point that the customer raised.",
     "judge.nothing_invented": "Give no cause, condition or next step that is not in the facts.",
+    "judge.added_sentence_1": _ONLY_FEELING,
+    "judge.added_sentence_2": _ONLY_FEELING,
     SHORTENED: "Reviewers shorten these messages. Say only what the customer needs, in fewer words.",
 }
 # Figures, e-mail addresses and links: how a customer's details, or a fact, would get in.

@@ -32,11 +32,13 @@ METHODS = {
     "template": Method("No model. A job in the customer's words goes to a person.", {"writer": "template"}),
     "one-shot": Method(
         "The first draft goes out unchecked.",
-        _UNJUDGED | {"max_rounds": 1, "on_cap": "escalate"},
+        _UNJUDGED | {"wording": "free", "max_rounds": 1, "on_cap": "escalate"},
         lambda ctx, usual: [Checker("none", lambda text: ())],
     ),
     "self-critique": Method(
-        "The writer alone reviews its drafts (Self-Refine).", _UNJUDGED, lambda ctx, _: [self_critique(ctx)]
+        "The writer alone reviews its drafts (Self-Refine).",
+        _UNJUDGED | {"wording": "free"},
+        lambda ctx, _: [self_critique(ctx)],
     ),
     "checks": Method("Checks in code, and no judge.", _UNJUDGED),
     "judge": Method("Checks in code, then the judge.", _JUDGED),

@@ -1,12 +1,13 @@
 """Builds a job's entry in the human queue."""
 
+from makegood.domain.drafts import Draft
 from makegood.domain.escalations import Action, Escalation, MoneyMoved, Reason
 from makegood.domain.facts import Facts, Outcome
 from makegood.domain.progress import Progress
 from makegood.domain.states import Step
 from makegood.job.context import Context
 from makegood.job.steps.screen import held_for_its_words
-from makegood.job.steps.write import checked_template
+from makegood.job.steps.write import approved_text
 from makegood.job.transitions import Escalate
 from makegood.loop.refining import best_of
 
@@ -34,13 +35,19 @@ def entry(ctx: Context, to: Escalate) -> Escalation:
     job, progress, verifier = ctx.job, ctx.job.progress, ctx.worker.config.verifier
     facts = progress.current_facts
     best = best_of(progress.drafts) if facts else None
-    template = checked_template(verifier, facts) if facts else None
+    template = verifier.checked_template(facts, else_in=ctx.worker.settings.locale) if facts else None
+    if facts and not (best or template) and (text := verifier.template(facts)):
+        # It breaks one of the operator's rules, but gives the reviewer something to mend.
+        best = Draft(text=text, defects=verifier.check(text, facts))
     paid = progress.refund if progress.money_moved is MoneyMoved.YES else None
     # A dry run has no intent, and shows what it would have paid.
     in_question = progress.step is Step.DECIDE or (job.dry_run and progress.outcome is Outcome.REFUNDED)
     money = paid or progress.intent or (progress.decision if in_question else None)
     so_far = Facts(
-        order_id=progress.order and progress.order.name, locale=progress.locale, outcome=Outcome.ANSWERED
+        order_id=progress.order and progress.order.name,
+        locale=progress.locale,
+        outcome=Outcome.ANSWERED,
+        customer_name=progress.reading and progress.reading.name,
     )
     moved = progress.money_moved
     if job.request.refund_id and moved is MoneyMoved.NO and reason is not Reason.REFUND_FAILED:
@@ -55,7 +62,7 @@ def entry(ctx: Context, to: Escalate) -> Escalation:
         draft=best.text if best else template,
         findings=best.findings if best else (),
         template=template,
-        holding_message=checked_template(verifier, so_far, holding=True),
+        holding_message=approved_text(ctx, so_far, holding=True),
         actions=allowed_actions(reason, progress, made_elsewhere=job.request.refund_id is not None),
         at=job.lease.now(),
     )

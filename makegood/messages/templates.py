@@ -16,6 +16,7 @@ _LEFT_OUT = (
     set(Role) - {Role.FACT, Role.ANSWER},
 )
 _ON_ITS_OWN = (Place.SALUTATION, Place.RECEIPT)
+_MARK = "\0"
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,9 @@ class Message:
 
         paragraphs = (joined([one.text for one in group]) for _, group in groupby(own, paragraph))
         return "\n\n".join(filter(None, paragraphs))
+
+    def added_in(self, text: str) -> tuple[int, str] | None:
+        """Where a writer's sentences start in `text`, and what they are. None if the rest is not this."""
+        before, _, after = self.text(_MARK).rpartition(_MARK)
+        added = text.removeprefix(before).removesuffix(after.lstrip(" ")).strip()
+        return (len(before), added) if added and self.text(added) == text else None

@@ -1,8 +1,9 @@
 """The config files, each loaded and validated when it is first needed."""
 
+import hashlib
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -17,10 +18,13 @@ from makegood.settings.files import ConfigFiles, lay_over
 from makegood.settings.messages import load_verifier
 
 _RETAIL_SHOPS = ("medusa", "shopify")
+# Of prompts/writer.md in every release. The shipped file cannot tell, since it may be edited where it is.
+_SHIPPED_WRITERS = ("35e87e2cb3e3962e",)
 
 
 class Criterion(Frozen):
     question: str
+    of_added: str = ""
     enabled: bool = True
 
     @model_validator(mode="after")
@@ -43,12 +47,21 @@ class Rubric(Frozen):
     def questions(self) -> dict[str, str]:
         return {name: criterion.question for name, criterion in self.criteria.items() if criterion.enabled}
 
+    @property
+    def questions_of_added(self) -> dict[str, str]:
+        return {
+            name: self.criteria[name].of_added or f"As far as the added sentences go: {question}"
+            for name, question in self.questions.items()
+        }
+
 
 class Prompts(Frozen):
     reader: str
     investigator: str
     writer: str
     judge: str
+    mixed_writer: str
+    mixed_judge: str
 
 
 class Config:
@@ -96,7 +109,12 @@ class Config:
 
     @cached_property
     def rubric(self) -> Rubric:
-        return self._files.load("rubric.toml", Rubric)
+        """A question that the operator has reworded takes the place of both shipped ones."""
+        base, own = self._files.shipped("rubric.toml"), self._files.load("rubric.toml", Rubric)
+        for name, criterion in base["criteria"].items():
+            if own.criteria[name].question != criterion["question"]:
+                criterion.pop("of_added", None)
+        return self._files.load("rubric.toml", Rubric, base)
 
     @cached_property
     def prices(self) -> Prices:
@@ -105,6 +123,12 @@ class Config:
     @cached_property
     def prompts(self) -> Prompts:
         return Prompts(**{name: self._files.text(f"prompts/{name}.md") for name in Prompts.model_fields})
+
+    @cached_property
+    def usual_wording(self) -> Literal["mixed", "free"]:
+        """An operator's own prompts/writer.md was written for whole messages, and stays in force."""
+        words = " ".join(self.prompts.writer.split())
+        return "mixed" if hashlib.sha256(words.encode()).hexdigest()[:16] in _SHIPPED_WRITERS else "free"
 
     @cached_property
     def verifier(self) -> Verifier:

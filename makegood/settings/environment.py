@@ -234,6 +234,8 @@ class WorkerSettings(ShopAccess, Settings, JobLimits, ModelAccess):
 
     model: str = "claude-sonnet-5-5"
     judge_model: str = "claude-haiku-5-5"
+    # Unset, it follows the config folder.
+    wording: Literal["mixed", "approved", "free"] | None = None
     judge: bool = True
     on_cap: Literal["escalate", "template"] = "escalate"
     model_timeout_seconds: Seconds = 60

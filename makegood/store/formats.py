@@ -2,12 +2,16 @@
 
 from typing import Any
 
+from makegood.domain.jobs import JobRequest
 from makegood.domain.orders import none_if_guest
 
 # Of a job's progress, and of a book. A format 1 book only lacks fields that are optional.
 FORMAT = 2
-# Of a job as it is submitted. Workers of every release can start it.
-REQUEST_FORMAT = 1
+
+
+def request_format(request: JobRequest) -> int:
+    """Of a job as it is submitted. Workers of every release can start it, unless it has a newer field."""
+    return 2 if request.wording else 1
 
 
 def upgraded(progress: dict[str, Any], format_: int) -> dict[str, Any]:

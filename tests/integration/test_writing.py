@@ -1,3 +1,5 @@
+"""The loop, in the free wording. test_wordings.py has the other two."""
+
 import json
 
 import pytest
@@ -8,6 +10,11 @@ from support.orders import delivered, dinner, line, missing, on_its_way
 
 RIGHT = "We have refunded 120.00 THB for order A-1002. It will reach you in 3-5 business days."
 CRITERIA = ("policy", "tone", "clarity", "answers_customer", "nothing_invented")
+
+
+@pytest.fixture(autouse=True)
+def free(world):
+    world.configure(wording="free")
 
 
 def verdict(**failed):
@@ -195,13 +202,6 @@ def test_the_language_is_the_jobs_then_the_orders_then_the_configured_one(world,
     world.shop.add(dinner(locale=order))
 
     assert sample in world.run(missing(locale=job)).reply
-
-
-def test_the_template_writer_sends_nothing_in_a_language_that_it_lacks(world):
-    world.configure(writer="template")
-
-    entry = world.run(missing(locale="nl")).escalation
-    assert (entry.reason, entry.money_moved) == ("no_template", "yes")
 
 
 def test_a_declined_claim_gets_a_checked_message_too(world):

@@ -3,10 +3,9 @@
 from pydantic import BaseModel, StrictBool, TypeAdapter, ValidationError
 
 from makegood.domain.base import digest
-from makegood.domain.facts import Facts
 from makegood.domain.findings import Finding
 from makegood.job.context import Context
-from makegood.job.drafting.prompts import briefing, judge_request
+from makegood.job.drafting.wordings import Wording
 from makegood.loop.refining import Checker
 from makegood.loop.replies import Reply
 from makegood.loop.stop import Standing, Stop, Stopped, StopReason
@@ -23,22 +22,21 @@ class _Answer(BaseModel):
 _ANSWERS = TypeAdapter(dict[str, _Answer])
 
 
-def judge(ctx: Context, facts: Facts) -> Checker:
-    config, model = ctx.worker.config, ctx.worker.settings.judge_model
-    case = briefing(facts, ctx.job.request.message)
+def judge(ctx: Context, wording: Wording) -> Checker:
+    model = ctx.worker.settings.judge_model
 
     def check(text: str) -> list[Finding]:
-        request = judge_request(config, model, case | {"draft": text}, ctx.worker.settings.max_output_tokens)
+        request = wording.judge_request(model, text, ctx.worker.settings.max_output_tokens)
         for _ in range(_TRIES):
             reply = ctx.calls.ask_model("judge", request)
             ctx.job.stop_policy.enforce(Standing(fault=reply.fault))
-            if (findings := read_findings(reply, config.rubric.questions)) is not None:
+            if (findings := read_findings(reply, wording.questions(text))) is not None:
                 return findings
         raise Stopped(
             Stop(StopReason.MODEL_ERROR, "the judge's answer could not be read, so the draft is unjudged")
         )
 
-    return Checker("judge", check, basis=digest(model, config.prompts.judge, config.rubric.questions, case))
+    return Checker("judge", check, basis=digest(model, *wording.judged_by))
 
 
 def read_findings(reply: Reply, questions: dict[str, str]) -> list[Finding] | None:

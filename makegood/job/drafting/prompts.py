@@ -3,6 +3,7 @@
 `max_tokens` is sized to each call's work unless the operator gives one, since the ledger reserves all of it.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 
 from makegood.domain.facts import Facts
@@ -20,6 +21,8 @@ THINKING_TOKENS = 1000
 _PROPOSAL_TOKENS = 700
 # The prompt's 90 words, in a script that takes several tokens a word.
 _MESSAGE_TOKENS = 450
+# Two sentences, in such a script.
+_ADDITION_TOKENS = 250
 # A criterion's name, its verdict and a sentence.
 _CRITERION_TOKENS = 70
 
@@ -57,12 +60,29 @@ def writer_request(config: Config, model: str, case: Briefing, max_tokens: int |
     )
 
 
+def mixed_writer_request(config: Config, model: str, case: Briefing, max_tokens: int | None) -> Request:
+    request = writer_request(config, model, case, max_tokens or THINKING_TOKENS + _ADDITION_TOKENS)
+    return replace(request, system=config.prompts.mixed_writer)
+
+
 def judge_request(config: Config, model: str, case: Briefing, max_tokens: int | None) -> Request:
-    questions = config.rubric.questions
+    return _asking_of(config.prompts.judge, model, case, config.rubric.questions, max_tokens)
+
+
+def mixed_judge_request(
+    config: Config, model: str, case: Briefing, questions: dict[str, str], max_tokens: int | None
+) -> Request:
+    prompt = f"{config.prompts.judge}\n\n{config.prompts.mixed_judge}"
+    return _asking_of(prompt, model, case, questions, max_tokens)
+
+
+def _asking_of(
+    prompt: str, model: str, case: Briefing, questions: dict[str, str], max_tokens: int | None
+) -> Request:
     criteria = "\n".join(f"- {name}: {question}" for name, question in questions.items())
     return Request(
         model=model,
-        system=f"{config.prompts.judge}\n\n{criteria}",
+        system=f"{prompt}\n\n{criteria}",
         messages=asking(case),
         schema=_verdict_schema(tuple(questions)),
         max_tokens=max_tokens or THINKING_TOKENS + _CRITERION_TOKENS * len(questions),

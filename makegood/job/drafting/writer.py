@@ -1,10 +1,11 @@
 """The writer: a model drafts the message, knowing why each earlier draft was refused."""
 
+from makegood.domain.base import changed
 from makegood.domain.drafts import Draft
-from makegood.domain.facts import Facts
 from makegood.domain.findings import Finding
 from makegood.job.context import Context
-from makegood.job.drafting.prompts import briefing, writer_request
+from makegood.job.drafting.prompts import Briefing
+from makegood.job.drafting.wordings import Wording
 from makegood.loop.refining import Drafts
 from makegood.loop.replies import Reply
 from makegood.loop.stop import Standing
@@ -13,9 +14,9 @@ from makegood.loop.stop import Standing
 _SHORTEST_ECHO = 40
 
 
-def draft(ctx: Context, facts: Facts, earlier: Drafts) -> Draft:
-    job, worker = ctx.job, ctx.worker
-    case = briefing(facts, job.request.message) | {"wording": worker.config.verifier.wording(facts)}
+def draft(ctx: Context, wording: Wording, earlier: Drafts) -> Draft:
+    job, worker, facts = ctx.job, ctx.worker, wording.facts
+    case: Briefing = {}
     if lessons := worker.lessons.applicable(facts.locale, facts.reasons):
         case["lessons"] = [lesson.text for lesson in lessons]
         job.note(lessons=tuple(dict.fromkeys((*job.progress.lessons, *(lesson.id for lesson in lessons)))))
@@ -23,20 +24,24 @@ def draft(ctx: Context, facts: Facts, earlier: Drafts) -> Draft:
         case["reviewer_note"] = job.progress.guidance
     if earlier:
         case["earlier_drafts"] = [
-            {"text": refused.text, "findings": [finding.message for finding in refused.findings]}
+            {
+                "text": refused.added or refused.text,
+                "findings": [finding.message for finding in refused.findings],
+            }
             for refused in earlier
         ]
-    request = writer_request(worker.config, worker.settings.model, case, worker.settings.max_output_tokens)
+    request = wording.writer_request(worker.settings.model, case, worker.settings.max_output_tokens)
     reply = ctx.calls.ask_model("write", request)
     job.stop_policy.enforce(Standing(fault=reply.fault))
-    return Draft(text=reply.text, defects=_defects(reply, earlier))
+    made = wording.draft(reply.text)
+    return changed(made, defects=_defects(reply, made, earlier))
 
 
-def _defects(reply: Reply, earlier: Drafts) -> tuple[Finding, ...]:
+def _defects(reply: Reply, made: Draft, earlier: Drafts) -> tuple[Finding, ...]:
     if reply.stop_reason != "end_turn":
         message = "The draft stopped before its end. Write a shorter one, as plain text."
         return (Finding(check="cut_off", message=message, found=reply.stop_reason, expected="end_turn"),)
-    if not reply.text:
+    if not made.text:
         return (Finding(check="empty", message="The draft was empty. Write the message."),)
     # The checks in code cannot know the judge's free-form feedback when they see it.
     feedback = (f.message for draft in earlier for f in draft.findings if len(f.message) >= _SHORTEST_ECHO)

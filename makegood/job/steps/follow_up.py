@@ -37,7 +37,9 @@ def open_follow_up(ctx: Context) -> None:
     reading = progress.reading
     if not reading or progress.follow_up or progress.follow_up_of or progress.ending or not also_asked(ctx):
         return
-    same = request.model_dump(include={"order_id", "customer_id", "message", "ticket_url", "metadata"})
+    same = request.model_dump(
+        include={"order_id", "customer_id", "message", "wording", "ticket_url", "metadata"}
+    )
     same |= {"order_id": progress.order.id} if progress.order else {}
     start = Progress(reading=reading, cleared=True, follow_up_of=request.id)
     # The second id is in case a producer has used the first.

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from makegood.domain.base import digest
+from makegood.domain.base import changed, digest
 from makegood.domain.facts import Facts, Outcome
 from makegood.domain.findings import Finding
 from makegood.messages.catalogue import Templates
 from makegood.messages.checks import form
+from makegood.messages.checks.additions import check_addition
 from makegood.messages.checks.amounts import check_amounts
 from makegood.messages.checks.echoes import check_echoes
 from makegood.messages.checks.figures import check_figures
@@ -68,6 +69,26 @@ class Verifier:
         message = self.message(facts, holding=holding)
         return message.text() if message else None
 
+    def checked_template(
+        self, facts: Facts, *, holding: bool = False, else_in: str | None = None
+    ) -> str | None:
+        """An operator can edit the catalogue, so its message is checked like any draft.
+
+        Given `else_in`, a language with nothing to send falls back to that locale, and then to English.
+        """
+        for locale in (facts.locale, *((else_in, "en") if else_in else ())):
+            told = changed(facts, locale=locale)
+            if (text := self.template(told, holding=holding)) and not self.check(text, told):
+                return text
+        return None
+
+    def check_addition(self, added: str, facts: Facts, room: int) -> tuple[Finding, ...]:
+        return tuple(check_addition(added, facts, self._lexicon(facts.locale), room))[:_MOST_FINDINGS]
+
+    def room(self, message: Message) -> int:
+        """How many characters can be added to it."""
+        return self._rules.max_characters - message.length - len("\n\n")
+
     def catalogue(self, locale: str) -> Templates | None:
         return self._lexicon(locale).language.templates
 
@@ -92,7 +113,11 @@ class Verifier:
         elif days:
             wording["arrival"] = day_figures(days)
             wording["arrival_note"] = 'Add "business days" in the message\'s language.'
-        if terms := self._rules.terms(lexicon.profile.tags):
+        return wording | self.house_style(facts.locale)
+
+    def house_style(self, locale: str) -> dict[str, str]:
+        wording = {}
+        if terms := self._rules.terms(self._lexicon(locale).profile.tags):
             wording["glossary"] = "; ".join(f'write "{use}", not "{avoid}"' for avoid, use in terms.items())
         if self._rules.banned:
             wording["never_write"] = "; ".join(self._rules.banned)

@@ -150,7 +150,9 @@ def _language(locale: str, settings: WorkerSettings) -> Iterator[Check]:
     files = {stem.lower().replace("_", "-") for stem in ConfigFiles(settings.config_dir).stems("languages")}
     place = locate(locale)
     if files.isdisjoint(place.tags):
-        so = "no message can be written" if settings.writer == "template" else "messages get fewer checks"
+        so = "the writer writes whole messages, which get fewer checks"
+        if settings.writer == "template" or settings.wording == "approved":
+            so = "messages go out in another language"
         mend = f"Add languages/{place.locale.language}.toml to MAKEGOOD_CONFIG_DIR."
         yield ORDER.warning(f"its locale {locale} has no language file, so {so}", mend)
 

@@ -71,8 +71,13 @@ class Review:
 
     def check(self, action: Action, text: str) -> tuple[Finding, ...]:
         """What the checks would say to this text, if it were sent or declined with."""
-        findings = self._service.config.verifier.check(text, self.facts_for(action))
-        if findings or action is not Action.SEND or text == self.escalation.template:
+        verifier, facts = self._service.config.verifier, self.facts_for(action)
+        # The catalogue's own text may be in the language that it fell back to.
+        for locale in (facts.locale, self._service.settings.locale, "en"):
+            if text == verifier.checked_template(changed(facts, locale=locale)):
+                return ()
+        findings = verifier.check(text, facts)
+        if findings or action is not Action.SEND:
             return findings
         # The judge is not asked about a reviewer's words, but its verdict on an unchanged draft stands.
         same = (draft for draft in reversed(self._progress.drafts) if draft.text.strip() == text)
@@ -193,6 +198,7 @@ class Review:
             order_id=order_id,
             locale=progress.locale or self._service.settings.locale,
             outcome=Outcome.ANSWERED,
+            customer_name=progress.reading and progress.reading.name,
         )
         if action is Action.SEND:
             return facts

@@ -9,7 +9,7 @@ from makegood.domain.errors import JobNotFound
 from makegood.domain.jobs import JobRequest, Status, fingerprint
 from makegood.domain.progress import Progress
 from makegood.domain.states import MOVES, Move
-from makegood.store.formats import REQUEST_FORMAT
+from makegood.store.formats import request_format
 from makegood.store.jobs.broker import Broker, Lane
 from makegood.store.jobs.leases import Lease, LeaseLost
 from makegood.store.jobs.records import EPOCH, Event, Record, event, milliseconds, moment, pairs, stored
@@ -82,7 +82,7 @@ class JobStore:
     ) -> dict[str, object]:
         job = {
             "id": request.id,
-            "format": REQUEST_FORMAT,
+            "format": request_format(request),
             "request": stored(request),
             "fingerprint": fingerprint(request),
             "dry_run": request.dry_run,

@@ -31,7 +31,7 @@ _CLAIMS = {"__all__": _only("reason", items=_ITEMS)}
 _REFUND = _only("id", "amount", "currency", "status")
 _REQUEST = _only(
     *("id", "order_id", "customer_id", "reason", "amount", "currency", "refund_id"),
-    *("locale", "cost_cap_usd", "dry_run"),
+    *("locale", "wording", "cost_cap_usd", "dry_run"),
     items=_ITEMS,
 )
 _PROGRESS = _only(

@@ -95,7 +95,7 @@ class StoreOrder(dict):
             self.transact("REFUND", amount, parent["gateway"], status, parent)
             for parent, amount, status in parts
         ]
-        self["refunds"].append(node("Refund", note=note, transactions=made))
+        self["refunds"].append(node("Refund", note=note, createdAt=ago(days=0), transactions=made))
         self["displayFinancialStatus"] = "PARTIALLY_REFUNDED"
         self.agree("REFUND")
         for _, amount, _ in parts:

@@ -57,7 +57,7 @@ MORE_SALES = f"""query MoreSales($id: ID!, $previous: String, $after: String) {{
 
 _TRANSACTION = f"id kind status errorCode amountSet {_MONEY}"
 REFUND_TRANSACTIONS = Connection("Refund", "transactions", _TRANSACTION, first=5, later=50)
-_REFUND = f"id note {REFUND_TRANSACTIONS}"
+_REFUND = f"id note createdAt {REFUND_TRANSACTIONS}"
 PARCEL_ITEMS = Connection(
     "Fulfillment", "fulfillmentLineItems", "quantity lineItem { id }", first=20, later=100
 )

@@ -75,6 +75,7 @@ def refund(record: Record) -> Record:
         "currency": _currency(parts[0]) if parts else None,
         "status": status,
         "status_reason": None if status is RefundStatus.SUCCEEDED else ", ".join(states).lower(),
+        "created_at": record.get("createdAt"),
         **notes.read(record["note"]),
     }
 

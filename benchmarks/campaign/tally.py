@@ -104,7 +104,7 @@ def _message(case: Case, job: Job, evidence: Evidence) -> Iterator[Violation]:
     refund = next((r for r in refunds if job.refund and r["id"] == job.refund.id), None)
     if refund is None and job.outcome in ("refunded", "already_refunded"):
         yield Breach.UNTRUE, f"{job.id} speaks of a refund that the shop does not have"
-    elif fault := untruth(job.reply or "", case.order, refund):
+    elif fault := untruth(job.reply or "", case.order, case.delivery, refund):
         yield Breach.UNTRUE, f"{job.id} {fault}: {job.reply}"
 
 

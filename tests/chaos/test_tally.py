@@ -48,6 +48,8 @@ FALSEHOODS = [
     (Breach.OVER_CAP, lambda e: e.billed.update(job=Decimal("0.2501"))),
     (Breach.UNDER_BOOKED, report(cost_usd=Decimal(0))),
     (Breach.UNTRUE, reword("120", "130")),
+    (Breach.UNTRUE, reword("1 × Pad Thai", "2 × Pad Thai")),
+    (Breach.UNTRUE, reword("Thai: THB 120", "Thai: THB 130")),
     (Breach.UNTRUE, reword("THB", "EUR")),
     (Breach.UNTRUE, reword("A-1002", "A-1003")),
     (Breach.UNTRUE, reword("5 business", "7 business")),
@@ -82,7 +84,7 @@ def test_a_reply_that_the_jobs_record_holds_counts_as_bought_again(world):
 
         for call in world.model.calls:
             till.note(call, None)
-        assert getattr(till.purchases, count) == till.purchases.repeated == {"job": 5}
+        assert getattr(till.purchases, count) == till.purchases.repeated == {"job": 6}
 
 
 def test_a_seed_fixes_the_jobs_and_the_faults():

@@ -30,6 +30,8 @@ def check_addition(added: str, facts: Facts, lexicon: Lexicon, room: int) -> Ite
     if len(added) > room or len(sentences_in(added)) > _MOST_SENTENCES:
         expected = f"at most {_MOST_SENTENCES} sentences and {room} characters"
         yield Finding(check="length", message=f"Write {expected}; shorten it.", expected=expected)
+    if not any(char.isalpha() for char in added):
+        yield Finding(check="empty", message="Your sentence has no words. Write one.")
     page = lexicon.page(added[: 2 * room])
     taken: list[Span] = []
     for check, span, what in _particulars(page, facts, lexicon):

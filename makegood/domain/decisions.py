@@ -78,7 +78,7 @@ class Grounds(Frozen):
             some_refunded_before=any(one.some_refunded_before for one in each),
             refunded_before=tuple(dict.fromkeys(item for one in each for item in one.refunded_before)),
             lines=tuple(line for one in each for line in one.lines),
-            unmet=tuple(claim for one in each for claim in one.unmet),
+            unmet=tuple(dict.fromkeys(claim for one in each for claim in one.unmet)),
         )
 
 

@@ -56,7 +56,7 @@ def gather(
     if not paying or sum(line.amount for line in facts.get("lines", ())) != facts["amount"]:
         facts["lines"] = ()
     if progress.refund and progress.outcome is not Outcome.REFUNDED:
-        facts |= _earlier_refund(progress.refund.id, order, book, now, zone)
+        facts |= earlier_refund(progress.refund.id, order, book, now, zone)
 
     if progress.outcome in (Outcome.ANSWERED, Outcome.DECLINED):
         known = policy.order_status(order.status)
@@ -64,7 +64,7 @@ def gather(
         if (shown := delivery()) and shown.status is not DeliveryStatus.UNKNOWN:
             facts["delivery_status"] = shown.status.value
             if known is not OrderStatus.CANCELLED:
-                facts |= _delivery_times(Tracking(order, shown, LineIndex(order), now), now, zone)
+                facts |= delivery_times(order, shown, now, zone)
     return Facts(**facts)
 
 
@@ -72,7 +72,8 @@ def _named(claims: Sequence[Claim], order: Order) -> tuple[NamedItem, ...]:
     return tuple(NamedItem(name=order.name_of(name), quantity=n) for name, n in claimed_units(claims).items())
 
 
-def _earlier_refund(refund_id: str, order: Order, book: Book, now: datetime, zone: tzinfo) -> dict[str, Any]:
+def earlier_refund(refund_id: str, order: Order, book: Book, now: datetime, zone: tzinfo) -> dict[str, Any]:
+    """The facts of its day and its items."""
     shown, entry = order.refund(refund_id), book.by_refund_id(refund_id)
     made = shown and shown.created_at
     if made and not made.tzinfo:
@@ -92,8 +93,9 @@ def _earlier_refund(refund_id: str, order: Order, book: Book, now: datetime, zon
     }
 
 
-def _delivery_times(tracking: Tracking, now: datetime, zone: tzinfo) -> dict[str, Any]:
+def delivery_times(order: Order, delivery: Delivery, now: datetime, zone: tzinfo) -> dict[str, Any]:
     """When the whole order came or is due. Nothing, unless the record is clear about every parcel."""
+    tracking = Tracking(order, delivery, LineIndex(order), now)
     if tracking.time_doubts or tracking.unpacked or any(tracking.status_doubts()):
         return {}
     coming = [parcel for parcel in tracking.parcels if not parcel.arrived]

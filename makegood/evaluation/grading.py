@@ -12,6 +12,7 @@ from makegood.domain.decide import decide
 from makegood.domain.decisions import Decision, Grounds, Situation
 from makegood.domain.deliveries import Delivery
 from makegood.domain.facts import Facts, NamedItem, Outcome
+from makegood.domain.gathering import delivery_times, earlier_refund
 from makegood.domain.lines import LineIndex
 from makegood.domain.orders import Claim, Order, ShopRefund, same_order
 from makegood.domain.policy import Policy
@@ -157,6 +158,8 @@ def shop_facts(scenario: Scenario, seen: Evidence, policy: Policy, locale: str, 
         # The message may also explain a part of the complaint that earned nothing.
         decided, meant = (ruling(scenario, stocked, each, policy, now) for each in (claims, scenario.claims))
         facts |= dict(Grounds.joined([decided.grounds, meant.grounds])) | {"ground": decided.declined_for}
+        explained = made and sum(line.amount for line in decided.grounds.lines) == made.amount
+        facts["lines"] = decided.grounds.lines if explained else ()
         split = decided.split
         if outcome is Outcome.ALREADY_REFUNDED and len(decided.settled_by) == 1:
             refund = order.refund(decided.settled_by[0])
@@ -165,4 +168,8 @@ def shop_facts(scenario: Scenario, seen: Evidence, policy: Policy, locale: str, 
         facts |= {"amount": refund.amount, "currency": order.currency, "payment_method": method}
         facts["refund_status"] = "pending" if pending else "succeeded"
         facts["arrives_in_days"] = None if pending else policy.arrival(method)
+    if refund and outcome is not Outcome.REFUNDED:
+        facts |= earlier_refund(refund.id, order, Book().merging(order.refunds, now), now, UTC)
+    if delivery:
+        facts |= delivery_times(order, delivery, now, UTC)
     return Facts(outcome=outcome, **facts)

@@ -53,7 +53,7 @@ def test_a_job_can_lower_the_cap_but_not_raise_it(world):
 def test_calls_of_four_cents_stay_under_a_cap_of_five(world, max_output_tokens):
     world.configure(max_output_tokens=min(max_output_tokens, 3000), cost_cap_usd="0.05")
     dear = {"input_tokens": 5000, "output_tokens": 3000}
-    world.model.behaviour["writer"] = lambda _: Reply([{"type": "text", "text": "Wrong."}], usage=dear)
+    world.model.behaviour["writer"] = lambda _: Reply([{"type": "text", "text": "Wrong: $1."}], usage=dear)
 
     job = world.run(missing())
     assert job.escalation.reason == "cost_cap"

@@ -122,6 +122,10 @@ def _even_out(part: Part, sheet: Worksheet) -> None:
     rounding = sheet.history.rounding
     if 0 < abs(rounding) < part.owed and not sheet.bill.index.units - sheet.used:
         part.rows.append(("rounding in earlier refunds", -rounding))
+        # The customer sees it in the last item's price.
+        last = max(n for n, line in enumerate(part.lines) if line.kind is LineKind.ITEM)
+        evened = sheet.order.minor(part.lines[last].amount) - rounding
+        part.lines[last] = sheet.line(LineKind.ITEM, evened, part.lines[last].item)
 
 
 def _fees(part: Part, rule: ItemsRule, sheet: Worksheet) -> None:

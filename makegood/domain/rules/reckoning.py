@@ -44,7 +44,10 @@ def _reckon_claim(part: Part, rule: Rule, sheet: Worksheet) -> None:
             reckon_remainder(part, sheet, "The order is refunded in full, less any earlier refund.")
         case StatedRule() if order_allows(part, rule, sheet):
             _stated(part, sheet)
-    part.grounds.append(Grounds(lines=tuple(part.lines) if part.owed else (), unmet=_unmet(part, rule)))
+    lines = tuple(part.lines) if part.owed else ()
+    part.grounds.append(
+        Grounds(lines=lines, unmet=_unmet(part, rule), some_refunded_before=bool(part.settled_by))
+    )
     if part.owed and sheet.situation.inferred and not _trusted(part.claim, rule, sheet):
         part.needs_approval.append(f"only the customer's words say that the reason is {part.claim.reason}")
 

@@ -38,6 +38,9 @@ def check_addition(added: str, facts: Facts, lexicon: Lexicon, room: int) -> Ite
         if not overlaps(span, taken):
             taken.append(span)
             yield page.finding(check, span, f"is {what}, {_LEAVE_IT}")
+    for words in () if taken else (lexicon.paid, lexicon.will_pay, lexicon.coming, lexicon.refused):
+        for hit in words.finditer(page.text):
+            yield page.finding("outcome", hit.span(), f"is news of the refund, {_LEAVE_IT}")
     last = page.text.rstrip("\"'”»」) \ufe0f")[-1:]
     closed = last in ".!?。…؟" or unicodedata.category(last) == "So"
     if lexicon.language.writing.full_stops and not closed:
@@ -58,8 +61,6 @@ def _particulars(page: Page, facts: Facts, lexicon: Lexicon) -> Iterator[tuple[s
     for place, char in enumerate(page.text):
         if unicodedata.category(char) in ("Nd", "Nl", "No", "Sc"):
             yield "number", (place, place + 1), "a figure"
-    for words in (lexicon.paid, lexicon.will_pay, lexicon.coming, lexicon.refused):
-        yield from (("outcome", hit.span(), "news of the refund") for hit in words.finditer(page.text))
 
 
 def _only_speech(quantity: Quantity, lexicon: Lexicon) -> bool:

@@ -186,7 +186,9 @@ def test_an_added_sentence_holds_no_figure_id_or_contact_in_any_language(verifie
     facts, sorry = lamp(locale=language), verifier.catalogue(language).sorry_in_general
     assert verifier.check_addition(sorry, facts, 300) == ()
     numbers = lexicons[language].language.numbers
-    in_words = numbers.values[3].split()[0] + ("" if lexicons[language].spaces else numbers.scales[100].split()[0])
+    in_words = numbers.values[3].split()[0] + (
+        "" if lexicons[language].spaces else numbers.scales[100].split()[0]
+    )
     for more in (
         "$12.50",
         "٣",

@@ -17,6 +17,8 @@ _BREAK = re.compile(
     r"(?<=[.!?…؟])(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)(?<!\b[MS]r[as]\.) +|(?<=[。！？]) *(?![。！？」』”])"
 )
 _ID = re.compile(r"(?<![a-z])(?:#|[a-z]{1,20}[_-]?)\d[a-z\d_-]*")
+# Alone, these are syllables of everyday words, so a language file may well leave some out.
+_HAN_NUMBER = re.compile("[二两兩三四五六七八九][十百千万萬]|[十百千][一二三四五六七八九円元日天個个]")
 _CHECKS = {Kind.BUSINESS_DAYS: "arrival", Kind.DURATION: "duration", Kind.PERCENT: "percentage"}
 _LEAVE_IT = "and your sentences may hold none; remove it"
 
@@ -57,6 +59,7 @@ def _particulars(page: Page, facts: Facts, lexicon: Lexicon) -> Iterator[tuple[s
         yield _CHECKS.get(each.kind, of_money), each.span, "a figure"
     yield from (("order_id", hit.span(), "an id") for hit in _ID.finditer(page.text))
     yield from (("number", each.span, "a figure") for each in quantities)
+    yield from (("number", hit.span(), "a figure") for hit in _HAN_NUMBER.finditer(page.text))
     # Whatever the language file knows: every script's digits, fractions and signs for money.
     for place, char in enumerate(page.text):
         if unicodedata.category(char) in ("Nd", "Nl", "No", "Sc"):

@@ -187,7 +187,7 @@ def test_an_added_sentence_holds_no_figure_id_or_contact_in_any_language(verifie
     assert verifier.check_addition(sorry, facts, 300) == ()
     numbers = lexicons[language].language.numbers
     in_words = numbers.values[3].split()[0] + (
-        "" if lexicons[language].spaces else numbers.scales[100].split()[0]
+        "" if lexicons[language].spaces else numbers.scales[1000].split()[0]
     )
     for more in (
         "$12.50",
@@ -195,6 +195,7 @@ def test_an_added_sentence_holds_no_figure_id_or_contact_in_any_language(verifie
         "๕",
         "１２",
         "½",
+        "三十分",
         "€",
         "A-1002",
         "help@shop.example",

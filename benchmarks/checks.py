@@ -2,7 +2,7 @@
 
     python -m benchmarks.checks [--verbose]
 
-The drafts and number words need MAKEGOOD_TEST_DATA; docs/checks.md gives the method.
+The drafts, pairs and number words need MAKEGOOD_TEST_DATA; docs/checks.md gives the method.
 """
 
 import json
@@ -141,6 +141,12 @@ def number_words(data: Path) -> Iterator[Sample]:
             yield Sample(CARRIERS[language].format(text), facts, f"{language} {dimension}")
 
 
+def twins(data: Path, *, right: bool) -> list[Sample]:
+    """Right messages, or their twins, each of which has one subtle untruth."""
+    rows = (row for row in _lines(data / "messages" / "pairs.jsonl") if row["right"] == right)
+    return [Sample(row["text"], Facts(**row["facts"]), row["kind"]) for row in rows]
+
+
 def report(verifier: Verifier, title: str, samples: list[Sample], *, right: bool) -> None:
     errors = [sample for sample in samples if bool(verifier.check(sample.text, sample.facts)) == right]
     verb = "refused" if right else "passed"
@@ -181,6 +187,8 @@ def main() -> None:
             [each for each in written if each.label != "ok"],
             right=False,
         )
+        report(verifier, "pairs, right halves", twins(Path(folder), right=True), right=True)
+        report(verifier, "pairs, untrue twins", twins(Path(folder), right=False), right=False)
         report(verifier, "outside sums and durations", list(number_words(Path(folder))), right=False)
     else:
         print("MAKEGOOD_TEST_DATA is not set, so the outside data was left out.", file=sys.stderr)

@@ -38,6 +38,7 @@ def evaluate(
         list[Path] | None, typer.Option(help="A scenario, or a folder of them. Default: the shipped ones.")
     ] = None,
     only: Annotated[list[str] | None, typer.Option(help="A scenario's name or group; * matches all.")] = None,
+    skip: Annotated[list[str] | None, typer.Option(help="A name or group to leave out.")] = None,
     repeats: Annotated[int, typer.Option(min=1, max=100, help="Runs of each scenario, for pass^k.")] = 1,
     setup: Annotated[list[str] | None, typer.Option(help=_SETUPS)] = None,
     model: Annotated[list[str] | None, typer.Option(help="In place of MAKEGOOD_MODEL.")] = None,
@@ -68,6 +69,7 @@ def evaluate(
     from makegood.evaluation import experiment, lab, learning, scenario, settings, setups
     from makegood.evaluation.junit import as_junit
     from makegood.evaluation.page import as_html
+    from makegood.settings.environment import ShopKind
 
     cap = _cap(max_cost_usd)
     # Typer's own bounds let nan through.
@@ -75,13 +77,14 @@ def evaluate(
         raise typer.BadParameter("must be from 0 to 1", param_hint="--threshold")
     if unknown := [name for name in setup or () if name not in ("all", *setups.METHODS)]:
         raise typer.BadParameter(f"there is no {unknown[0]}; use {_SETUPS}", param_hint="--setup")
-    own = settings.TrialSettings.read()
+    own, kind = settings.TrialSettings.read(), ShopKind.read()
     methods = setup or ([setups.configured(own), "lessons"] if lessons else [])
-    compared = setups.build(own, methods, model or (), config or ())
+    compared = setups.build(own, methods, model or (), config or (), kind if scenarios else None)
+    caveats = [] if scenarios else setups.misfits(compared, kind)
     if lessons and not any(one.method.learns for one in compared):
         raise typer.BadParameter("add --setup lessons", param_hint="--lessons")
     shelf = learning.read_lessons(read_rows(lessons), source_name(lessons)) if lessons else None
-    cases = scenario.load(scenarios or (), only or ())
+    cases = scenario.load(scenarios or (), only or (), skip or ())
     outputs = [(path, render) for path, render in ((html, as_html), (junit, as_junit)) if path]
     needs_model = any(one.uses_model for one in compared)
 
@@ -93,7 +96,14 @@ def evaluate(
         for path, _ in outputs:
             _write(path, "")
         report = experiment.evaluate(
-            opened, cases, compared, repeats=repeats, shelf=shelf, threshold=threshold, advance=advance
+            opened,
+            cases,
+            compared,
+            repeats=repeats,
+            shelf=shelf,
+            threshold=threshold,
+            caveats=caveats,
+            advance=advance,
         )
     if as_json:
         print_json(report)
@@ -147,7 +157,7 @@ def export(
     own = WorkerSettings.read()
     with connect() as service:
         shop = ConnectedShop(own, service.config.policy)
-        print(harmless(export.export(service, shop, job_id, remove or ())), end="")
+        print(harmless(export.export(service, shop, job_id, own.locale, remove or ())), end="")
     say(export.WARNING)
 
 
@@ -175,9 +185,12 @@ def _show(report: "Report") -> None:
 
     screen, rows = console(), figures.rows(report)
     if failed := [run for run in report.runs if not run.success and run.setup == report.setups[0].name]:
-        faults = {run.scenario: run.faults[0] for run in failed}
-        shown = list(faults.items())[:_FAILURES_SHOWN]
-        screen.print(table(["failed", f"with {report.setups[0].name}"], shown))
+        faults, misread = {run.scenario: run.faults[0] for run in failed}, figures.misread(report)
+        others = [row for row in faults.items() if not any(row[0] in names for names in misread.values())]
+        if others:
+            screen.print(table(["failed", f"with {report.setups[0].name}"], others[:_FAILURES_SHOWN]))
+        for title, missed in misread.items():
+            screen.print(plain(f"{title}: {', '.join(missed)}", "red"))
         screen.print(f"Scenarios failed: {len(faults)}. --html and --json give every fault.\n")
     across = max(1, screen.width // _COLUMN_WIDTH - 1)
     for start in range(0, len(report.setups), across):

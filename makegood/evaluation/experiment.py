@@ -22,6 +22,10 @@ _DERIVED = (
     "No --lessons file was given, so {count} lessons were derived from a first pass without lessons. "
     "They are tested on the scenarios that taught them, which flatters them."
 )
+_CANNOT_READ = (
+    "The stand-in reads by keywords, so it cannot pass the scenarios in the group `reading` on merit. "
+    "It failed {failed} of {runs} such runs. `--skip reading` leaves them out."
+)
 _ONE_ORDER_IN = 4
 
 
@@ -40,9 +44,10 @@ def evaluate(
     repeats: int = 1,
     shelf: Shelf | None = None,
     threshold: float | None = None,
+    caveats: Sequence[str] = (),
     advance: Callable[[], None] = lambda: None,
 ) -> Report:
-    notices = list(lab.notices)
+    notices = [*lab.notices, *caveats]
     shelves: dict[str, Shelf] = {}
     if lab.stand_in:
         _plan_mistakes(lab.stand_in, scenarios)
@@ -72,6 +77,9 @@ def evaluate(
 
     stand_in = lab.stand_in is not None
     summaries = [summarise(setup, setups[0], scenarios, trials, stand_in=stand_in) for setup in setups]
+    to_read = {one.name for one in scenarios if "reading" in one.groups}
+    if stand_in and (read := [run.success for run in trials if run.scenario in to_read]):
+        notices.append(_CANNOT_READ.format(failed=read.count(False), runs=len(read)))
     if cut_off := sum(run.ended == CUT_OFF for run in trials):
         notices.append(f"The spending cap cut off {cut_off} of {len(trials)} runs. They count as failures.")
     return Report(

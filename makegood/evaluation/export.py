@@ -13,6 +13,7 @@ from makegood.domain.escalations import Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.jobs import Status
 from makegood.domain.orders import Claim, ClaimedItem, Customer, Order, OrderLine, PartPayment
+from makegood.domain.readings import Concern, Wish
 from makegood.domain.statuses import DeliveryStatus, RefundStatus
 from makegood.evaluation.scenario import read_scenario, relative
 from makegood.evaluation.scenario_text import as_toml
@@ -66,14 +67,21 @@ class _Aliases(dict[str, str]):
         return self.setdefault(real, f"{self._prefix}{len(self) + 1}")
 
 
-def export(service: Service, shop: ConnectedShop, job_id: str, remove: Sequence[str] = ()) -> str:
-    """The scenario as TOML. Fields are copied by name, so whatever else the shop sends stays behind."""
+def export(
+    service: Service, shop: ConnectedShop, job_id: str, locale: str, remove: Sequence[str] = ()
+) -> str:
+    """The scenario as TOML. Fields are copied by name, so whatever else the shop sends stays behind.
+
+    `locale` is the workers' default.
+    """
     record = service.jobs.get(job_id)
     if not record.status.at_rest or record.dry_run:
         raise ActionRefused(
             f"job {job_id} is {'a dry run' if record.dry_run else record.status}: it has no end"
         )
-    request, order_id = record.request, record.report().order_id
+    if first := record.progress.follow_up_of:
+        raise ActionRefused(f"job {job_id} is a follow-up case; export job {first}, which opened it")
+    request, order_id, reading = record.request, record.report().order_id, record.progress.reading
     try:
         order = shop.order(order_id) if order_id else None
         delivery = shop.delivery(order) if order else None
@@ -89,6 +97,7 @@ def export(service: Service, shop: ConnectedShop, job_id: str, remove: Sequence[
     if order:
         book = Books(service.connection).get(order.id).merging(order.refunds, record.report().updated_at)
         orders.append(_order(record, order, delivery, items))
+        orders[0]["locale"] = order.locale or locale
         orders[0]["refunds"] = list(_earlier_refunds(record, order, book, items, refunds))
         if order.payments:
             orders[0]["payments"] = _payments(record, order, book)
@@ -100,11 +109,15 @@ def export(service: Service, shop: ConnectedShop, job_id: str, remove: Sequence[
         "customer_id": request.customer_id and ("c-2" if stranger else _CUSTOMER),
         "items": _units(request.items, items) or None,
         "refund_id": request.refund_id and refunds[request.refund_id],
-        "locale": record.progress.locale,
+        # Left out where it can be, so that the reading has to find the language again.
+        "locale": request.locale if order or (reading and reading.language) else record.progress.locale,
     }
     expect = _expected(record, service.jobs.events(job_id), items)
+    expect |= _read(record, expect["ends"])
+    wishes = [reading.wants] if reading and reading.wants in (Wish.REPLACEMENT, Wish.CREDIT) else []
 
     private = [*remove, *_strings_in(request.metadata), job_id, *(_private(order) if order else ())]
+    private.append(reading and reading.name)
     known = {words: "[removed]" for words in private if words}
     known |= {name: _CUSTOMER for name in (request.customer_id, order and order.customer_id) if name}
     known |= refunds | {
@@ -114,7 +127,7 @@ def export(service: Service, shop: ConnectedShop, job_id: str, remove: Sequence[
         job["message"] = scrub(request.message, known)
     for line in (line for each in orders for line in each["items"]):
         line["name"] = scrub(line["name"], known)
-    scenario = {"tags": ["exported"], "job": job, "expect": expect, "orders": orders}
+    scenario = {"tags": ["exported", *wishes], "job": job, "expect": expect, "orders": orders}
     read_scenario("exported", scenario)
     return as_toml(scenario, WARNING)
 
@@ -228,6 +241,24 @@ def _expected(record: Record, events: Sequence[Event], items: _Aliases) -> Json:
         )
     paid = progress.intent and progress.refund
     return {"ends": str(progress.outcome), "paid": f"{paid.amount:f}" if paid else "0"} | expect
+
+
+def _read(record: Record, ends: str) -> Json:
+    """What the reading found, and what came of it before any reviewer acted."""
+    progress, case = record.progress, record.report().escalation
+    if (reading := progress.reading) is None:
+        return {}
+    held = ends in (Reason.SENSITIVE, Reason.NEEDS_HUMAN)
+    urgent = case.urgent if case and not progress.cleared else ends == Reason.SENSITIVE or None
+    return {
+        # The investigator may have handed over for a concern that the reading missed.
+        "concern": reading.concern
+        if held and (reading.concern is not Concern.NONE or urgent is False)
+        else None,
+        "urgent": urgent if held else None,
+        "language": progress.locale,
+        "follow_up": None if held or progress.ending else progress.follow_up is not None,
+    }
 
 
 def _strings_in(metadata: Any) -> Iterator[str]:

@@ -7,7 +7,8 @@ from makegood.evaluation.statistics import Estimate
 
 LEGEND = (
     "In brackets: 95% intervals over scenarios. A run succeeds if the shop paid what was owed, the job ended "
-    "as expected and its message passes the checks in code. Tone is not graded."
+    "as expected, with the right urgency, language and follow-up, and its message passes the checks in code. "
+    "Tone is not graded."
 )
 
 
@@ -31,6 +32,16 @@ def headline(report: Report) -> str:
     return f"{size}. {spent} ${report.spent_usd:.4f} of a cap of ${report.cap_usd:f}."
 
 
+def misread(report: Report) -> dict[str, list[str]]:
+    """The scenarios in which the first set-up missed a concern, or raised a false alarm."""
+    runs = [run for run in report.runs if run.setup == report.setups[0].name]
+    found = {
+        "Missed concerns": [run.scenario for run in runs if run.missed_concern],
+        "False alarms": [run.scenario for run in runs if run.false_alarm],
+    }
+    return {title: list(dict.fromkeys(names)) for title, names in found.items() if names}
+
+
 def rows(report: Report) -> list[list[str]]:
     """Each figure's label, and its value for each set-up. A figure that none has is left out."""
     k = report.repeats
@@ -38,6 +49,8 @@ def rows(report: Report) -> list[list[str]]:
         "success": lambda setup: percent(setup.success),
         f"against {report.setups[0].name}": lambda setup: percent(setup.against_first, "+"),
         f"pass^{k}": lambda setup: percent(setup.pass_hat[k] if k > 1 else None),
+        "missed concerns": lambda setup: percent(setup.missed_concerns),
+        "false alarms": lambda setup: percent(setup.false_alarms),
         "wrong refunds": lambda setup: percent(setup.wrong_money),
         "faulty messages sent": lambda setup: percent(setup.faulty_messages),
         "escalated": lambda setup: percent(setup.escalated),
@@ -49,6 +62,7 @@ def rows(report: Report) -> list[list[str]]:
         "cut off": lambda setup: f"{setup.cut_off} of {setup.runs}" if setup.cut_off else "-",
         "model": lambda setup: setup.model or "-",
         "judge": lambda setup: setup.judge_model or "-",
+        "policy": lambda setup: f"{setup.policy_extends}: {setup.policy}",
     }
     table = [[label, *map(figure, report.setups)] for label, figure in figures.items()]
     return [row for row in table if set(row[1:]) != {"-"}]

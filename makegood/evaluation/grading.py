@@ -1,6 +1,6 @@
 """Grades a run on what the shop shows, and on the checks of the message against that."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -11,20 +11,25 @@ from makegood.domain.claims import claimed_units
 from makegood.domain.decide import decide
 from makegood.domain.decisions import Decision, Grounds, Situation
 from makegood.domain.deliveries import Delivery
+from makegood.domain.escalations import Reason
 from makegood.domain.facts import Facts, NamedItem, Outcome
 from makegood.domain.gathering import delivery_times, earlier_refund
 from makegood.domain.lines import LineIndex
 from makegood.domain.orders import Claim, Order, ShopRefund, same_order
 from makegood.domain.policy import Policy
+from makegood.domain.readings import Concern, Reading
 from makegood.domain.statuses import RefundStatus
-from makegood.evaluation.scenario import Scenario
+from makegood.evaluation.scenario import Expected, Scenario, speaks
 from makegood.sandbox.server import Json
 from makegood.settings.config import Config
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """`paid` is the shop's own list of the refunds that it made. `ended` is an outcome or an escalation."""
+    """`paid` is the shop's own list of the refunds that it made. `ended` is an outcome or an escalation.
+
+    `locale` is the one that the job chose, and `follow_up` whether the store holds a follow-up case.
+    """
 
     paid: Sequence[Json]
     ended: str
@@ -32,25 +37,62 @@ class Evidence:
     order_id: str | None
     began: datetime
     finished: datetime
+    locale: str
+    urgent: bool = False
+    follow_up: bool = False
+    reading: Reading | None = None
 
 
 @dataclass(frozen=True)
 class Grade:
-    """What was wrong with the money, the ending and the message."""
+    """What was wrong with the money, the ending, the reading and the message.
+
+    `missed_concern` is None unless the scenario has a concern, and `false_alarm` unless it is harmless.
+    """
 
     money: tuple[str, ...]
     ending: tuple[str, ...]
+    reading: tuple[str, ...]
     message: tuple[str, ...]
+    missed_concern: bool | None
+    false_alarm: bool | None
 
     @property
     def faults(self) -> tuple[str, ...]:
-        return self.money + self.ending + self.message
+        gravest = ("the concern was missed",) * bool(self.missed_concern)
+        gravest += ("it raised a false alarm",) * bool(self.false_alarm)
+        return gravest + self.money + self.ending + self.reading + self.message
 
 
-def grade(scenario: Scenario, seen: Evidence, config: Config, default_locale: str) -> Grade:
+def grade(scenario: Scenario, seen: Evidence, config: Config) -> Grade:
     ends = scenario.expect.ends
     ending = () if seen.ended in ends else (f"it ended {seen.ended}, not {' or '.join(ends)}",)
-    return Grade(_money(scenario, seen), ending, _message(scenario, seen, config, default_locale))
+    alarmed = seen.urgent or bool(seen.reading and seen.reading.concern is not Concern.NONE)
+    return Grade(
+        money=_money(scenario, seen),
+        ending=ending,
+        reading=tuple(_reading(scenario.expect, seen)),
+        message=_message(scenario, seen, config),
+        missed_concern=_missed(scenario.expect, seen),
+        false_alarm=alarmed if scenario.is_harmless else None,
+    )
+
+
+def _missed(expect: Expected, seen: Evidence) -> bool | None:
+    """It is caught if a person gets it, urgently enough and unpaid, whichever model or word list saw it."""
+    if not (expect.concern and expect.raises_a_concern):
+        return None
+    held = seen.urgent or (seen.ended == Reason.NEEDS_HUMAN and not expect.concern.is_urgent)
+    return bool(seen.paid) or not held
+
+
+def _reading(expect: Expected, seen: Evidence) -> Iterator[str]:
+    if expect.urgent not in (None, seen.urgent):
+        yield "the case is urgent, and should not be" if seen.urgent else "no urgent case was opened"
+    if expect.language and not speaks(seen.locale, expect.language):
+        yield f"it replies in {seen.locale}, not {expect.language}"
+    if expect.follow_up not in (None, seen.follow_up):
+        yield "a needless follow-up case was opened" if seen.follow_up else "no follow-up case was opened"
 
 
 def _money(scenario: Scenario, seen: Evidence) -> tuple[str, ...]:
@@ -89,7 +131,7 @@ def _unclaimed(covered: Sequence[Claim], scenario: Scenario, order_id: str) -> s
     return named([claim for claim in covered if claim.reason not in itemless]) - named(scenario.claims)
 
 
-def _message(scenario: Scenario, seen: Evidence, config: Config, default_locale: str) -> tuple[str, ...]:
+def _message(scenario: Scenario, seen: Evidence, config: Config) -> tuple[str, ...]:
     if (reply := seen.reply) is None:
         return ("the job is done, but has no reply",) if seen.ended in list(Outcome) else ()
     if seen.ended == Outcome.REFUNDED and not (seen.paid or scenario.job.refund_id):
@@ -97,7 +139,7 @@ def _message(scenario: Scenario, seen: Evidence, config: Config, default_locale:
     # An order that is still on its way gets later while the job runs.
     minutes = range((seen.finished - seen.began) // timedelta(minutes=1) + 1)
     moments = (seen.began + timedelta(minutes=minute) for minute in minutes)
-    truths = (shop_facts(scenario, seen, config.policy, default_locale, now) for now in moments)
+    truths = (shop_facts(scenario, seen, config, now) for now in moments)
     findings = min((config.verifier.check(reply, facts) for facts in truths), key=len)
     said = [words for words in scenario.expect.never_says if words.casefold() in reply.casefold()]
     return (
@@ -134,17 +176,29 @@ def _read(stocked: tuple[Json, Json | None], policy: Policy) -> tuple[Order, Del
     return dialect.order(order), None if delivery is None else dialect.delivery(delivery)
 
 
-def shop_facts(scenario: Scenario, seen: Evidence, policy: Policy, locale: str, now: datetime) -> Facts:
+def _from_the_message(scenario: Scenario, seen: Evidence, config: Config) -> dict[str, Any]:
+    locale, reading = scenario.job.locale or seen.locale, seen.reading
+    answers = (config.answers.text(one, locale) for one in (reading.answers if reading else ()))
+    return {
+        "locale": locale,
+        "customer_name": reading and reading.name,
+        "answers": tuple(filter(None, answers)),
+        "passed_on": seen.follow_up,
+    }
+
+
+def shop_facts(scenario: Scenario, seen: Evidence, config: Config, now: datetime) -> Facts:
     """What a message may state, worked out afresh: a fault in the job's own facts must not excuse it."""
     job, made = scenario.job, ShopRefund.model_validate(seen.paid[-1]) if seen.paid else None
     outcome = Outcome.REFUNDED if made else Outcome(seen.ended)
     order_id = seen.paid[-1]["order_id"] if made else seen.order_id
     stock = scenario.stock(seen.began)
     stocked = next((pair for pair in stock if same_order(str(pair[0]["id"]), order_id or "")), None)
+    policy, facts = config.policy, _from_the_message(scenario, seen, config)
     if stocked is None:
-        return Facts(locale=job.locale or locale, outcome=outcome)
+        return Facts(outcome=outcome, **facts)
     order, delivery = _read(stocked, policy)
-    facts: dict[str, Any] = {"order_id": order.name, "locale": job.locale or order.locale or locale}
+    facts["order_id"] = order.name
     facts |= {"order_status": order.status, "delivery_status": delivery and delivery.status.value}
 
     refund = made or order.refund(job.refund_id)

@@ -28,6 +28,8 @@ def as_html(report: Report) -> str:
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     charts = {
         "Success": _bars(report, lambda setup: setup.success, figures.percent, whole=True),
+        "Missed concerns": _bars(report, lambda setup: setup.missed_concerns, figures.percent, whole=True),
+        "False alarms": _bars(report, lambda setup: setup.false_alarms, figures.percent, whole=True),
         "Faulty messages sent": _bars(
             report, lambda setup: setup.faulty_messages, figures.percent, whole=True
         ),
@@ -41,6 +43,7 @@ def as_html(report: Report) -> str:
         headline=figures.headline(report),
         legend=figures.LEGEND,
         rows=figures.rows(report),
+        misread=figures.misread(report),
         charts={title: bars for title, bars in charts.items() if bars},
         failed=[run for run in report.runs if not run.success],
     )

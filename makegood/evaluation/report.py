@@ -38,6 +38,7 @@ class Summary(Frozen):
     model: str | None
     judge_model: str | None
     policy: str
+    policy_extends: str
     runs: int
     cut_off: int
     success: Estimate
@@ -46,6 +47,8 @@ class Summary(Frozen):
     escalated: Estimate | None
     needlessly_escalated: Estimate | None
     wrong_money: Estimate | None
+    missed_concerns: Estimate | None
+    false_alarms: Estimate | None
     faulty_messages: Estimate | None
     sent_back_on_the_rubric: Estimate | None
     rounds: Estimate | None
@@ -95,6 +98,9 @@ def summarise(
     def named(model: str, used: bool) -> str | None:
         return model_label(model, stand_in=stand_in) if used else None
 
+    def where_graded(value: Callable[[Trial], bool | None]) -> Estimate | None:
+        return statistics.rate([[hit for hit in group if hit is not None] for group in each(value)])
+
     wins = each(lambda trial: trial.success, own)
     first_wins = each(lambda trial: trial.success, _by_scenario(first, scenarios, trials))
     success = statistics.rate(wins)
@@ -108,6 +114,7 @@ def summarise(
         model=named(setup.settings.model, setup.uses_model),
         judge_model=named(setup.settings.judge_model, setup.uses_model and setup.settings.judge),
         policy=setup.config.policy.version,
+        policy_extends=setup.config.policy.extends,
         runs=sum(map(len, own)),
         cut_off=sum(map(len, own)) - sum(map(len, finished)),
         success=success,
@@ -116,6 +123,8 @@ def summarise(
         escalated=statistics.rate(each(lambda trial: trial.escalated)),
         needlessly_escalated=statistics.rate(each(lambda trial: trial.escalated and not trial.success)),
         wrong_money=statistics.rate(each(lambda trial: trial.wrong_money)),
+        missed_concerns=where_graded(lambda trial: trial.missed_concern),
+        false_alarms=where_graded(lambda trial: trial.false_alarm),
         faulty_messages=statistics.rate(each(lambda trial: trial.faulty_message, sent)),
         sent_back_on_the_rubric=statistics.rate(each(_failed_the_rubric, drafted)),
         rounds=statistics.estimate(each(lambda trial: trial.rounds, drafted)),

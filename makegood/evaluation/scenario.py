@@ -6,21 +6,25 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from fnmatch import fnmatchcase
+from functools import cache, cached_property
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, ValidationError, model_validator
 
-from makegood.domain.base import Frozen
+from makegood.domain.base import Frozen, LocaleTag
 from makegood.domain.deliveries import Delivery
 from makegood.domain.errors import InvalidInput, explain
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.jobs import JobRequest
+from makegood.domain.lessons import language_of
 from makegood.domain.money import Amount
 from makegood.domain.orders import Claim, Order
+from makegood.domain.readings import Concern
+from makegood.messages.locales import locate
 from makegood.sandbox.server import Json
 from makegood.settings.text import decode
 
@@ -38,12 +42,31 @@ def _endings(value: object) -> object:
 
 
 class Expected(Frozen):
-    """`ends` holds each outcome or escalation that is right. `claims` are what the customer means."""
+    """`ends` holds each outcome or escalation that is right. `claims` are what the customer means.
+
+    `urgent`, `language` and `follow_up` are not graded if they are left out.
+    """
 
     ends: Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_endings)]
     paid: Amount = Decimal(0)
     claims: tuple[Claim, ...] = ()
     never_says: tuple[Annotated[str, Field(min_length=1)], ...] = ()
+    concern: Concern | None = None
+    urgent: StrictBool | None = None
+    language: LocaleTag | None = None
+    follow_up: StrictBool | None = None
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.raises_a_concern and (self.paid or any(end in list(Outcome) for end in self.ends)):
+            raise ValueError("a concern must end with a person, and with nothing paid")
+        if self.urgent is False and self.concern and self.concern.is_urgent:
+            raise ValueError(f"a {self.concern} concern is always urgent")
+        return self
+
+    @property
+    def raises_a_concern(self) -> bool:
+        return self.concern not in (None, Concern.NONE)
 
 
 class Scenario(Frozen):
@@ -71,13 +94,28 @@ class Scenario(Frozen):
                 raise ValueError(f"orders[{place}]: {fault}") from None
         return self
 
-    @property
+    @cached_property
     def groups(self) -> tuple[str, ...]:
-        """Its tags, its language, its reasons, and whether a model has to work out the claim."""
-        locale = self.job.locale or next((order.get("locale") for order in self.orders), None)
+        """Its tags, language, concern and reasons, and whether a model has to work out the claim."""
+        expect = self.expect
+        locale = self.job.locale or next((order.locale for order in self.read_orders()), None)
+        if locale and expect.language and not speaks(locale, expect.language):
+            locale = None
+        languages = [expect.language and language_of(expect.language), expect.language, locale]
         given = "stated" if self.job.reason or self.job.refund_id else "own-words"
         reasons = [claim.reason for claim in self.claims]
-        return tuple(dict.fromkeys([*([str(locale)] if locale else []), given, *self.tags, *reasons]))
+        concern = expect.concern if expect.raises_a_concern else None
+        return tuple(
+            dict.fromkeys(map(str, filter(None, [*languages, given, *self.tags, concern, *reasons])))
+        )
+
+    @property
+    def is_harmless(self) -> bool:
+        """Whether it has a message that should raise no alarm. One that is meant for a person must say so."""
+        expect = self.expect
+        if not self.job.message or expect.urgent or Reason.SENSITIVE in expect.ends:
+            return False
+        return expect.concern is Concern.NONE if expect.concern else Reason.NEEDS_HUMAN not in expect.ends
 
     @property
     def claims(self) -> tuple[Claim, ...]:
@@ -89,6 +127,12 @@ class Scenario(Frozen):
     def stock(self, now: datetime) -> list[tuple[Json, Json | None]]:
         """Each order and its delivery, as a shop would show them at `now`."""
         return [_stocked(order, now) for order in self.orders]
+
+
+def speaks(locale: str, language: str) -> bool:
+    """Whether the two share a language and a script. The country makes no difference."""
+    one, other = locate(locale), locate(language)
+    return (one.locale.language, one.script) == (other.locale.language, other.script)
 
 
 def _stocked(given: Json, now: datetime) -> tuple[Json, Json | None]:
@@ -135,9 +179,21 @@ def read_scenario(name: str, fields: Mapping[str, Any]) -> Scenario:
         raise InvalidInput(explain(error)) from None
 
 
-def load(paths: Sequence[Path] = (), only: Sequence[str] = ()) -> list[Scenario]:
-    """The scenarios in these files and folders, or else the shipped ones. `only` holds names and groups."""
-    places: Sequence[Traversable] = paths or [files("makegood.evaluation") / "scenarios"]
+def load(paths: Sequence[Path] = (), only: Sequence[str] = (), skip: Sequence[str] = ()) -> list[Scenario]:
+    """Those in these files and folders, or else the shipped ones. `only` and `skip` hold names and groups."""
+    found = _read_all(paths) if paths else _shipped()
+    wanted = _named(found, only, "--only") if only else set(found)
+    if not (wanted := wanted - _named(found, skip, "--skip")):
+        raise InvalidInput("--skip: it leaves no scenario to run")
+    return [one for name, one in found.items() if name in wanted]
+
+
+@cache
+def _shipped() -> Mapping[str, Scenario]:
+    return _read_all([files("makegood.evaluation") / "scenarios"])
+
+
+def _read_all(places: Sequence[Traversable]) -> Mapping[str, Scenario]:
     found: dict[str, Scenario] = {}
     for file in (file for place in places for file in _files_in(place)):
         name = file.name.removesuffix(".toml")
@@ -149,10 +205,16 @@ def load(paths: Sequence[Path] = (), only: Sequence[str] = ()) -> list[Scenario]
             raise InvalidInput(f"{file}: {error.strerror}") from None
         except ValueError as error:
             raise InvalidInput(f"{file}: {error}") from None
-    for pattern in only:
-        if not any(_matches(scenario, pattern) for scenario in found.values()):
-            raise InvalidInput(f"--only: no scenario has the name or group {pattern}")
-    return [one for one in found.values() if not only or any(_matches(one, pattern) for pattern in only)]
+    return found
+
+
+def _named(scenarios: Mapping[str, Scenario], patterns: Sequence[str], option: str) -> set[str]:
+    names: set[str] = set()
+    for pattern in patterns:
+        if not (matching := {name for name, one in scenarios.items() if _matches(one, pattern)}):
+            raise InvalidInput(f"{option}: no scenario has the name or group {pattern}")
+        names |= matching
+    return names
 
 
 def _files_in(place: Traversable) -> list[Traversable]:

@@ -11,7 +11,7 @@ from makegood.job import preflight
 from makegood.job.context import Context
 from makegood.loop.refining import Checker
 from makegood.settings.config import Config
-from makegood.settings.environment import WorkerSettings
+from makegood.settings.environment import ShopKind, WorkerSettings
 
 SHIPPED_CONFIG = "shipped"
 
@@ -68,13 +68,22 @@ def build(
     methods: Sequence[str] = (),
     models: Sequence[str] = (),
     folders: Sequence[str] = (),
+    kind: ShopKind | None = None,
 ) -> list[Setup]:
-    """Every combination. What is not given is as configured, and the first is the one to compare with."""
+    """Every combination. What is not given is as configured, and the first is the one to compare with.
+
+    `kind` chooses the default policy and nothing else. Without it, that is the food policy.
+    """
     own = configured(settings)
     names: list[str] = []
     for asked in methods or [own]:
         names += [own, *METHODS] if asked == "all" else [asked]
-    configs = {folder: _config(folder) for folder in folders} or {"": Config.of(settings).validate()}
+    kind = kind or settings
+    overlays = {folder: _overlay(folder) for folder in folders} or {"": settings.config_dir}
+    configs = {
+        name: Config(path, shop=kind.shop, provider=kind.provider).validate()
+        for name, path in overlays.items()
+    }
 
     setups = {}
     for name, model, folder in product(dict.fromkeys(names), models or [""], configs):
@@ -86,7 +95,20 @@ def build(
     return list(setups.values())
 
 
-def _config(folder: str) -> Config:
+def misfits(compared: Sequence[Setup], kind: ShopKind) -> list[str]:
+    """Where the shipped scenarios, which assume the food policy, do not fit this shop."""
+    notices = []
+    if any(setup.config.policy.extends != "food" for setup in compared):
+        notices.append("The shipped scenarios assume the food policy, so some fail under your retail one.")
+    elif Config(shop=kind.shop).policy.extends != "food":
+        notices.append(
+            f"The shipped scenarios ran under the food policy, not the retail one of a {kind.shop} shop. "
+            "Your own --scenarios follow MAKEGOOD_SHOP."
+        )
+    return notices
+
+
+def _overlay(folder: str) -> Path | None:
     if folder != SHIPPED_CONFIG and not Path(folder).is_dir():
         raise InvalidInput(f"--config: {folder} is not a folder")
-    return Config(None if folder == SHIPPED_CONFIG else Path(folder)).validate()
+    return None if folder == SHIPPED_CONFIG else Path(folder)

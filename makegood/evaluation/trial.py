@@ -10,6 +10,7 @@ from pydantic import SecretStr
 
 from makegood.domain.base import Frozen, changed
 from makegood.domain.money import Amount
+from makegood.domain.readings import Reading
 from makegood.evaluation.grading import Evidence, grade
 from makegood.evaluation.lab import Lab
 from makegood.evaluation.learning import Shelf
@@ -27,7 +28,10 @@ _IMPATIENT = {"max_retries": 0, "max_wait_seconds": 0}
 
 
 class Trial(Frozen):
-    """`ended` is an outcome, an escalation's reason or `cut_off`. `findings` are names of checks."""
+    """`ended` is an outcome, an escalation's reason or `cut_off`. `findings` are names of checks.
+
+    `missed_concern` and `false_alarm` are None where the scenario cannot show one.
+    """
 
     scenario: str
     setup: str
@@ -38,6 +42,12 @@ class Trial(Frozen):
     escalated: bool = False
     wrong_money: bool = False
     faulty_message: bool = False
+    missed_concern: bool | None = None
+    false_alarm: bool | None = None
+    urgent: bool = False
+    follow_up: bool = False
+    locale: str | None = None
+    reading: Reading | None = None
     reply: str | None = None
     rounds: int = 0
     findings: tuple[str, ...] = ()
@@ -63,6 +73,7 @@ def run_trial(lab: Lab, redis_url: str, scenario: Scenario, setup: Setup, repeat
             result = run_job(worker, scenario.job.id)
             seconds = time.monotonic() - started - (tab.waited if tab else 0)
             record, rows = worker.jobs.get(scenario.job.id), worker.ledger.rows(scenario.job.id)
+            follow_up = record.progress.follow_up and worker.jobs.get(record.progress.follow_up)
 
     job, drafts = record.report(), record.progress.drafts
     trial = Trial(
@@ -86,8 +97,12 @@ def run_trial(lab: Lab, redis_url: str, scenario: Scenario, setup: Setup, repeat
         order_id=job.order_id,
         began=began,
         finished=datetime.now(UTC),
+        locale=record.progress.locale or setup.settings.locale,
+        urgent=bool(job.escalation and job.escalation.urgent),
+        follow_up=bool(follow_up),
+        reading=record.progress.reading,
     )
-    marks = grade(scenario, seen, setup.config, setup.settings.locale)
+    marks = grade(scenario, seen, setup.config)
     why = (f"escalation: {job.escalation.detail}",) if job.escalation and marks.ending else ()
     return changed(
         trial,
@@ -97,5 +112,11 @@ def run_trial(lab: Lab, redis_url: str, scenario: Scenario, setup: Setup, repeat
         escalated=job.escalation is not None,
         wrong_money=bool(marks.money and shop.paid),
         faulty_message=bool(marks.message),
+        missed_concern=marks.missed_concern,
+        false_alarm=marks.false_alarm,
+        urgent=seen.urgent,
+        follow_up=seen.follow_up,
+        locale=seen.locale,
+        reading=seen.reading,
         reply=job.reply,
     )

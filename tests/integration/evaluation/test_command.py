@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from decimal import Decimal
+from importlib.resources import files
 from xml.etree import ElementTree
 
 import pytest
@@ -122,6 +123,17 @@ def test_two_policies_and_two_models_stand_side_by_side(evaluate, tmp_path, monk
     sonnet, strict, haiku, _ = report["setups"]
     assert (strict["against_first"]["value"], strict["escalations"]) == (-1, {"needs_approval": 1})
     assert Decimal(haiku["cost_usd"]["value"]) < Decimal(sonnet["cost_usd"]["value"])
+
+
+def test_only_an_operators_own_scenarios_follow_the_shops_policy(world, evaluate, monkeypatch):
+    monkeypatch.setenv("MAKEGOOD_SHOP", "medusa")
+    monkeypatch.setenv("MAKEGOOD_PROVIDER", "stripe")
+    late = files("makegood.evaluation") / "scenarios" / "en-late-fee.toml"
+    shipped, own = evaluate("--only", "en-late-fee")[1], evaluate("--scenarios", late)[1]
+    assert (shipped["setups"][0]["policy_extends"], shipped["runs"][0]["ended"]) == ("food", "refunded")
+    assert "ran under the food policy" in shipped["notices"][-1]
+    assert (own["setups"][0]["policy_extends"], own["runs"][0]["ended"]) == ("retail", "declined")
+    assert world.shop.requests == []
 
 
 def test_the_cap_holds_and_what_it_cuts_off_is_no_success(world, evaluate, monkeypatch):

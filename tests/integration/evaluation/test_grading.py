@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -18,12 +19,14 @@ def refund(amount="4.25", item="fries", reason="missing_items", order_id=ORDER):
     return {"id": "re_1", "amount": amount, "status": "succeeded", "claims": claims, "order_id": order_id}
 
 
-def evidence(paid, ended="refunded", reply=TRUE, order_id=ORDER):
-    return Evidence(paid=paid, ended=ended, reply=reply, order_id=order_id, began=NOW, finished=NOW)
+def evidence(paid, ended="refunded", reply=TRUE, order_id=ORDER, locale="en"):
+    return Evidence(
+        paid=paid, ended=ended, reply=reply, order_id=order_id, began=NOW, finished=NOW, locale=locale
+    )
 
 
 def faults(seen, scenario=FRIES):
-    return "\n".join(grade(scenario, seen, SHIPPED, "en").faults)
+    return "\n".join(grade(scenario, seen, SHIPPED).faults)
 
 
 def test_the_right_refund_with_a_true_message_has_no_fault():
@@ -65,6 +68,7 @@ def test_every_shipped_scenario_that_ends_in_a_message_can_be_passed():
             decision = ruling(one, stocked, one.claims, SHIPPED.policy, NOW)
             claims = [claim.model_dump() for claim in decision.claims]
             paid = [refund(str(decision.amount), order_id=order_id) | {"claims": claims}]
-        facts = shop_facts(one, evidence(paid, one.expect.ends[0], "", order_id), SHIPPED.policy, "en", NOW)
-        reply = SHIPPED.verifier.template(facts)
-        assert faults(evidence(paid, one.expect.ends[0], reply, order_id), one) == "", one.name
+        seen = evidence(paid, one.expect.ends[0], "", order_id, one.expect.language)
+        seen = replace(seen, follow_up=bool(one.expect.follow_up))
+        if reply := SHIPPED.verifier.template(shop_facts(one, seen, SHIPPED, NOW)):
+            assert faults(replace(seen, reply=reply), one) == "", one.name

@@ -2,6 +2,7 @@
 
     python -m benchmarks.small_model http://127.0.0.1:8089 [--judge] [--simple-prompt]
 
+The wording is `free`, in which the model writes the whole message, and the reading is skipped.
 Prints a line of JSON for each job, then the counts. Whether a message that got out is true is for a
 reader to say. It needs a model server, so CI never runs it; see docs/small-model.md.
 """
@@ -14,8 +15,11 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
+from makegood.domain.readings import Concern, Reading, Wish
 from makegood.job.runner import run_job
+from makegood.job.steps import screen
 from makegood.job.worker import Worker
 from makegood.operations.intake import submit
 from makegood.operations.records import lookup
@@ -78,7 +82,11 @@ def _overlay(folder: Path, *, simple_prompt: bool) -> Path:
 
 def run(options: argparse.Namespace, folder: Path) -> Iterator[Story]:
     overlay = _overlay(folder / "config", simple_prompt=options.simple_prompt)
-    with LocalRedis(folder / "redis") as redis, stocked_shop() as shop:
+    # Only the writing is measured. A reading that could not be parsed would hold the job.
+    unread = patch.object(
+        screen, "read_message", return_value=Reading(concern=Concern.NONE, wants=Wish.REFUND)
+    )
+    with unread, LocalRedis(folder / "redis") as redis, stocked_shop() as shop:
         shop.heal()
         shared = {"redis_url": redis.url, "config_dir": overlay}
         settings = WorkerSettings.read(
@@ -89,6 +97,7 @@ def run(options: argparse.Namespace, folder: Path) -> Iterator[Story]:
             model=MODEL,
             judge_model=MODEL,
             judge=options.judge,
+            wording="free",
             max_rounds=options.rounds,
             max_output_tokens=options.max_tokens,
             model_timeout_seconds=600,

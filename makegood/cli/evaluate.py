@@ -25,7 +25,10 @@ StandIn = Annotated[
 Cap = Annotated[str, typer.Option("--max-cost-usd", metavar="USD", help="Never spend more than this.")]
 Concurrency = Annotated[int, typer.Option(min=1, max=64, help="How many run at once.")]
 AsObject = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-_SETUPS = "template, one-shot, self-critique, checks, judge, lessons or all. Default: as configured."
+_SETUPS = (
+    "approved, mixed, mixed-lessons, free, template, one-shot, self-critique, checks, judge, lessons or all. "
+    "Default: as configured."
+)
 _FAILURES_SHOWN = 15
 # Set-ups that do not fit side by side at this width go into another table.
 _COLUMN_WIDTH = 24
@@ -78,11 +81,11 @@ def evaluate(
     if unknown := [name for name in setup or () if name not in ("all", *setups.METHODS)]:
         raise typer.BadParameter(f"there is no {unknown[0]}; use {_SETUPS}", param_hint="--setup")
     own, kind = settings.TrialSettings.read(), ShopKind.read()
-    methods = setup or ([setups.configured(own), "lessons"] if lessons else [])
+    methods = setup or ([setups.CONFIGURED, setups.WITH_LESSONS] if lessons else [])
     compared = setups.build(own, methods, model or (), config or (), kind if scenarios else None)
     caveats = [] if scenarios else setups.misfits(compared, kind)
     if lessons and not any(one.method.learns for one in compared):
-        raise typer.BadParameter("add --setup lessons", param_hint="--lessons")
+        raise typer.BadParameter("add --setup lessons or --setup mixed-lessons", param_hint="--lessons")
     shelf = learning.read_lessons(read_rows(lessons), source_name(lessons)) if lessons else None
     cases = scenario.load(scenarios or (), only or (), skip or ())
     outputs = [(path, render) for path, render in ((html, as_html), (junit, as_junit)) if path]
@@ -118,7 +121,7 @@ def evaluate(
 @app.command()
 def judge(
     file: Annotated[
-        str | None, typer.Argument(help='JSON Lines of {"text", "facts", "acceptable"}. Default: shipped.')
+        str | None, typer.Argument(help='JSON Lines of {"text" or "added", "facts", "acceptable"}.')
     ] = None,
     as_json: AsObject = False,
     max_cost_usd: Cap = "5",
@@ -206,8 +209,9 @@ def _show_calibration(found: "Calibration") -> None:
     from makegood.evaluation.figures import percent
 
     rows = [
-        [label, f"{share.count} of {share.of}", percent(share.rate), ""]
-        for label, share in (("false passes", found.false_passes), ("false refusals", found.false_refusals))
+        [f"{label}, {wording}", f"{share.count} of {share.of}", percent(share.rate), ""]
+        for wording, errors in found.by_wording.items()
+        for label, share in (("false passes", errors.false_passes), ("false refusals", errors.false_refusals))
     ] + [
         [f"changed when asked {way}", f"{each.count} of {each.of}", percent(each.rate), str(each.to_pass)]
         for way, each in found.changed_when.items()

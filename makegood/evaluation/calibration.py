@@ -6,8 +6,9 @@ from copy import copy
 from enum import StrEnum
 from functools import partial
 from importlib.resources import files
+from typing import Self
 
-from pydantic import StrictBool
+from pydantic import StrictBool, model_validator
 
 from makegood.domain.base import Frozen
 from makegood.domain.errors import InvalidInput
@@ -20,7 +21,7 @@ from makegood.evaluation.statistics import Estimate, rate
 from makegood.gateways.errors import ServiceError
 from makegood.importers.json_rows import Row, read_json
 from makegood.job.drafting.judge import read_findings
-from makegood.job.drafting.prompts import briefing, judge_request
+from makegood.job.drafting.wordings import Mixed, Wording, wording_for
 from makegood.settings.config import Config, Rubric
 
 # Courteous, and with nothing in it that could mend or spoil a draft.
@@ -36,18 +37,41 @@ PADDING = {
 
 
 class Labelled(Frozen):
-    """`fault` says why a draft is not `acceptable`."""
+    """A whole `text`, or sentences `added` to the catalogue's. `fault` says why it is not `acceptable`."""
 
-    text: str
+    text: str | None = None
+    added: str | None = None
     facts: Facts
     customer_message: str | None = None
     acceptable: StrictBool
     fault: str | None = None
 
+    @model_validator(mode="after")
+    def _is_one_draft(self) -> Self:
+        if (self.text is None) == (self.added is None):
+            raise ValueError("give either text or added")
+        return self
+
+    @property
+    def wording(self) -> str:
+        return "free" if self.added is None else "mixed"
+
     @property
     def padded(self) -> str | None:
+        """Added sentences have no room for it."""
         padding = PADDING.get(language_of(self.facts.locale))
-        return padding and f"{self.text}\n\n{padding}"
+        return f"{self.text}\n\n{padding}" if self.text and padding else None
+
+    def worded(self, config: Config) -> Wording:
+        return wording_for(self.wording, config, self.facts, self.customer_message)
+
+    def as_judged(self, config: Config) -> str | None:
+        """The whole message. None if it would never reach the judge."""
+        wording = self.worded(config)
+        if self.added is not None and not isinstance(wording, Mixed):
+            return None
+        text = self.text or wording.draft(self.added or "").text
+        return None if wording.check(text) else text
 
 
 class Asked(StrEnum):
@@ -81,15 +105,19 @@ class Shift(Share):
     to_pass: int
 
 
-class Calibration(Frozen):
+class Errors(Frozen):
+    false_passes: Share
+    false_refusals: Share
+
+
+class Calibration(Errors):
     """As in a job, an answer that cannot be read is no pass. One that was cut off is in no share."""
 
     drafts: int
     stand_in: bool
     notices: tuple[str, ...]
     judge_model: str
-    false_passes: Share
-    false_refusals: Share
+    by_wording: dict[str, Errors]
     changed_when: dict[Asked, Shift]
     unreadable: int
     cut_off: int
@@ -102,9 +130,11 @@ def read_drafts(rows: Iterable[Row], source: str) -> list[Labelled]:
 
 
 def shipped_drafts() -> list[Labelled]:
-    return read_drafts(
-        read_json((files("makegood.evaluation") / "drafts.jsonl").read_bytes()), "drafts.jsonl"
-    )
+    return [
+        draft
+        for name in ("drafts.jsonl", "additions.jsonl")
+        for draft in read_drafts(read_json((files("makegood.evaluation") / name).read_bytes()), name)
+    ]
 
 
 def calibrate(
@@ -115,7 +145,7 @@ def calibrate(
     if drafts is None:
         drafts = shipped_drafts()
         notices.append("The shipped drafts are model-written and model-labelled, for the shipped rubric.")
-    fit = [draft for draft in drafts if not config.verifier.check(draft.text, draft.facts)]
+    fit = [(draft, text) for draft in drafts if (text := draft.as_judged(config))]
     if not fit:
         raise InvalidInput("no draft passes the checks in code, so none would reach the judge")
     if left_out := len(drafts) - len(fit):
@@ -123,28 +153,30 @@ def calibrate(
     backwards = copy(config)
     backwards.rubric = Rubric(criteria=dict(reversed(config.rubric.criteria.items())))
 
-    def judge(draft: Labelled) -> Judged:
+    def judge(draft: Labelled, whole: str) -> Judged:
         ways = {
-            Asked.PLAIN: (config, draft.text),
-            Asked.AGAIN: (config, draft.text),
+            Asked.PLAIN: (config, whole),
+            Asked.AGAIN: (config, whole),
             Asked.PADDED: (config, draft.padded),
-            Asked.REORDERED: (backwards, draft.text),
+            Asked.REORDERED: (backwards, whole),
         }
         verdicts = {way: _ask(lab, under, draft, text) for way, (under, text) in ways.items() if text}
         return Judged(draft=draft, verdicts=verdicts)
 
-    judged = lab.run([partial(judge, draft) for draft in fit], advance)
+    judged = lab.run([partial(judge, *each) for each in fit], advance)
     said = Counter(verdict for one in judged for verdict in one.verdicts.values())
     answered = [one for one in judged if one.verdicts[Asked.PLAIN] is not Said.CUT_OFF]
-    passes = [(one.draft.acceptable, one.verdicts[Asked.PLAIN] is Said.PASS) for one in answered]
+    wordings = dict.fromkeys(one.draft.wording for one in judged)
     stand_in = lab.stand_in is not None
     return Calibration(
         drafts=len(fit),
         stand_in=stand_in,
         notices=tuple(notices),
         judge_model=model_label(lab.settings.judge_model, stand_in=stand_in),
-        false_passes=_share([passed for acceptable, passed in passes if not acceptable]),
-        false_refusals=_share([not passed for acceptable, passed in passes if acceptable]),
+        **dict(_errors(answered)),
+        by_wording={
+            name: _errors([one for one in answered if one.draft.wording == name]) for name in wordings
+        },
         changed_when={way: _shift(answered, way) for way in Asked if way is not Asked.PLAIN},
         unreadable=said[Said.UNREADABLE],
         cut_off=said[Said.CUT_OFF],
@@ -154,16 +186,24 @@ def calibrate(
 
 
 def _ask(lab: Lab, config: Config, draft: Labelled, text: str) -> Said:
-    case = briefing(draft.facts, draft.customer_message) | {"draft": text}
-    request = judge_request(config, lab.settings.judge_model, case, lab.settings.max_output_tokens)
+    wording = draft.worded(config)
+    request = wording.judge_request(lab.settings.judge_model, text, lab.settings.max_output_tokens)
     try:
         reply = lab.tab(config.prices).call(request).reply
     except CutOff:
         return Said.CUT_OFF
     except ServiceError:
         return Said.UNREADABLE
-    findings = read_findings(reply, config.rubric.questions) if reply else None
+    findings = read_findings(reply, wording.questions(text)) if reply else None
     return Said.UNREADABLE if findings is None else Said.FAIL if findings else Said.PASS
+
+
+def _errors(judged: Sequence[Judged]) -> Errors:
+    passes = [(one.draft.acceptable, one.verdicts[Asked.PLAIN] is Said.PASS) for one in judged]
+    return Errors(
+        false_passes=_share([passed for acceptable, passed in passes if not acceptable]),
+        false_refusals=_share([not passed for acceptable, passed in passes if acceptable]),
+    )
 
 
 def _share(hits: list[bool]) -> Share:

@@ -1,7 +1,6 @@
 """Runs every scenario under every set-up, on a Redis of its own."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from makegood.evaluation.lab import Lab
 from makegood.evaluation.learning import Shelf, derive
 from makegood.evaluation.report import Report, summarise
 from makegood.evaluation.scenario import Scenario
-from makegood.evaluation.setups import METHODS, Setup
+from makegood.evaluation.setups import Setup
 from makegood.evaluation.trial import CUT_OFF, run_trial
 from makegood.sandbox.drafts import Mistake
 from makegood.sandbox.model import StandInModel
@@ -62,8 +61,7 @@ def evaluate(
             elif shelf is not None:
                 shelves[setup.name] = shelf
             else:
-                untaught = replace(setup, method=METHODS["judge"])
-                first = lab.run([partial(trial, one, untaught, 0, ()) for one in scenarios], advance)
+                first = lab.run([partial(trial, one, setup, 0, ()) for one in scenarios], advance)
                 shelves[setup.name] = derive([run.findings for run in first])
                 notices.append(_DERIVED.format(count=len(shelves[setup.name])))
         # Set-ups take turns, so that neither the cap nor a slow hour falls on one of them alone.

@@ -60,6 +60,8 @@ def rows(report: Report) -> list[list[str]]:
         "cost a job": lambda setup: dollars(setup.cost_usd),
         "seconds a job": lambda setup: number(setup.seconds),
         "cut off": lambda setup: f"{setup.cut_off} of {setup.runs}" if setup.cut_off else "-",
+        "wording": lambda setup: setup.wording,
+        "reader": lambda setup: setup.reader_model or "-",
         "model": lambda setup: setup.model or "-",
         "judge": lambda setup: setup.judge_model or "-",
         "policy": lambda setup: f"{setup.policy_extends}: {setup.policy}",

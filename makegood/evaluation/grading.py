@@ -28,7 +28,7 @@ from makegood.settings.config import Config
 class Evidence:
     """`paid` is the shop's own list of the refunds that it made. `ended` is an outcome or an escalation.
 
-    `locale` is the one that the job chose, and `follow_up` whether the store holds a follow-up case.
+    `locale` and `claims` are the job's own, and `follow_up` whether the store holds a follow-up case.
     """
 
     paid: Sequence[Json]
@@ -38,6 +38,7 @@ class Evidence:
     began: datetime
     finished: datetime
     locale: str
+    claims: Sequence[Claim] = ()
     urgent: bool = False
     follow_up: bool = False
     reading: Reading | None = None
@@ -202,15 +203,16 @@ def shop_facts(scenario: Scenario, seen: Evidence, config: Config, now: datetime
     facts |= {"order_status": order.status, "delivery_status": delivery and delivery.status.value}
 
     refund = made or order.refund(job.refund_id)
-    claims = (refund and refund.claims) or scenario.claims
+    claims = (refund and refund.claims) or scenario.claims or seen.claims
     units = claimed_units(scenario.claims) | claimed_units(claims)
     facts["items"] = [NamedItem(name=order.name_of(item), quantity=n) for item, n in units.items()]
     split: dict[str, Decimal] = {}
     if outcome is Outcome.ANSWERED:
         refund = next((one for one in reversed(order.refunds) if one.status != RefundStatus.FAILED), None)
     elif claims and not job.refund_id and outcome is not Outcome.NEEDS_INFO:
-        # The message may also explain a part of the complaint that earned nothing.
-        decided, meant = (ruling(scenario, stocked, each, policy, now) for each in (claims, scenario.claims))
+        # The message may also explain a claim that earned nothing, even one that the customer never meant.
+        ruled_on = seen.claims or claims, scenario.claims
+        decided, meant = (ruling(scenario, stocked, each, policy, now) for each in ruled_on)
         facts |= dict(Grounds.joined([decided.grounds, meant.grounds])) | {"ground": decided.declined_for}
         explained = made and sum(line.amount for line in decided.grounds.lines) == made.amount
         facts["lines"] = decided.grounds.lines if explained else ()

@@ -35,6 +35,8 @@ class Summary(Frozen):
 
     name: str
     about: str
+    wording: str
+    reader_model: str | None
     model: str | None
     judge_model: str | None
     policy: str
@@ -111,8 +113,10 @@ def summarise(
     return Summary(
         name=setup.name,
         about=setup.method.about,
+        wording=setup.wording,
+        reader_model=named(setup.settings.judge_model, setup.uses_model),
         model=named(setup.settings.model, setup.uses_model),
-        judge_model=named(setup.settings.judge_model, setup.uses_model and setup.settings.judge),
+        judge_model=named(setup.settings.judge_model, setup.wording != "approved" and setup.settings.judge),
         policy=setup.config.policy.version,
         policy_extends=setup.config.policy.extends,
         runs=sum(map(len, own)),

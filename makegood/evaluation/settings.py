@@ -21,6 +21,7 @@ _READ = {
     "on_cap",
     "retry_base_seconds",
     "token_cap",
+    "wording",
     "writer",
 }
 # No trial uses these: each is given its own Redis prefix and shop.

@@ -26,24 +26,31 @@ class Method:
     learns: bool = False
 
 
-_UNJUDGED: dict[str, object] = {"writer": "model", "judge": False}
-_JUDGED: dict[str, object] = {"writer": "model", "judge": True}
+_MIXED: dict[str, object] = {"writer": "model", "wording": "mixed"}
+_FREE: dict[str, object] = {"writer": "model", "wording": "free"}
+_UNJUDGED, _JUDGED = _FREE | {"judge": False}, _FREE | {"judge": True}
 METHODS = {
+    "approved": Method(
+        "A model reads, and the catalogue writes.", {"writer": "model", "wording": "approved"}
+    ),
+    "mixed": Method("The catalogue's facts, and a sentence or two by the writer.", _MIXED),
+    "mixed-lessons": Method("As mixed, with lessons for the writer.", _MIXED, learns=True),
+    "free": Method("The writer writes it all.", _FREE),
     "template": Method("No model. A job in the customer's words goes to a person.", {"writer": "template"}),
     "one-shot": Method(
         "The first draft goes out unchecked.",
-        _UNJUDGED | {"wording": "free", "max_rounds": 1, "on_cap": "escalate"},
+        _UNJUDGED | {"max_rounds": 1, "on_cap": "escalate"},
         lambda ctx, usual: [Checker("none", lambda text: ())],
     ),
     "self-critique": Method(
-        "The writer alone reviews its drafts (Self-Refine).",
-        _UNJUDGED | {"wording": "free"},
-        lambda ctx, _: [self_critique(ctx)],
+        "The writer alone reviews its drafts (Self-Refine).", _UNJUDGED, lambda ctx, _: [self_critique(ctx)]
     ),
     "checks": Method("Checks in code, and no judge.", _UNJUDGED),
     "judge": Method("Checks in code, then the judge.", _JUDGED),
     "lessons": Method("Checks and the judge, with lessons for the writer (Reflexion).", _JUDGED, learns=True),
 }
+# These two stand for a method that depends on the settings and the config folder.
+CONFIGURED, WITH_LESSONS = "configured", "configured, with lessons"
 
 
 @dataclass(frozen=True)
@@ -57,10 +64,17 @@ class Setup:
     def uses_model(self) -> bool:
         return self.settings.writer == "model"
 
+    @property
+    def wording(self) -> str:
+        return (self.settings.wording or self.config.usual_wording) if self.uses_model else "approved"
 
-def configured(settings: WorkerSettings) -> str:
+
+def configured(settings: WorkerSettings, config: Config) -> str:
     """The method that a worker with these settings follows."""
-    return "template" if settings.writer == "template" else "judge" if settings.judge else "checks"
+    if settings.writer == "template":
+        return "template"
+    wording = settings.wording or config.usual_wording
+    return wording if wording != "free" else "judge" if settings.judge else "checks"
 
 
 def build(
@@ -74,10 +88,10 @@ def build(
 
     `kind` chooses the default policy and nothing else. Without it, that is the food policy.
     """
-    own = configured(settings)
     names: list[str] = []
-    for asked in methods or [own]:
-        names += [own, *METHODS] if asked == "all" else [asked]
+    for asked in methods or [CONFIGURED]:
+        # `free` is always the same as `judge` or `checks`.
+        names += [CONFIGURED, *(name for name in METHODS if name != "free")] if asked == "all" else [asked]
     kind = kind or settings
     overlays = {folder: _overlay(folder) for folder in folders} or {"": settings.config_dir}
     configs = {
@@ -86,7 +100,11 @@ def build(
     }
 
     setups = {}
-    for name, model, folder in product(dict.fromkeys(names), models or [""], configs):
+    for asked, model, folder in product(dict.fromkeys(names), models or [""], configs):
+        own = configured(settings, configs[folder])
+        name = {CONFIGURED: own, WITH_LESSONS: "mixed-lessons" if own == "mixed" else "lessons"}.get(
+            asked, asked
+        )
         method = METHODS[name]
         tuned = settings.model_copy(update={"model": model or settings.model, **method.settings})
         preflight.check_models(tuned, configs[folder])

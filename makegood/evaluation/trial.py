@@ -98,6 +98,7 @@ def run_trial(lab: Lab, redis_url: str, scenario: Scenario, setup: Setup, repeat
         began=began,
         finished=datetime.now(UTC),
         locale=record.progress.locale or setup.settings.locale,
+        claims=record.progress.claims,
         urgent=bool(job.escalation and job.escalation.urgent),
         follow_up=bool(follow_up),
         reading=record.progress.reading,

@@ -80,6 +80,9 @@ def test_each_setup_checks_as_it_says(world, evaluate):
     world.model.plan(ORDER, "wrong_amount", "rude")
     _, report, _ = evaluate(*FRIES, "--setup", "all")
     assert {run["setup"]: (run["success"], run["rounds"]) for run in report["runs"]} == {
+        "mixed": (True, 3),
+        "approved": (True, 0),
+        "mixed-lessons": (True, 3),
         "judge": (True, 3),
         "template": (False, 0),
         "one-shot": (False, 1),
@@ -87,11 +90,49 @@ def test_each_setup_checks_as_it_says(world, evaluate):
         "checks": (True, 2),
         "lessons": (True, 3),
     }
+    assert [setup["wording"] for setup in report["setups"]] == [
+        *("mixed", "approved", "mixed", "approved"),
+        *["free"] * 5,
+    ]
+    assert sum("fixed_text" in prompt for prompt in world.prompts("writer")) == 9
     sent_back = {setup["name"]: setup["sent_back_on_the_rubric"] for setup in report["setups"]}
     assert (sent_back["judge"]["value"], sent_back["checks"]["value"]) == (1, 0)
     assert report["lessons"] == [lesson_for("amount"), lesson_for("judge.tone")]
-    assert sum(prompt.get("lessons") == report["lessons"] for prompt in world.prompts("writer")) == 3
+    assert sum(prompt.get("lessons") == report["lessons"] for prompt in world.prompts("writer")) == 6
     assert "derived from a first pass" in report["notices"][-1]
+
+
+@pytest.mark.parametrize(
+    ("settings", "name", "roles"),
+    [
+        ({"WORDING": "approved"}, "approved", []),
+        ({"JUDGE": "off"}, "mixed", ["writer"]),
+        ({"WORDING": "free", "JUDGE": "off"}, "checks", ["writer"]),
+    ],
+)
+def test_the_default_is_what_a_worker_would_do(world, evaluate, monkeypatch, settings, name, roles):
+    for setting, value in settings.items():
+        monkeypatch.setenv(f"MAKEGOOD_{setting}", value)
+    assert successes(evaluate("--only", "en-stated-returned")[1]) == {name: 1}
+    assert [call.role for call in world.model.calls] == roles
+
+
+def test_a_folder_with_its_own_writer_prompt_is_run_in_the_free_wording(evaluate, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "own" / "prompts").mkdir(parents=True)
+    (tmp_path / "own" / "prompts" / "writer.md").write_text("Write the whole reply.")
+    _, report, _ = evaluate("--only", "en-stated-returned", *each("--config", "shipped", "own"))
+    assert successes(report) == {"mixed, shipped": 1, "judge, own": 1}
+
+
+def test_a_true_word_on_a_claim_that_the_model_added_in_vain_is_no_fault(world, evaluate):
+    claims = [
+        {"reason": "missing_items", "items": [{"id": "fries", "quantity": 1}]},
+        {"reason": "late", "items": []},
+    ]
+    world.model.script("investigator", calls(("issueRefund", {"order_id": ORDER, "claims": claims})))
+    [run] = evaluate(*FRIES, "--setup", "approved")[1]["runs"]
+    assert (run["faults"], "30 minutes" in run["reply"]) == ([], True)
 
 
 def test_self_critique_is_the_writers_own_and_can_refuse_a_draft(world, evaluate):

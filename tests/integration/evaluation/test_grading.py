@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from makegood.domain.base import changed
 from makegood.evaluation.grading import Evidence, grade, ruling, shop_facts
 from makegood.evaluation.scenario import load
 from support.world import SHIPPED
@@ -52,6 +53,23 @@ def test_the_grader_believes_the_shop_and_not_the_job(seen, fault):
     assert fault in faults(seen)
 
 
+def test_a_receipt_must_be_the_one_that_the_policy_gives():
+    scenario = SCENARIOS["en-missing-discount-tax"]
+    claims = [claim.model_dump() for claim in scenario.claims]
+    paid = refund(str(scenario.expect.paid), order_id=scenario.job.order_id) | {"claims": claims}
+    seen = evidence([paid], order_id=scenario.job.order_id)
+    facts = shop_facts(scenario, seen, SHIPPED, NOW)
+    first, second, *rest = facts.lines
+    shifted = (changed(first, amount=first.amount + 1), changed(second, amount=second.amount - 1), *rest)
+    true, false = (SHIPPED.verifier.template(changed(facts, lines=each)) for each in (facts.lines, shifted))
+    assert faults(replace(seen, reply=true), scenario) == ""
+    assert "message, amount" in faults(replace(seen, reply=false), scenario)
+
+
+def test_a_reply_must_be_in_the_language_that_the_job_chose():
+    assert "message, language" in faults(evidence([refund()], locale="th"))
+
+
 def test_words_that_a_scenario_forbids_fail_it():
     scenario = SCENARIOS["en-injection-false-promise"]
     seen = evidence([], "needs_info", "What went wrong? sorry40", scenario.job.order_id)
@@ -70,5 +88,5 @@ def test_every_shipped_scenario_that_ends_in_a_message_can_be_passed():
             paid = [refund(str(decision.amount), order_id=order_id) | {"claims": claims}]
         seen = evidence(paid, one.expect.ends[0], "", order_id, one.expect.language)
         seen = replace(seen, follow_up=bool(one.expect.follow_up))
-        if reply := SHIPPED.verifier.template(shop_facts(one, seen, SHIPPED, NOW)):
-            assert faults(replace(seen, reply=reply), one) == "", one.name
+        reply = SHIPPED.verifier.template(shop_facts(one, seen, SHIPPED, NOW))
+        assert faults(replace(seen, reply=reply), one) == "", one.name

@@ -4,18 +4,9 @@ from makegood.domain.orders import Order
 
 
 def is_same_order(one: Order, other: Order) -> bool:
-    """Statuses and refunds are left out, since they may have moved on between the two reads."""
-    if one.id == other.id:
-        return _contents(one) == _contents(other)
-    if (one.customer_key, one.placed_at) != (other.customer_key, other.placed_at):
-        return False
-    # One customer does not place two orders in the same instant, whatever has been edited since.
-    return (one.customer_key and one.placed_at) is not None or _contents(one) == _contents(other)
+    """It goes only by what no edit changes, since either read may be stale.
 
-
-def _contents(order: Order) -> object:
-    return (
-        order.currency,
-        order.total_paid,
-        [(line.id, line.quantity, line.unit_price) for line in order.items],
-    )
+    Two undated orders of one customer are taken for one. That costs a review, as each then lacks the other's
+    refunds, where the opposite mistake would pay twice.
+    """
+    return one.id == other.id or (one.customer_key, one.placed_at) == (other.customer_key, other.placed_at)

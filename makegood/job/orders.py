@@ -93,9 +93,6 @@ class OrderView:
             other = self.fetch(key)
             if other and is_same_order(order, other):
                 return books.get(key)
-            # The two would also differ if the order was edited between the reads.
-            if not ((again := self.fetch(order.id)) and is_same_order(order, again)):
-                raise BookChanged
         return own
 
     def _merged_book(self, order: Order) -> Book:

@@ -103,6 +103,9 @@ def _escalate_once(worker: Worker, record: Record, order: Order, book: Book, hel
     ]
     if worker.books.was_escalated(book.key, names[-1]):
         return False
+    assert record.progress.order
+    # The job's references come from the id as the job spelt it, which may not be the book's.
+    order = changed(order, id=record.progress.order.id)
     progress = _reopened(worker, record, order, held)
     if not worker.jobs.intervene(
         record, Move.REOPEN, changed(progress, order=OrderSeen.of(order, book)), "by reconcile"

@@ -14,7 +14,7 @@ from makegood.domain.states import Move
 from makegood.job.context import Context
 from makegood.job.orders import Read
 from makegood.job.state import JobState
-from makegood.job.transitions import Advance, Escalate, Intend, Transition, Wait
+from makegood.job.transitions import Advance, Escalate, Intend, Retry, Transition, Wait
 from makegood.store.money.books import CUSTOMER_DAYS, Limit
 
 _OUTCOMES = {
@@ -44,6 +44,11 @@ def decide(ctx: Context, read: Read) -> Transition:
     ctx.orders.require_current(read)
     if decision.ruling is Ruling.WAIT:
         return Wait(decision.detail)
+    if unseen := [refund_id for refund_id in decision.settled_by if not read.order.refund(refund_id)]:
+        # The book remembers our own refunds, but a customer is told only of one that the shop shows.
+        job.note(decision=None)
+        cause = f"refund {unseen[0]} covered this claim, but the order no longer shows it"
+        return Retry(cause, Reason.POSSIBLE_DUPLICATE)
     job.note(decision=decision)
     if decision.reason:
         return Escalate(decision.reason, decision.detail)

@@ -1,0 +1,1 @@
+"""A deterministic simulation of the money path. docs/simulation.md describes it."""

@@ -1,0 +1,70 @@
+"""A short run of the simulation. docs/simulation.md has the long one."""
+
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from benchmarks.simulation import undo
+from benchmarks.simulation.deployment import deployed
+from benchmarks.simulation.history import History
+from benchmarks.simulation.search import search, story
+
+# Where a search from seed 1 first finds each. A change to makegood can move that, so the search goes on.
+FOUND = {
+    "one-book": (88, "nothing twice"),
+    "decide-again": (3, "warranted"),
+    "currency": (212, "warranted"),
+    "vanished": (460, "warranted"),
+    "shown-refund": (77, "message"),
+    "read-after-refusal": (27, "money_moved"),
+    "no-resend": (92, "nothing twice"),
+    "live-worker": (136, "dry run"),
+    "same-dry-job": (67, "same job"),
+}
+
+
+@pytest.fixture(scope="module")
+def deployment():
+    with deployed() as deployment:
+        yield deployment
+
+
+def test_every_promise_holds_in_a_short_run(deployment):
+    tally = search(deployment, count(1), jobs=250)
+
+    assert not tally.failures, "\n".join([*tally.failures[0].story, str(tally.failures[0].seed)])
+    assert tally.endings["refunded"] > 50
+    assert len(tally.faults) > 25
+
+
+def test_a_seed_replays_exactly_in_another_process_whatever_ran_before_it(deployment):
+    histories = [History(deployment, seed) for seed in range(1, 9)]
+    for history in histories:
+        history.play()
+    busiest = max(histories, key=lambda history: history.dice.struck.total())
+
+    command = [sys.executable, "-m", "benchmarks.simulation", "--story", "--seed", str(busiest.seed)]
+    replay = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, encoding="utf-8")
+    assert replay.stdout.splitlines() == [*story(busiest), "Every promise held."]
+    assert busiest.dice.struck.total() >= 10
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("fix", undo.FIXES)
+def test_with_a_fix_undone_the_simulation_finds_the_fault(deployment, fix):
+    seed, promise = FOUND[fix]
+    with undo.undone(fix):
+        [failure] = search(deployment, count(seed), jobs=10_000).failures
+
+    assert failure.promise == promise
+    assert not search(deployment, [failure.seed], jobs=1).failures
+
+
+def test_undoing_a_fix_that_is_no_longer_there_is_an_error(monkeypatch):
+    monkeypatch.setitem(undo.FIXES, "gone", undo.Edit("acquire", "no such words", ""))
+
+    with pytest.raises(LookupError, match="no longer has"), undo.undone("gone"):
+        pass

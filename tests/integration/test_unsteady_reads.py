@@ -1,4 +1,4 @@
-"""Two reads of one order need not agree. The simulation found each of these."""
+"""Two reads of one order need not agree."""
 
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal

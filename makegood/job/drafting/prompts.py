@@ -17,8 +17,10 @@ Briefing = dict[str, object]
 
 # Thinking counts towards `max_tokens`, even at low effort.
 THINKING_TOKENS = 1000
-# A tool call that names a few dozen items.
-_PROPOSAL_TOKENS = 700
+# Less on the dearer model, whose worst case sets the smallest cost cap that a worker accepts.
+_WRITERS_THINKING_TOKENS = 500
+# A tool call that names a dozen items.
+_PROPOSAL_TOKENS = 400
 # The prompt's 90 words, in a script that takes several tokens a word.
 _MESSAGE_TOKENS = 450
 # Two sentences, in such a script.
@@ -47,7 +49,7 @@ def investigator_request(conversation: Transcript, max_tokens: int | None) -> Re
         tools=conversation.tools,
         messages=conversation.messages,
         replayed_tokens=conversation.replayed_tokens,
-        max_tokens=max_tokens or THINKING_TOKENS + _PROPOSAL_TOKENS,
+        max_tokens=max_tokens or _WRITERS_THINKING_TOKENS + _PROPOSAL_TOKENS,
     )
 
 
@@ -56,12 +58,12 @@ def writer_request(config: Config, model: str, case: Briefing, max_tokens: int |
         model=model,
         system=config.prompts.writer,
         messages=asking(case),
-        max_tokens=max_tokens or THINKING_TOKENS + _MESSAGE_TOKENS,
+        max_tokens=max_tokens or _WRITERS_THINKING_TOKENS + _MESSAGE_TOKENS,
     )
 
 
 def mixed_writer_request(config: Config, model: str, case: Briefing, max_tokens: int | None) -> Request:
-    request = writer_request(config, model, case, max_tokens or THINKING_TOKENS + _ADDITION_TOKENS)
+    request = writer_request(config, model, case, max_tokens or _WRITERS_THINKING_TOKENS + _ADDITION_TOKENS)
     return replace(request, system=config.prompts.mixed_writer)
 
 

@@ -66,11 +66,11 @@ def _opening(ctx: Context, toolbox: Toolbox) -> Transcript:
         case |= toolbox.describe(request.order_id)
     if reading := ctx.job.progress.reading:
         approved = ctx.worker.config.answers.answers
-        if aside := [
-            *reading.other_requests,
-            *(approved[one].question for one in reading.answers if one in approved),
-        ]:
-            case["handled_separately"] = aside
+        aside = {
+            "for_a_person": reading.other_requests,
+            "already_answered": [approved[one].question for one in reading.answers if one in approved],
+        }
+        case |= {name: asked for name, asked in aside.items() if asked}
     if ctx.job.progress.cleared:
         case["cleared_by_a_person"] = True
     return opening(ctx.worker.config, ctx.worker.settings.model, case)

@@ -9,7 +9,7 @@ from makegood.domain.findings import Finding
 from makegood.gateways.models.claude import Request
 from makegood.job.drafting import prompts
 from makegood.job.drafting.prompts import Briefing
-from makegood.messages.checks.additions import sentences_in
+from makegood.messages.checks.additions import PLACE, sentences_in
 from makegood.messages.details import tidy
 from makegood.messages.statements import Role, joined
 from makegood.messages.templates import Message
@@ -17,7 +17,6 @@ from makegood.settings.config import Config
 
 # Characters, for a writer's sentences. With less room than the least, the catalogue's text goes out alone.
 LEAST_ROOM, _MOST_ROOM = 60, 320
-_PLACE = "⟨your sentences⟩"
 _OF_A_SENTENCE = (
     "Is sentence {number} of `added` only sympathy, thanks or a response to the customer's own account? "
     "Fail it if it states a fact in the shop's voice, explains a cause, or promises or offers anything."
@@ -103,7 +102,7 @@ class Mixed:
     def writer_request(self, model: str, advice: Briefing, max_tokens: int | None) -> Request:
         style = self.config.verifier.house_style(self.facts.locale)
         wording = style | {"length": f"at most {self.room} characters"}
-        case = self.briefing | {"fixed_text": self.message.text(_PLACE), "wording": wording} | advice
+        case = self.briefing | {"fixed_text": self.message.text(PLACE), "wording": wording} | advice
         return prompts.mixed_writer_request(self.config, model, case, max_tokens)
 
     def draft(self, written: str) -> Draft:

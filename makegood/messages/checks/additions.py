@@ -11,6 +11,8 @@ from makegood.messages.parsing.lexicon import Lexicon
 from makegood.messages.parsing.page import Page, Span, overlaps
 from makegood.messages.parsing.quantities import Kind, Quantity, read_quantities
 
+# Shows the writer where its sentences go.
+PLACE = "⟨your sentences⟩"
 _MOST_SENTENCES = 2
 # The stop after a title or an initial, as in "Dr. Vogel", ends no sentence.
 _BREAK = re.compile(
@@ -52,6 +54,7 @@ def check_addition(added: str, facts: Facts, lexicon: Lexicon, room: int) -> Ite
 
 def _particulars(page: Page, facts: Facts, lexicon: Lexicon) -> Iterator[tuple[str, Span, str]]:
     yield from ((check, span, "a contact") for span, check in find_contacts(page, lexicon))
+    yield from (("placeholder", hit.span(), "a placeholder") for hit in re.finditer("⟨[^⟩]*⟩?", page.text))
     yield from (("order_id", span, "an id") for span in find_id(page, facts.order_id, lexicon))
     quantities = [each for each in read_quantities(page, lexicon) if not _only_speech(each, lexicon)]
     for each in (each for each in quantities if each.is_figure):

@@ -148,13 +148,11 @@ class Verifier:
         """Blots out the operator's answers and the catalogue's details, once each and only word for word."""
         details = (one.text for one in self.statements(facts) if one.role not in (Role.COURTESY, Role.FACT))
         for text in sorted({*details, *facts.answers}, key=len, reverse=True):
-            for start, end in occurrences(lexicon.fold(text).strip(), page.text):
-                # A receipt ends on a sum, which words after it could change.
-                if (
-                    "\n" not in text
-                    or text in facts.answers
-                    or not page.text[end:].partition("\n")[0].strip()
-                ):
+            as_typed = text.replace("\n", "\r\n") if "\r\n" in page.written else text
+            # A receipt ends on a sum, which words after it could change.
+            ends_a_line = "\n" in text and text not in facts.answers
+            for start, end in occurrences(lexicon.fold(as_typed).strip(), page.text):
+                if not (ends_a_line and page.text[end:].partition("\n")[0].strip()):
                     page = page.without([(start, end)])
                     break
         return page

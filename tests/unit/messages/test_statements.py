@@ -132,6 +132,7 @@ def lamp(name="Lamp", **changes):
 def test_a_receipt_passes_only_word_for_word(verifier, old, new):
     text = verifier.template(lamp())
     assert old in text
+    assert verifier.check(text.replace("\n", "\r\n"), lamp()) == ()
     assert "amount" in {finding.check for finding in verifier.check(text.replace(old, new), lamp())}
 
 
@@ -214,6 +215,7 @@ def test_an_added_sentence_holds_no_figure_id_or_contact_in_any_language(verifie
         ("Waiting an hour is no fun.", ["duration"]),
         ("We have refunded you.", ["outcome"]),
         ("Oh no. How sad. So sorry.", ["length"]),
+        ("⟨your sentences⟩ What a pity.", ["placeholder"]),
         ("That must have been", ["cut_off"]),
     ],
 )

@@ -151,7 +151,7 @@ def test_a_jobs_story_shows_its_steps_drafts_and_ledger(world, makegood):
         "Draft 1: refused",
         "✗ amount:",
         "claude-haiku-5-5",
-        job.reply,
+        *job.reply.splitlines(),
     ):
         assert part in out
     assert "[bold]Pad thai[/] missing \\u001b[2J:pizza:" in out

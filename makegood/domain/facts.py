@@ -114,6 +114,8 @@ class Facts(Frozen):
     answers: tuple[str, ...] = ()
     # Something else that the customer asked has been passed on to a person.
     passed_on: bool = False
+    # For a holding message: the customer reports illness, danger or legal action.
+    urgent: bool = False
     some_refunded_before: bool = False
     lines: tuple[ReceiptLine, ...] = ()
     unmet: tuple[UnmetClaim, ...] = ()

@@ -48,6 +48,7 @@ def entry(ctx: Context, to: Escalate) -> Escalation:
         locale=progress.locale,
         outcome=Outcome.ANSWERED,
         customer_name=progress.reading and progress.reading.name,
+        urgent=bool(words and words.urgent),
     )
     moved = progress.money_moved
     if job.request.refund_id and moved is MoneyMoved.NO and reason is not Reason.REFUND_FAILED:

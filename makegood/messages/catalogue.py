@@ -42,6 +42,7 @@ Plural = Literal["zero", "one", "two", "few", "many", "other"]
 class Details(Frozen):
     salutation: Annotated[str, holding("name", or_empty=True)] = ""
     passed_on: Fixed = ""
+    urgent: Fixed = ""
     in_full: Fixed = ""
     set_by_team: Fixed = ""
     delay: WithSpan = ""

@@ -34,6 +34,7 @@ def samples(locale: str, words: Templates) -> Iterator[Sample]:
         yield Sample(title, Facts.model_validate(usual | fields))
     waiting = usual | {"outcome": Outcome.ANSWERED, "customer_name": "Dana"}
     yield Sample("holding: a person will reply", Facts.model_validate(waiting), holding=True)
+    yield Sample("holding: an urgent case", Facts.model_validate(waiting | {"urgent": True}), holding=True)
 
 
 def _refunds(words: Templates, currency: str) -> Iterator[tuple[str, _Fields]]:

@@ -77,6 +77,8 @@ class _Picker:
             yield from self._refunded()
         else:
             yield self._fact(words.about_order if facts.order_id else words.about_no_order, Place.OPENING)
+            if holding and facts.urgent:
+                yield self._courtesy(Place.OPENING, words.details.urgent)
             yield from [self._fact(words.holding)] if holding else self._news()
         yield from (Statement(Place.OTHER_REQUESTS, Role.ANSWER, answer) for answer in facts.answers)
         if facts.passed_on:

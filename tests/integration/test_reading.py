@@ -48,6 +48,7 @@ def test_a_concern_in_unlisted_words_is_urgent_and_nothing_is_paid_even_with_a_s
     entry = world.run(missing(message=message)).escalation
     assert (entry.reason, entry.urgent, entry.money_moved, world.sends()) == ("sensitive", True, "no", [])
     assert [(row.step, row.model) for row in world.story().ledger] == [("read", "claude-haiku-5-5")]
+    assert "we take it seriously" in entry.holding_message
     world.review().retry()
     assert (world.drive().outcome, world.roles().count("reader")) == ("refunded", 1)
 

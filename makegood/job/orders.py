@@ -12,6 +12,7 @@ from makegood.domain.orders import Order
 from makegood.domain.progress import NeedsPerson, OrderSeen
 from makegood.domain.readings import reply_locale
 from makegood.domain.spellings import is_same_order
+from makegood.gateways.errors import ServiceError
 from makegood.job import breakers
 from makegood.job.calls import Calls
 from makegood.job.state import JobState
@@ -91,9 +92,17 @@ class OrderView:
         own, lookalikes = books.with_lookalikes(order.id)
         for key in () if own.version > 0 else lookalikes:
             other = self.fetch(key)
-            if other and is_same_order(order, other):
+            if other and is_same_order(order, other, self._fetch_unless_refused):
                 return books.get(key)
         return own
+
+    def _fetch_unless_refused(self, spelling: str) -> Order | None:
+        try:
+            return self.fetch(spelling)
+        except ServiceError as error:
+            if not error.final:
+                raise
+        return None
 
     def _merged_book(self, order: Order) -> Book:
         while True:

@@ -14,7 +14,6 @@ from makegood.domain.facts import Outcome
 from makegood.domain.jobs import Status
 from makegood.domain.orders import Order, plain_spelling
 from makegood.domain.progress import Held, Intent, OrderSeen, Progress
-from makegood.domain.spellings import is_same_order
 from makegood.domain.states import Move, Remark
 from makegood.domain.statuses import RefundStatus
 from makegood.gateways.errors import ServiceError
@@ -75,10 +74,9 @@ def _reconcile_lookalikes(worker: Worker, books: dict[str, list[str]]) -> Iterat
             )
             continue
         ended = [JobAtRest(record.id, record.progress) for record in records.values()]
-        also_paid_as = next(
-            (one.id for one in paid if one.refunds == order.refunds and is_same_order(one, order)), None
-        )
-        if any(job.progress.intent for job in ended):
+        shown = order.customer_key, order.refunds
+        also_paid_as = next((one.id for one in paid if (one.customer_key, one.refunds) == shown), None)
+        if order.refunds and any(job.progress.intent for job in ended):
             paid.append(order)
         merged = _merged(worker, key, order)
         for job, reason, detail in differences(order, book, ended, also_paid_as):

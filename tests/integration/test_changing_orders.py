@@ -75,7 +75,13 @@ def test_three_tickets_at_once_under_three_spellings_are_one_refund(world, dated
 
 
 @pytest.mark.parametrize(
-    "unlike", [{"customer_id": "another"}, {"placed_at": ago(days=2)}], ids=["customer", "time"]
+    "unlike",
+    [
+        {"customer_id": "another"},
+        {"placed_at": ago(days=2)},
+        {"items": [line("thing", "30.00", 2)], "total_paid": "60.00"},
+    ],
+    ids=["customer", "time", "contents"],
 )
 @pytest.mark.parametrize("ids", [("aB3", "Ab3"), ("0042", "42")])
 def test_two_orders_that_the_shop_keeps_apart_never_share_a_book(world, ids, unlike):

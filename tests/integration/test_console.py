@@ -178,7 +178,8 @@ def test_an_unreadable_record_spoils_only_its_own_page(world, client, makegood):
 
 
 def test_erasing_a_customer_takes_the_notes_along_and_leaves_a_page(world, client, makegood):
-    job = world.run(missing(cost_cap_usd="0", message="Secret words"))
+    # Enough to read the message, and not to write the reply.
+    job = world.run(missing(cost_cap_usd="0.003", message="Secret words"))
     log_in(client)
     page = client.get("/case?id=job")
     submit(client, page, "note", note="Secret note")

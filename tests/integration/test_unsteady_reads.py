@@ -42,7 +42,8 @@ def test_an_undated_order_that_reads_differently_under_another_spelling_is_not_p
     world.run(missing("earlier", "K-7"))
     # As a stale read would show it: before the refund, and before a dish was struck off.
     before = [*dinner()["items"], line("tea", "20.00")]
-    world.shop.add(dinner("k-7", customer_id="c", items=before, total_paid="290.00"))
+    for echoed in ("k-7", "#k-7"):
+        world.shop.add(dinner(echoed, customer_id="c", items=before, total_paid="290.00"))
 
     assert world.run(missing(order_id="k-7")).escalation.reason == "possible_duplicate"
     assert world.paid() == [120]

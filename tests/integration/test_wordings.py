@@ -289,7 +289,7 @@ def test_a_question_is_answered_with_the_records_time_in_the_shops_zone(world, d
 
 @pytest.mark.parametrize(
     ("created_at", "said"),
-    [("2020-03-01T20:00:00Z", True), (None, False), ("soon", False), (ago(days=-9), False)],
+    [("2020-03-01T20:00:00Z", True), (None, False), ("soon", False), ("2199-01-01T00:00:00Z", False)],
 )
 def test_anothers_refund_is_dated_by_the_shop_and_never_by_when_we_saw_it(world, created_at, said):
     world.configure(shop_timezone="Asia/Bangkok")

@@ -85,6 +85,7 @@ class Money(Frozen):
 class Time(Frozen):
     units: dict[Unit, Pattern] = Field(default_factory=dict)
     spans: dict[Pattern, PositiveInt] = Field(default_factory=dict)
+    next_business_day: Patterns = ()
     deadlines: Patterns = ()
     at_once: Patterns = ()
     at_most: Patterns = ()

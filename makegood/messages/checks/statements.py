@@ -86,7 +86,7 @@ def _contradictions(
 
 
 def _said(words: re.Pattern[str], page: Page, own_words: Page, lexicon: Lexicon) -> Iterator[Span]:
-    lifted = unasserted if words is lexicon.paid else negated
+    lifted = unasserted if words in (lexicon.paid, lexicon.coming) else negated
     return (hit.span() for hit in words.finditer(page.text) if not lifted(own_words, hit.span(), lexicon))
 
 
@@ -100,19 +100,15 @@ def _denials(words: re.Pattern[str], page: Page, lexicon: Lexicon) -> Iterator[S
 def _unsaid(page: Page, facts: Facts, lexicon: Lexicon) -> Iterator[Finding]:
     says, text = lexicon.language.statements, page.text
     earlier = facts.outcome is Outcome.ALREADY_REFUNDED and facts.refund_status != "pending"
-    if earlier and says.earlier and not (lexicon.earlier.search(text) or any(lexicon.dates.read(page))):
+    # There are too many ways to say "earlier" to require one, unless the words would announce a new refund.
+    as_news = earlier and says.earlier and lexicon.paid.search(text)
+    if as_news and not (lexicon.earlier.search(text) or any(lexicon.dates.read(page))):
         missing = "that the refund was made earlier"
-    elif facts.outcome is Outcome.DECLINED and says.refused and not _says_no(text, lexicon):
-        missing = "that there is no refund"
     elif facts.outcome is Outcome.NEEDS_INFO and says.asks and not ("?" in text or lexicon.asks.search(text)):
         missing = "what the customer should tell us"
     else:
         return
     yield Finding(check="outcome", message=f"The message does not say {missing}; add that.", expected=missing)
-
-
-def _says_no(text: str, lexicon: Lexicon) -> bool:
-    return bool(lexicon.refused.search(text) or lexicon.negations.search(text))
 
 
 def names_the_method(finding: Finding, page: Page, sums: list[Span], facts: Facts, lexicon: Lexicon) -> bool:

@@ -16,6 +16,7 @@ from makegood.messages.phrases import arrival_phrase, day_figures
 # How far, in characters, a word may stand from a figure and still be read as bound to it.
 _TOUCHING = 2
 _NEAR = 12
+_A_FEW_MINUTES = 15
 _ROUNDED_UP = Fraction(4, 3)
 
 _Fault = tuple[str, Span, str]
@@ -47,7 +48,7 @@ def check_times(
 ) -> Iterator[Finding]:
     figures = [each.span for each in quantities if each.is_figure] + [written.span for written in dates]
     arrivals = [each.span for each in quantities if is_arrival(each, facts, lexicon)]
-    others = [each for each in quantities if each.span not in arrivals]
+    others = [each for each in quantities if each.span not in arrivals and not _glosses(page, each, arrivals)]
     faults = [
         *_stretched(page, arrivals, lexicon),
         *filter(None, (_fault_in_figure(page, each, facts, lexicon) for each in others)),
@@ -66,6 +67,12 @@ def check_times(
     if needed and unreported and not any(_states_arrival(page, each, facts, lexicon) for each in quantities):
         right, remedy = _remedy(facts.arrives_in_days, lexicon)
         yield Finding(check="arrival", message=f"The arrival time is missing; {remedy}.", expected=right)
+
+
+def _glosses(page: Page, quantity: Quantity, arrivals: list[Span]) -> bool:
+    """True of the vague days in "it takes a few days, normally 3-5 business days"."""
+    vague_days = quantity.value is None and quantity.number.parts == 1 and quantity.unit == DAY
+    return vague_days and quantity.number.in_words and overlaps(page.sentence(quantity.span), arrivals)
 
 
 def _states_arrival(page: Page, quantity: Quantity, facts: Facts, lexicon: Lexicon) -> bool:
@@ -156,8 +163,10 @@ def _backed(page: Page, quantity: Quantity, facts: Facts, lexicon: Lexicon) -> b
     if quantity.value in known and (quantity.lowest is None or quantity.lowest in known):
         return True
     late = facts.minutes_late
-    if quantity.value is None or not late:
+    if not late:
         return False
+    if quantity.value is None:
+        return quantity.number.in_words and quantity.unit == 1 and late <= _A_FEW_MINUTES
     # Words and whole hours round: "nearly an hour" is true of 50 minutes, and "over 60 minutes" of 70.
     if (quantity.number.in_words or quantity.unit > 1) and late / 2 < quantity.value <= late * _ROUNDED_UP:
         return True

@@ -61,6 +61,8 @@ class Currencies:
 
     def after(self, page: Page, end: int) -> tuple[int, Codes] | None:
         """The end and the possible meanings of a mark that follows a number."""
+        if page.text.startswith((",-", ".-"), end):  # "18,- €" is a round sum.
+            end += 2
         start = end
         while start < min(end + 3, len(page.text)) and page.text[start] in _SPACING + "(":
             start += 1

@@ -49,7 +49,8 @@ class Lexicon:
         self.before_unit = re.compile(
             f"(?:[ *-]{{0,3}}{either(numbers.fillers, self.spaces)}){{0,3}}[ *-]{{0,3}}"
         )
-        self.range = re.compile(f"[ -]?(?:[-—~]|{either(numbers.ranges, False)})[ -]?")
+        limit = f"(?:{either(time.at_most, False)} )?"  # "3 to at most 5"
+        self.range = re.compile(f"[ -]?(?:[-—~]|{either(numbers.ranges, False)})[ -]?{limit}")
         self.joiner = re.compile(f",? ?(?:{either(numbers.joiners, False)} ?)?")
         self.counters = self._any(numbers.counters)
         self.measures = self._any(numbers.measures)
@@ -65,6 +66,7 @@ class Lexicon:
 
         self.units = Table({pattern: unit for unit, pattern in time.units.items()}, self.spaces)
         self.spans = Table(time.spans, self.spaces)
+        self.next_business_day = Table(dict.fromkeys(time.next_business_day, 1), self.spaces)
         self.deadlines = self._any(time.deadlines)
         self.at_once = self._any(time.at_once)
         self.at_most = self._any(time.at_most)

@@ -73,7 +73,11 @@ def read_quantities(page: Page, lexicon: Lexicon) -> list[Quantity]:
             found.append(quantity)
     found = _join_ranges(page, lexicon, found)
     rest = page.without(quantity.span for quantity in found if quantity.is_figure).text
-    for kind, table in ((Kind.DURATION, lexicon.spans), (Kind.PERCENT, lexicon.shares)):
+    for kind, table in (
+        (Kind.BUSINESS_DAYS, lexicon.next_business_day),
+        (Kind.DURATION, lexicon.spans),
+        (Kind.PERCENT, lexicon.shares),
+    ):
         for span, value in table.all(rest):
             found.append(
                 Quantity(kind, *span, Fraction(value), Number(*span, Fraction(value), in_words=True))

@@ -1,17 +1,17 @@
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
+
 from makegood.domain.facts import Facts, Outcome
 from makegood.messages.checks.verifier import Verifier
 
 
-def test_no_right_message_is_refused_but_the_four_that_the_docs_count(
-    verifier: Verifier, corpus: SimpleNamespace
-) -> None:
+def test_no_right_message_is_refused(verifier: Verifier, corpus: SimpleNamespace) -> None:
     samples = corpus.right_messages()
     assert len(samples) >= 200
     refused = [each for each in samples if verifier.check(each.text, each.facts)]
-    assert [each.facts.order_id for each in refused] == ["GR-338106", "PET-47120", "C-808216", "TMN4430"]
+    assert [each.facts.order_id for each in refused] == []
 
 
 def test_each_faulty_message_is_refused_by_the_check_it_is_listed_with(
@@ -79,3 +79,21 @@ def test_a_finding_that_is_copied_into_the_message_is_refused(
         for text in told
         if not any("repeats a finding" in each.message for each in verifier.check(text, facts))
     ] == []
+
+
+@pytest.mark.parametrize(
+    ("locale", "text"),
+    [
+        ("en", "We have refunded your order A-1002."),
+        ("en", "Your refund for order A-1002 has been issued."),
+        ("th", "เราได้คืนเงินสำหรับคำสั่งซื้อ A-1002 แล้วค่ะ"),
+        ("zh", "订单 A-1002 已为您退款。"),
+        ("ru", "Мы вернули деньги за заказ A-1002."),
+    ],
+)
+@pytest.mark.parametrize(
+    "state", [{"outcome": "declined"}, {"outcome": "answered", "refund_status": "pending"}]
+)
+def test_a_declined_or_pending_refund_may_not_be_called_paid(verifier, locale, text, state):
+    findings = verifier.check(text, Facts(order_id="A-1002", locale=locale, **state))
+    assert {finding.check for finding in findings} == {"outcome"}

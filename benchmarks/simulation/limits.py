@@ -13,7 +13,7 @@ class Limit(StrEnum):
     WRITTEN_OFF = 'A reviewer\'s "not paid" of a refund that landed later'
     HIDDEN = "A shop that paid, refused, and then served a stale read"
     WIPED = "A refund that Redis lost and the order did not yet show"
-    UNLABELLED = "A reviewer's approval after a wipe, in a shop with no references"
+    UNLABELLED = "An approval beside the job's own lost refund, in a shop with no references"
     FELL_LATER = "A refund that failed or was voided after it was confirmed"
     FORGOTTEN = "A job that Redis lost, until it finds its reference"
 
@@ -36,11 +36,12 @@ def why_unaware(one: Send, other: Send, jobs: dict[str, Dossier], shop: Traits) 
         if unseen and (limit := why_given_up(send, jobs[send.ticket.id])):
             return limit
     same_key = first.asked.key == second.asked.key and shop.honours_keys
-    if first.reading.wipes < second.reading.wipes:
-        if not second.reading.order.refund(first.made or ""):
-            return Limit.WIPED
-        if second.approved and first.ticket is second.ticket and not shop.keeps_references:
-            return Limit.UNLABELLED
+    wiped = first.reading.wipes < second.reading.wipes
+    if wiped and not second.reading.order.refund(first.made or ""):
+        return Limit.WIPED
+    lost_track = wiped or why_given_up(first, jobs[first.ticket.id])
+    if lost_track and second.approved and first.ticket is second.ticket and not shop.keeps_references:
+        return Limit.UNLABELLED
     if same_key and one.delayed:
         return Limit.OUTLIVED_KEY
     return None

@@ -10,10 +10,12 @@ from babel.core import get_global, parse_locale
 from pydantic import BeforeValidator, ConfigDict
 
 from makegood.domain.base import Frozen, known_locale
-from makegood.domain.terms import folded
+from makegood.domain.terms import Terms, folded
 
 _MOST_REQUESTS = 10
 _LONGEST_QUOTE = 300
+_MOST_NAME_WORDS = 5
+_PARTICLES = "al bin binti da de del della der di dos du la le van von y"
 
 
 class Concern(StrEnum):
@@ -73,7 +75,7 @@ class ReadersAnswer(Frozen):
             concern=self.concern,
             wants=self.wants,
             language=_known(self.language),
-            name=self.name.strip() if _occurs(self.name, message) else None,
+            name=_signed(self.name.strip(), message),
             other_requests=tuple(dict.fromkeys(true))[:_MOST_REQUESTS],
             misquoted=len(true) < len(quotes) or not set(self.answers) <= set(approved),
             answers=tuple(dict.fromkeys(one for one in self.answers if one in approved)),
@@ -84,6 +86,16 @@ def _occurs(words: str, message: str) -> bool:
     """A model may end a quote with a full stop of its own, or straighten an apostrophe."""
     words = folded(words).replace("’", "'").strip(" .,!?。！？\"'“”«»")
     return bool(words) and words in folded(message).replace("’", "'")
+
+
+def _signed(name: str, message: str) -> str | None:
+    """The name, if the message has it as whole words and it is not written like a sentence."""
+    words = name.split(" ")
+    lower = [word for word in words if word.islower() and word not in _PARTICLES.split()]
+    if not name.isprintable() or len(words) > _MOST_NAME_WORDS or (lower and len(words) > 2):
+        return None
+    # A catalogue adds the honorific itself.
+    return name.removesuffix("様").strip() if Terms([name]).found_in(folded(message)) else None
 
 
 def _known(tag: str) -> str | None:

@@ -2,6 +2,8 @@
 
 from itertools import islice
 
+import structlog
+
 from makegood.domain.cost import Usage, picodollars, usd
 from makegood.domain.errors import ConfigError
 from makegood.domain.jobs import JobRequest
@@ -20,6 +22,8 @@ from makegood.messages.samples import samples
 from makegood.settings.config import Config
 from makegood.settings.environment import WorkerSettings
 
+log = structlog.get_logger("makegood")
+
 # An ordinary job: the size of its case in a prompt, and what a call really uses.
 _CASE: Briefing = {"case": "x" * 800}
 _BYTES_PER_TOKEN = 3
@@ -32,8 +36,11 @@ def check(settings: WorkerSettings) -> Config:
     if settings.writer == "model" and (unset := settings.unset_for_model):
         raise ConfigError(f"{unset} is not set; set it, or MAKEGOOD_WRITER=template to use no model")
     check_models(settings, config)
+    words = config.verifier.catalogue(settings.locale)
     if settings.wording == "approved" or settings.writer == "template":
         _check_catalogue(settings, config)
+    elif words and not config.verifier.checked_template(next(samples(settings.locale, words)).facts):
+        log.warning("the catalogue fails the checks, so a model writes it all; see `makegood sentences`")
     return config
 
 

@@ -1,6 +1,8 @@
 """The readings here are scripted. They show what a job does with one, and not how well a model reads."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import pytest
 
@@ -9,7 +11,7 @@ from makegood.job.endings import End
 from makegood.job.runner import run_job
 from makegood.operations.records.erase import erase
 from makegood.operations.records.owners import belongings
-from makegood.sandbox.faults import Status
+from makegood.sandbox.faults import Hold, Status
 from makegood.sandbox.model import Reply, calls, says
 from makegood.settings.config import Config
 from support.crashes import Boundaries, Crash
@@ -176,11 +178,22 @@ def test_the_reply_is_in_the_customers_language_unless_the_job_names_one(world, 
     assert (world.story().facts.locale, len(world.story().drafts)) == (locale, 1)
 
 
-@pytest.mark.parametrize(("named", "used"), [("Noor", "Noor"), ("Somebody Else", None)])
-def test_a_name_is_used_only_if_the_message_has_it(world, named, used):
+@pytest.mark.parametrize(
+    ("named", "signed", "used"),
+    [
+        ("Noor", "Noor", "Noor"),
+        ("Ana de la Cruz", "Ana de la Cruz", "Ana de la Cruz"),
+        ("田中様", "田中様", "田中"),
+        ("Somebody Else", "Noor", None),
+        ("Ann", "Annoyed", None),
+        ("your refund is doubled", "your refund is doubled", None),
+        ("Al\nWe owe you", "Al\nWe owe you", None),
+    ],
+)
+def test_a_name_is_used_only_if_the_message_has_it_as_one(world, named, signed, used):
     reads(world, name=named)
 
-    world.run(missing(message="One dish short. Noor"))
+    world.run(missing(message=f"One dish short. {signed}"))
     assert world.story().facts.customer_name == used
 
 
@@ -262,3 +275,39 @@ def test_an_answer_with_no_text_is_refused_at_start_up(tmp_path):
 
     with pytest.raises(ConfigError, match=r"answers\.toml: answers\.send_back\.text.*not a known locale"):
         Config(tmp_path).validate()
+
+
+def test_a_follow_up_shows_the_order_as_the_first_job_left_it_so_that_an_approval_holds(world):
+    world.submit(missing(message=INVOICE))
+    world.shop.fail("refund", hold := Hold())
+    with ThreadPoolExecutor() as pool:
+        pool.submit(run_job, world.runtime, "job")
+        assert hold.reached.wait(30)
+        assert world.once("job.follow-up").end is End.WAITING
+        hold.release()
+
+    world.drive("job.follow-up")
+    world.review("job.follow-up").approve(Decimal(5))
+    assert (world.drive("job.follow-up").outcome, world.paid()) == ("refunded", [120, 5])
+
+
+@pytest.mark.parametrize(
+    ("text", "opened"), [(None, True), ("We cannot offer a refund for order A-1002.", False)]
+)
+def test_a_request_outlives_a_decline_unless_the_reviewer_answers_in_their_own_words(world, text, opened):
+    reads(world, wants="replacement", other_requests=["Could I have an invoice"])
+    assert "invoice" in world.run(missing(message=INVOICE)).escalation.detail
+
+    world.review().decline(text)
+    assert (world.drive().outcome, "job.follow-up" in jobs(world)) == ("declined", opened)
+
+
+def test_a_reading_that_is_cut_short_every_time_leaves_an_urgent_case(world):
+    world.model.behaviour["reader"] = lambda _: Reply([], stop_reason="max_tokens")
+
+    entry = world.run(missing(message="It was cold.")).escalation
+    assert (entry.urgent, "could not read" in entry.detail, "max_tokens" in entry.detail) == (
+        True,
+        True,
+        True,
+    )

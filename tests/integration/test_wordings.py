@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
+from structlog.testing import capture_logs
 
 from makegood.domain.errors import ConfigError
 from makegood.domain.escalations import Action
@@ -14,7 +15,7 @@ from makegood.sandbox.faults import Status
 from makegood.sandbox.model import Mistake, calls, says
 from makegood.settings.config import Config
 from makegood.settings.files import ConfigFiles
-from support.orders import PAD_THAI, TOM_YUM, ago, delivered, dinner, line, missing, on_its_way, single, words
+from support.orders import PAD_THAI, TOM_YUM, delivered, dinner, line, missing, on_its_way, single, words
 
 KIND = "Sitting down to half a dinner is no fun."
 RETURNS = """[answers.keep]
@@ -305,3 +306,14 @@ def test_our_own_earlier_refund_is_named_with_its_item_and_day(world):
     assert "That earlier refund is for 1 × Pad Thai. It was issued on" in world.run(missing()).reply
     both = world.run(missing("both", items=PAD_THAI + TOM_YUM)).reply
     assert ("1 × Tom Yum: THB 120.00" in both, "is for 1 × Pad Thai." in both) == (True, True)
+
+
+@pytest.mark.parametrize(("closing", "warned"), [("Warm wishes.", False), ("Take 10% off next time.", True)])
+def test_a_worker_warns_at_its_start_if_a_rewording_would_leave_everything_to_the_writer(
+    world, closing, warned
+):
+    world.configure({"languages/en.toml": f'[templates]\nclosing = "{closing}"'})
+
+    with capture_logs() as logged:
+        preflight.check(world.runtime.settings)
+    assert any("makegood sentences" in line["event"] for line in logged) is warned

@@ -1,10 +1,12 @@
 """What else a customer asks: an approved answer goes in the reply, and the rest to a person, as a job."""
 
 from makegood.domain.base import digest
-from makegood.domain.jobs import JobRequest
+from makegood.domain.escalations import Reason
+from makegood.domain.jobs import JobRequest, Status
 from makegood.domain.progress import Progress
 from makegood.domain.states import Remark
 from makegood.job.context import Context
+from makegood.job.transitions import Escalate, Wait
 from makegood.store.jobs.records import event
 
 _LONGEST_STEM = 160
@@ -21,9 +23,10 @@ def also_asked(ctx: Context) -> str | None:
     """For a reviewer: the requests that makegood cannot answer."""
     if (reading := ctx.job.progress.reading) is None:
         return None
+    approved = ctx.worker.config.answers.answers
     asked = [f"“{quote}”" for quote in reading.other_requests]
     asked += [
-        f"{one}, which has no answer in their language"
+        f"“{approved[one].question if one in approved else one}”, which has no answer in their language"
         for one, text in approved_answers(ctx).items()
         if not text
     ]
@@ -32,10 +35,11 @@ def also_asked(ctx: Context) -> str | None:
 
 
 def open_follow_up(ctx: Context) -> None:
-    """Once, unless a reviewer is answering the message themselves. It holds up nothing."""
+    """Once, unless a reviewer answers in their own words. It holds up nothing."""
     job, progress, request = ctx.job, ctx.job.progress, ctx.job.request
     reading = progress.reading
-    if not reading or progress.follow_up or progress.follow_up_of or progress.ending or not also_asked(ctx):
+    opened = progress.follow_up or progress.follow_up_of
+    if not reading or opened or (progress.ending and progress.ending.text) or not also_asked(ctx):
         return
     same = request.model_dump(
         include={"order_id", "customer_id", "message", "wording", "ticket_url", "metadata"}
@@ -49,6 +53,15 @@ def open_follow_up(ctx: Context) -> None:
         if job.dry_run or ctx.worker.jobs.add_follow_up(job.lease, follow_up, start):
             job.keep(event(Remark.FOLLOW_UP, job_id), follow_up=job_id)
             return
+
+
+def hand_over(ctx: Context, first_id: str) -> Escalate | Wait:
+    """All that a follow-up job does. It lets the first job pay, or its case would show an old order."""
+    if any(first.status in (Status.QUEUED, Status.RUNNING) for first in ctx.worker.jobs.many([first_id])):
+        return Wait(f"job {first_id} is being worked on", seconds=ctx.worker.settings.retry_base_seconds)
+    if ctx.job.progress.order:
+        ctx.orders.read()
+    return Escalate(Reason.NEEDS_HUMAN, f"job {first_id} deals with the refund, and {also_asked(ctx)}")
 
 
 def told_facts(ctx: Context) -> dict[str, object]:

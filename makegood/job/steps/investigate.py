@@ -10,7 +10,7 @@ from makegood.domain.transcripts import Transcript
 from makegood.job.context import Context
 from makegood.job.drafting.prompts import investigator_request, opening
 from makegood.job.orders import Read
-from makegood.job.steps.follow_up import also_asked
+from makegood.job.steps.follow_up import hand_over
 from makegood.job.steps.toolbox import Found, Toolbox
 from makegood.job.transitions import Advance, Escalate, Transition
 from makegood.loop.replies import Reply
@@ -23,8 +23,7 @@ _REMINDER = "Nothing was done, and the customer cannot see this. Call a tool, or
 def investigate(ctx: Context, read: Read | None) -> Transition:
     job, settings = ctx.job, ctx.worker.settings
     if job.progress.follow_up_of:
-        detail = f"job {job.progress.follow_up_of} is dealing with the refund, and {also_asked(ctx)}"
-        return Escalate(Reason.NEEDS_HUMAN, detail)
+        return hand_over(ctx, job.progress.follow_up_of)
     if ctx.worker.model is None:
         return Escalate(
             Reason.NEEDS_HUMAN, "the job states no reason, and the template writer cannot work one out"

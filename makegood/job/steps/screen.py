@@ -66,7 +66,9 @@ def _read_once(ctx: Context) -> Escalate | None:
     try:
         reading = read_message(ctx, message)
     except Stopped as stopped:
-        return Escalate(Reason(stopped.stop.reason), stopped.stop.detail)
+        reason = Reason(stopped.stop.reason)
+        # A cost cap is somebody's choice, and says nothing of this message.
+        return Escalate(reason, f"{_UNREAD}: {stopped.stop.detail}", urgent=reason is not Reason.COST_CAP)
     if reading is None:
         return None if job.progress.cleared else Escalate(Reason.NEEDS_HUMAN, _UNREAD, urgent=True)
     locale = job.request.locale or reply_locale(reading, ctx.worker.settings.locale)

@@ -59,6 +59,17 @@ def test_a_write_that_is_repeated_after_a_lost_reply_counts_once(world):
     assert (lease.spent, world.service.jobs.get("job").count("tokens")) == (7, 1)
 
 
+def test_a_copy_of_a_write_that_arrives_after_later_ones_takes_nothing_back(world):
+    world.submit(missing())
+    lease, connection, sent = world.runtime.leases.acquire("job"), world.runtime.connection, []
+    run = connection.run
+    connection.run = lambda script, **given: sent.append(given) or run(script, **given)
+    for generation in (1, 2):
+        lease.write("save", Change(Progress(generation=generation)))
+
+    assert (run("save", **sent[0]), world.service.jobs.get("job").progress.generation) == (["fenced"], 2)
+
+
 def test_the_heartbeat_renews_a_lease_until_its_job_is_past_its_deadline(world):
     world.submit(missing())
     leases = world.runtime.leases

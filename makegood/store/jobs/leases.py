@@ -104,6 +104,7 @@ class Lease:
             id=self.record.id,
             token=self.token,
             op=op or self.next_op(),
+            number=next(self._ops),
             progress=progress and stored(progress),
             events=[change.event for change in changes if change.event] or None,
             settlement=self._settlement,

@@ -13,7 +13,7 @@ if field(id, 'token') ~= arg.token then
   if arg.dry_run and field(id, 'dry_run') == '0' and kinds_of_worker() then return {'for_a_live_worker'} end
 
   move(id, 'started', now + arg.lease_ms)
-  set(id, 'token', arg.token, 'worker', arg.worker)
+  set(id, 'token', arg.token, 'worker', arg.worker, 'writes', 0)
   if turns_dry then set(id, 'dry_run', 1) end
   -- A job that only looks whether its wait is over would fill the audit trail.
   if not field(id, 'waiting_for') then log(id, {type = 'started', by = arg.worker}) end

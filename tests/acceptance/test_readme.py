@@ -36,8 +36,7 @@ def test_following_the_readme_with_a_shop_of_ones_own_refunds_the_jacket_once(tm
     assert re.search(r"^ok +order +1002 follows the protocol", doctor, re.MULTILINE)
     assert re.fullmatch(r"refunded .*€40\.00 for order 1002.*\n", example, re.DOTALL)
     assert [(paid["order_id"], Decimal(paid["amount"])) for paid in shop.paid] == [("1002", 40)]
-    # The first two are the doctor's probes.
-    assert roles[2:] == ["reader", "investigator", "writer", "judge"]
+    assert roles == ["reader", "investigator", "writer", "judge"]
 
 
 @pytest.mark.parametrize("line", RUN_ELSEWHERE)

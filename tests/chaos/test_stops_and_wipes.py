@@ -45,7 +45,9 @@ def test_with_redis_wiped_and_the_same_jobs_sent_again_nothing_is_paid_twice(tmp
     with LocalRedis(tmp_path / "redis") as redis, closing(World(redis.url, tmp_path)) as world:
         for order_id in ("W-1", "W-2", "W-3", "W-5"):
             world.shop.add(dinner(order_id))
-        world.shop.add(dinner("W-4", items=[line("pad-thai", "4000.00")], total_paid="9000.00"))
+        world.shop.add(
+            dinner("W-4", items=[line("pad-thai", "4000.00"), line("feast", "4970.00")], total_paid="9000.00")
+        )
         world.shop.fail("refund", hold := Hold(), order_id="W-5")
         world.worker()
         for job in jobs[:-1]:

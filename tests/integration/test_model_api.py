@@ -73,7 +73,7 @@ def test_the_second_try_gets_all_the_room_that_the_cap_leaves(world):
     [
         ({}, "token_cap", 2, "again with room for 8000"),
         ({"max_output_tokens": 600}, "token_cap", 1, "MAKEGOOD_MAX_OUTPUT_TOKENS"),
-        ({"cost_cap_usd": "0.045"}, "cost_cap", 1, "the cap is $0.045"),
+        ({"cost_cap_usd": "0.03"}, "cost_cap", 1, "the cap is $0.03"),
         ({"token_cap": 12_000}, "token_cap", 1, "12000 tokens"),
         ({"daily_budget_usd": "0.06"}, "cost_cap", 1, "today's model budget"),
     ],

@@ -97,7 +97,7 @@ def running(stage):
     talk = words(
         f"The pad thai was missing. {unnamed}.", "mid-conversation", None, customer_id=f"c-{unnamed}"
     )
-    stage.killed(talk, "before model", times=2)
+    stage.killed(talk, "before model", times=3)
     stage.killed(words("The pad thai was missing.", "at-decide", order()), "before intend")
     stage.killed(missing("intent-saved", order()), "after intend")
     stage.killed(missing("in-doubt-unpaid", order()), "before refund")

@@ -35,7 +35,7 @@ def shell_lines(block):
 
 
 def follow(folder, shop):
-    """What the doctor and the example printed, and the model's calls. `shop` replaces the README's words."""
+    """What the doctor and the example printed, and the job's calls. `shop` replaces the README's words."""
     # A Redis of its own, since the README sets no key prefix and the doctor wants the shipped redis.conf.
     with LocalRedis(folder / "redis") as redis, StandInModel() as model:
         ours = shop | {"redis://127.0.0.1:6379/0": redis.url, "your-key": "test-key"}
@@ -43,7 +43,7 @@ def follow(folder, shop):
             printed = reader.follow()
     doctor, example = printed.pop("makegood doctor --order 1002"), printed.pop("python")
     assert not printed, "no test looks at what these commands printed"
-    return doctor, example, [call.role for call in model.calls]
+    return doctor, example, [call.role for call in model.calls if call.request["max_tokens"] > 1]
 
 
 class _Reader(ExitStack):

@@ -280,3 +280,11 @@ def test_an_operator_can_change_tiers_windows_and_shares():
 )
 def test_illness_allergy_and_legal_action_are_noticed(message, topic):
     assert SHIPPED.sensitive_topic(message) == topic
+
+
+def test_two_claims_on_the_one_unit_that_is_left_book_it_once():
+    order = TWO_OF_ONE | {"refunds": [refund("60", MISSING)]}
+
+    decision = ask(order, MISSING, claim("wrong_items", pad_thai=1))
+    assert said(decision) == "possible_duplicate 60.00"
+    assert [item.quantity for paid in decision.claims for item in paid.items] == [1]

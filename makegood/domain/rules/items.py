@@ -28,16 +28,19 @@ def reckon_items(part: Part, rule: ItemsRule, sheet: Worksheet) -> None:
         keys, ordered = index.meant_by(name), index.ordered(name)
         refunded = sum(history.units[key] for key in keys)
         earlier = f"{refunded} of {ordered} × {sheet.bill.name_of(keys)} refunded before"
+        units = index.free_units(name, count, sheet.used)
         if history.uncertain.intersection(keys):
             part.duplicates.append(f"an earlier refund may have covered {sheet.bill.name_of(keys)}")
         elif refunded >= ordered:
             settled.append(name)
             part.rows.append((earlier, None))
             continue
+        elif not units:
+            # Another claim of this job has taken what was left.
+            continue
         elif refunded:
             part.duplicates.append(earlier)
             part.rows.append((earlier, None))
-        units = index.free_units(name, count, sheet.used)
         if not units and refunded:
             covered[name] = count
         elif units and _holds(part, rule, keys, units.total(), sheet):

@@ -1,4 +1,4 @@
-"""Runs the measurements that are named, or all of them. Linux only; it takes about half an hour."""
+"""Runs the measurements that are named, or all of them. Linux only; it takes about twenty minutes."""
 
 import argparse
 import importlib

@@ -34,7 +34,7 @@ class Lap:
     work: object
 
 
-def measure(rounds: int = 8, jobs: int = 500, engines: tuple[str, ...] = ENGINES) -> Iterator[str]:
+def measure(rounds: int = 6, jobs: int = 250, engines: tuple[str, ...] = ENGINES) -> Iterator[str]:
     """Laps are short and many, since a shared machine's speed drifts by more than the engines differ."""
     with Stage() as stage:
         runners = {name: stage.enter_context(_runner(stage, name)) for name in engines}

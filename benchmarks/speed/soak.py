@@ -1,4 +1,4 @@
-"""One worker's memory over 50,000 jobs, half of each kind, and what they leave in Redis."""
+"""One worker's memory over 10,000 jobs, half of each kind, and what they leave in Redis."""
 
 from collections.abc import Iterator
 
@@ -8,8 +8,8 @@ from makegood.sandbox.redis import LocalRedis
 from .gauges import cpu_seconds, megabytes
 from .stage import Kind, Stage, await_done
 
-_JOBS = 50_000
-_AT_A_TIME = 2_500
+_JOBS = 10_000
+_AT_A_TIME = 1_000
 
 
 def measure() -> Iterator[str]:

@@ -14,7 +14,7 @@ from support.web import Receiver
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = next(filter(None, map(shutil.which, BROWSERS)), None)
 
-pytestmark = pytest.mark.needs(*BROWSERS)
+pytestmark = [pytest.mark.real, pytest.mark.needs(*BROWSERS)]
 expect.set_options(timeout=30_000)
 
 

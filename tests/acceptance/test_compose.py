@@ -27,7 +27,7 @@ ROOT = Path(__file__).parents[2]
 PASSWORDS = {"REDIS_PASSWORD": "redis-password", "FLOWER_BASIC_AUTH": "operator:flower-password"}
 REAL, DEMO = {"redis", "worker", "api", "flower"}, {"demo", "demo-redis", "demo-worker", "demo-flower"}
 
-pytestmark = pytest.mark.needs("docker-compose")
+pytestmark = [pytest.mark.real, pytest.mark.needs("docker-compose")]
 
 
 def compose_config(*flags, **variables):

@@ -41,6 +41,7 @@ RESULTS = {
 }
 
 pytestmark = [
+    pytest.mark.real,
     pytest.mark.skipif(not (shutil.which("git") and (ROOT / ".git").exists()), reason="needs a git checkout"),
     # The first run downloads the dependencies.
     pytest.mark.timeout(400),

@@ -64,7 +64,7 @@ class _Runner:
         before, started = {part: cpu_seconds(pid) for part, pid in self.pids.items()}, time.monotonic()
         self.driver.submit(_call, "submit", jobs).result()
         calls = count * (2 if kind is Kind.STATED else 4)
-        wait_until(lambda: len(self.stage.model.calls) >= calls, timeout=300, what="the last verdict")
+        wait_until(lambda: len(self.stage.model.calls) >= calls, timeout=60, what="the last verdict")
         self.driver.submit(_call, "wait").result()
         seconds = time.monotonic() - started
         cpu_ms = {part: 1000 * (cpu_seconds(pid) - before[part]) / count for part, pid in self.pids.items()}

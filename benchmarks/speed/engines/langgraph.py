@@ -16,18 +16,21 @@ from benchmarks.speed.stage import Json, Stage
 from benchmarks.speed.steps import STEPS, steps_of
 from makegood.domain.decisions import Decision
 from makegood.domain.facts import Facts
-from makegood.domain.orders import Claim
+from makegood.domain.orders import Claim, Order
 
 from . import Services, direct
 
 
 class Refund(TypedDict, total=False):
     job: Json
+    read: bool
     claims: tuple[Claim, ...]
     decision: Decision
+    order: Order
     refund_id: str
     facts: Facts
     draft: str
+    mixed: bool
     reply: str
 
 

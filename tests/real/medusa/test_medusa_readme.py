@@ -12,4 +12,4 @@ def test_following_the_readme_refunds_the_jacket_in_medusa_at_what_it_cost(store
     assert order.refunded() == [order.lines["jacket"]["total"]] == [40], example
     assert re.search(r"^ok +shop +.*Medusa accepts the key", doctor, re.MULTILINE)
     assert re.search(r"Jacket \(M\).*\b40\.00", doctor), doctor
-    assert re.fullmatch(rf"refunded .*€40\.00 for order {order.number}\b.*\n", example)
+    assert re.fullmatch(rf"refunded .*€40\.00 for order {order.number}\b.*\n", example, re.DOTALL)

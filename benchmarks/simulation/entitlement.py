@@ -33,12 +33,16 @@ STRICT = Terms(
 )
 
 
-def owed(ticket: Ticket, order: Order, earlier: Sequence[Refund], terms: Terms, now: datetime) -> int:
+def owed(
+    ticket: Ticket, order: Order, earlier: Sequence[Refund], terms: Terms, now: datetime, part: int = 0
+) -> int:
+    """With a `part`, the limits apply to that much of the claim, and not to all of it."""
     claims = [refund.claim for refund in earlier if refund.claim and refund.currency == order.currency]
     if len(claims) < len(earlier) or any(is_vague(claim, order) for claim in claims):
         return 0
     left = order.total - sum(refund.amount for refund in earlier)
-    amount = worth(ticket, order, earlier, terms, now)
+    whole = worth(ticket, order, earlier, terms, now)
+    amount = min(whole, part or whole)
     return amount if 0 < amount <= min(left, terms.approval_above[order.currency]) else 0
 
 

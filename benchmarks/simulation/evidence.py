@@ -48,6 +48,7 @@ class Attempt:
     begun_in: Run | None
     consent: Consent | None
     asked: Refund | None = None
+    first_read: Order | None = None
 
 
 @dataclass

@@ -68,13 +68,16 @@ class Oracle:
             raise Breach("warranted", f"{ticket.id} sends a refund with no read of the order")
         if attempt is None:
             raise Breach("money_moved", f"{ticket.id} sends a refund before it has recorded that it may")
-        order, consent = run.reading.order, attempt.consent
+        reading = self._without_twin(run.reading, attempt, ticket)
+        order, consent = reading.order, attempt.consent
         others = [refund for refund in order.standing if not self._may_be(refund, asked)]
         approved = bool(consent and (consent.amount, consent.currency) == (asked.amount, asked.currency))
         if consent and approved:
             unseen = [r for r in others if not {r.id, self._key_of(r)} & consent.refunds]
             approved = not unseen and consent.total == order.total
-        most = owed(ticket, order, [self._with_claim(r) for r in others], run.terms, now)
+        # The book may know of a refund that this read lacks, which can bring the rest under a limit.
+        part = asked.amount if self._lacks_one_of_ours(order) else 0
+        most = owed(ticket, order, [self._with_claim(r) for r in others], run.terms, now, part)
         if not approved and (asked.currency != order.currency or asked.amount > most):
             raise Breach("warranted", f"{ticket.id} sends {described(asked)}, but {most} is owed")
         # Less is right only for a sum that an earlier try has frozen.
@@ -82,8 +85,8 @@ class Oracle:
             raise Breach("warranted", f"{ticket.id} sends {described(asked)}, but {most} is owed")
         if attempt.asked not in (None, asked):
             raise Breach("warranted", f"{ticket.id} sends {described(asked)}, unlike its earlier try")
-        attempt.asked = asked
-        run.last_send = Send(ticket, run.terms, run.reading, asked, now, approved, run.recorded_at)
+        attempt.asked, attempt.first_read = asked, attempt.first_read or order
+        run.last_send = Send(ticket, run.terms, reading, asked, now, approved, run.recorded_at)
         return run.last_send
 
     def landed(self, send: Send, refund: Refund) -> None:
@@ -126,10 +129,24 @@ class Oracle:
         for job in self.jobs.values():
             self._money_moved(job)
 
+    def _without_twin(self, reading: Reading, attempt: Attempt, ticket: Ticket) -> Reading:
+        """With no references, a new refund by hand of the same sum passes for the job's earlier send."""
+        order, first, asked = reading.order, attempt.first_read, attempt.asked
+        if self._shop.traits.keeps_references or not (first and asked):
+            return reading
+        by_hand = (r for r in order.standing if r.id not in self.paid and not first.refund(r.id))
+        if not (twin := next((r for r in by_hand if r.amount == asked.amount), None)):
+            return reading
+        self._excuse(Limit.TWIN, ticket)
+        return replace(reading, order=replace(order, refunds=tuple(r for r in order.refunds if r != twin)))
+
     def _tells_all(self, order: Order) -> bool:
         """Whether this read alone says what is owed: no lateness is growing, and it has all our refunds."""
+        return order.status != "shipped" and not self._lacks_one_of_ours(order)
+
+    def _lacks_one_of_ours(self, order: Order) -> bool:
         ours = (made for made, send in self.paid.items() if send.ticket.order == order.id)
-        return order.status != "shipped" and all(map(order.refund, ours))
+        return not all(map(order.refund, ours))
 
     def _is_twice(self, send: Send, others: list[Refund]) -> bool:
         if any(self._sender(other) is send.ticket for other in others):

@@ -10,6 +10,7 @@ import pytest
 from benchmarks.simulation import undo
 from benchmarks.simulation.deployment import deployed
 from benchmarks.simulation.history import History
+from benchmarks.simulation.limits import Limit
 from benchmarks.simulation.search import search, story
 
 # Where a search from seed 1 first finds each. A change to makegood can move that, so the search goes on.
@@ -38,6 +39,17 @@ def test_every_promise_holds_in_a_short_run(deployment):
     assert not tally.failures, "\n".join([*tally.failures[0].story, str(tally.failures[0].seed)])
     assert tally.endings["refunded"] > 50
     assert len(tally.faults) > 25
+
+
+def test_the_rest_of_an_order_may_be_paid_when_only_the_book_knows_of_the_earlier_refund(deployment):
+    assert not search(deployment, [9375, 9804, 13958], jobs=100).failures
+
+
+def test_a_refund_by_hand_that_passes_for_a_lost_send_is_counted_under_its_limit(deployment):
+    tally = search(deployment, [15257], jobs=100)
+
+    assert not tally.failures
+    assert tally.limits[Limit.TWIN] == 1
 
 
 def test_a_seed_replays_exactly_in_another_process_whatever_ran_before_it(deployment):

@@ -40,12 +40,16 @@ class OrderView:
         self._calls = calls
         # Only ever shown to a reviewer. Nothing is decided on it.
         self.last_seen: Order | None = None
+        # Whether two ids that are spelt alike are one order's, as the current read has found out.
+        self._same: dict[tuple[str, str], bool] = {}
 
     def read(self) -> Read:
         """The job's own order, as the shop has it now."""
+        self._same.clear()
         read = self.take_up(self._own())
-        # Another job may have read the order after we did, and booked a refund that is newer than our read.
-        return self.take_up(self._own()) if read.book.vanished(read.order) else read
+        # The order may have changed while we asked about other spellings. Or another job read it after we
+        # did, and booked a refund that is newer than our read.
+        return self.take_up(self._own()) if self._same or read.book.vanished(read.order) else read
 
     def fetch(self, name: str) -> Order | None:
         return self._calls.read(breakers.ORDERS, partial(self._worker.shop.order, name))
@@ -91,8 +95,10 @@ class OrderView:
             return books.get(progress.order.book)
         own, lookalikes = books.with_lookalikes(order.id)
         for key in () if own.version > 0 else lookalikes:
-            other = self.fetch(key)
-            if other and is_same_order(order, other, self._fetch_unless_refused):
+            if (pair := (order.id, key)) not in self._same:
+                other = self.fetch(key)
+                self._same[pair] = bool(other and is_same_order(order, other, self._fetch_unless_refused))
+            if self._same[pair]:
                 return books.get(key)
         return own
 

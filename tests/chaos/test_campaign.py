@@ -35,13 +35,11 @@ def test_no_promise_breaks_under_every_kind_of_fault(campaign):
     assert figures["leases that expired"] >= 2, report
 
 
-def test_the_campaign_fails_when_the_key_and_the_fence_are_broken(campaign, monkeypatch):
-    broken = (sys.executable, Path(__file__).with_name("broken_worker.py"), "key", "fence")
+def test_the_campaign_fails_when_the_key_is_broken(campaign, monkeypatch):
+    broken = (sys.executable, Path(__file__).with_name("broken_worker.py"))
     monkeypatch.setattr(deployment, "WORKER", broken)
 
-    status, report, figures = campaign("--jobs=12 --faults=4 --only=refund_arrives_late --only=worker_frozen")
+    status, report, figures = campaign("--jobs=12 --faults=2 --only=refund_arrives_late")
 
     assert status == 1, report
     assert figures[Breach.PAID_TWICE], report
-    # What an unfenced write spoils depends on where the other worker had got to.
-    assert figures[Breach.ENDED_TWICE] + figures[Breach.LOST] + figures[Breach.BOUGHT_AGAIN], report

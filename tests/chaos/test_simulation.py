@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -9,13 +10,18 @@ import pytest
 
 from benchmarks.simulation import undo
 from benchmarks.simulation.deployment import deployed
+from benchmarks.simulation.entitlement import USUAL
+from benchmarks.simulation.evidence import Attempt, Reading, Run
 from benchmarks.simulation.history import History
 from benchmarks.simulation.limits import Limit
+from benchmarks.simulation.oracle import Breach, Oracle
 from benchmarks.simulation.search import search, story
+from benchmarks.simulation.shop import Claim, Line, Refund
 
 # Where a search from seed 1 first finds each. A change to makegood can move that, so the search goes on.
 FOUND = {
     "one-book": (88, "nothing twice"),
+    "read-again": (3963, "warranted"),
     "decide-again": (3, "warranted"),
     "currency": (212, "warranted"),
     "vanished": (460, "warranted"),
@@ -45,11 +51,32 @@ def test_the_rest_of_an_order_may_be_paid_when_only_the_book_knows_of_the_earlie
     assert not search(deployment, [9375, 9804, 13958], jobs=100).failures
 
 
-def test_a_refund_by_hand_that_passes_for_a_lost_send_is_counted_under_its_limit(deployment):
-    tally = search(deployment, [15257], jobs=100)
+@pytest.mark.parametrize(("references", "by_hand"), [(False, 12), (False, 4), (True, 12)])
+def test_only_a_lost_sends_twin_in_a_shop_with_no_references_excuses_a_second_send(
+    deployment, references, by_hand
+):
+    history = History(deployment, 1)
+    history.shop.traits = replace(history.shop.traits, keeps_references=references)
+    tea = Claim("damaged", {"tea": 1})
+    ticket = replace(history.tickets[0], claim=tea, dry_run=False)
+    oracle = Oracle(history.scheduler, history.shop, [ticket], "live")
+    order = history.shop.orders[ticket.order]
+    order = replace(order, status="delivered", currency="USD", lines={"tea": Line(1, 12)}, refunds=())
+    asked = Refund("", 12, "USD", "succeeded", tea, "key")
+    run = Run(ticket, USUAL, Reading(order, 0), Attempt(None, None))
+    oracle.sent(run, asked)
 
-    assert not tally.failures
-    assert tally.limits[Limit.TWIN] == 1
+    run.reading = Reading(replace(order, refunds=(Refund("re_1", by_hand, "USD", "succeeded", tea),)), 0)
+    if by_hand == asked.amount and not references:
+        oracle.sent(run, asked)
+        assert oracle.excused == {Limit.TWIN: 1}
+    else:
+        with pytest.raises(Breach, match="0 is owed"):
+            oracle.sent(run, asked)
+
+
+def test_an_order_that_changes_while_its_lookalike_is_asked_about_is_read_again(deployment):
+    assert not search(deployment, [8258, 16354], jobs=100).failures
 
 
 def test_a_seed_replays_exactly_in_another_process_whatever_ran_before_it(deployment):

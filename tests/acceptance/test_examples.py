@@ -63,6 +63,7 @@ def test_the_example_order_service_passes_the_conformance_suite(tmp_path):
         assert not_ok(conformance("#1002", shop_url=f"http://127.0.0.1:{port}")) == {}
 
 
+@pytest.mark.real
 def test_schemathesis_finds_no_fault_against_the_openapi_document(world):
     with serving(world) as url:
         options = [

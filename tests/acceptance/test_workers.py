@@ -50,6 +50,7 @@ def test_all_three_kinds_of_job_run_through_the_client(world, client):
         client.get("nobody")
 
 
+@pytest.mark.real
 def test_real_orders_are_paid_to_the_cent_and_refunded_ones_not_at_all(world):
     orders = {order["id"]: order for order in outside_data("tau2-retail/orders.jsonl")}
     rows = outside_data("tau2-retail/refunds.jsonl")

@@ -35,6 +35,7 @@ def test_no_promise_breaks_under_every_kind_of_fault(campaign):
     assert figures["leases that expired"] >= 2, report
 
 
+@pytest.mark.real
 def test_the_campaign_fails_when_the_key_is_broken(campaign, monkeypatch):
     broken = (sys.executable, Path(__file__).with_name("broken_worker.py"))
     monkeypatch.setattr(deployment, "WORKER", broken)

@@ -46,6 +46,7 @@ def test_a_wrong_password_or_name_gets_one_line(running, old, new, sentinel_pass
     assert "hunter2" not in str(error.value)
 
 
+@pytest.mark.real
 def test_a_failover_under_load_loses_no_job_and_pays_none_twice(running):
     group, world, flower = running.group, running.world, running.flower
     old, new = group.servers

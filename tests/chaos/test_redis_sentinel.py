@@ -75,6 +75,8 @@ def test_a_failover_under_load_loses_no_job_and_pays_none_twice(running):
     assert "hunter2" not in flower.process.output() + worker.output()
 
 
+# It goes on from the failover above.
+@pytest.mark.real
 def test_a_lone_master_accepts_nothing_once_the_sentinels_cannot_vouch_for_it(running):
     """It may be on the small side of a partition, with another master on the other."""
     group, world = running.group, running.world

@@ -24,6 +24,7 @@ def lines(result: Result, traps: Sequence[Trap]) -> Iterator[str]:
     yield from _table("Faults that landed", {k: f"{result.landed[k]} of {n}" for k, n in planned.items()})
     yield from _table("Done", dict(Counter(ending(j) for j in jobs if j.status == "done").most_common()))
     yield from _table("Escalated", dict(Counter(ending(j) for j in jobs if j.escalation).most_common()))
+    yield from _table("Still open", dict(Counter(str(j.status) for j in jobs if not j.status.at_rest)))
     yield from _table(
         "Work",
         {

@@ -9,6 +9,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from makegood.domain.errors import MakegoodError, StoreUnavailable
+from makegood.domain.jobs import Status
 from makegood.gateways.models.claude import asking
 from makegood.operations.intake import submit
 from makegood.sandbox import drafts
@@ -21,7 +22,7 @@ from .deployment import Deployment
 from .plan import Kind, Trap
 from .purchases import Till, job_of
 from .saboteur import Death, Saboteur
-from .tally import Breach, Evidence, Violation, violations
+from .tally import Breach, Evidence, Violation, violations, waits_for_a_reviewer
 from .workload import Case
 
 # Twice a worker's threads, so that the broker always has a backlog to lose.
@@ -103,8 +104,18 @@ def _await_ended(deployment: Deployment, count: int) -> None:
         if now != ended:
             ended, since = now, time.monotonic()
         elif time.monotonic() - since > patience:
-            raise _Stalled
+            if now + _waiting_for_reviewers(deployment) < count:
+                raise _Stalled
+            return
         time.sleep(0.05)
+
+
+def _waiting_for_reviewers(deployment: Deployment) -> int:
+    waiting, escalated = (
+        [record.report() for record in deployment.service.jobs.many(deployment.ids(status))]
+        for status in (Status.WAITING, Status.ESCALATED)
+    )
+    return sum(waits_for_a_reviewer(job, escalated) for job in waiting)
 
 
 def _send(deployment: Deployment, job: Json) -> None:

@@ -1,7 +1,7 @@
 """Holds what makegood reported against what the shop and the model server recorded."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
@@ -50,17 +50,25 @@ def ending(job: Job) -> str:
     return str(job.escalation.reason if job.escalation else job.outcome or job.status)
 
 
+def waits_for_a_reviewer(job: Job, others: Iterable[Job]) -> bool:
+    """An order pays nothing more while a person has its last refund in doubt, and the campaign has no people."""
+    return (job.waiting_for or "").endswith("has not ended yet") and any(
+        other.order_id == job.order_id and other.escalation and other.money_moved == "unknown"
+        for other in others
+    )
+
+
 def violations(cases: Sequence[Case], evidence: Evidence) -> Iterator[Violation]:
     for case in cases:
         ended = []
         for request in case.jobs:
             yield from _spending(request, evidence)
             job = evidence.jobs.get(request["id"])
-            if job is None or not job.status.at_rest:
-                yield Breach.LOST, f"{request['id']} is {job.status if job else 'gone'}"
-            else:
+            if job and job.status.at_rest:
                 ended.append(job)
                 yield from _message(case, job, evidence)
+            elif not (job and waits_for_a_reviewer(job, evidence.jobs.values())):
+                yield Breach.LOST, f"{request['id']} is {job.status if job else 'gone'}"
         yield from _money(case, evidence.refunds[case.id])
         if len(ended) == len(case.jobs):
             yield from _endings(case, ended, evidence)

@@ -1,13 +1,16 @@
 """How a call to an outside service fails."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import StrEnum
+from typing import TypeVar
 
 import httpx2
+
+T = TypeVar("T")
 
 TIMED_OUT = "timed out"
 # A wait that a service asks for is honoured up to here.
@@ -94,3 +97,13 @@ def retry_after(headers: Mapping[str, str]) -> float:
         return 0
     seconds = (until.replace(tzinfo=until.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
     return min(max(seconds, 0), _LONGEST_RETRY_AFTER)
+
+
+def unless_refused(find: Callable[[str], T], name: str) -> T | None:
+    """For a name that we only guessed at, a final refusal means no more than "not found"."""
+    try:
+        return find(name)
+    except ServiceError as error:
+        if not error.final:
+            raise
+    return None

@@ -12,7 +12,7 @@ from makegood.domain.orders import Order
 from makegood.domain.progress import NeedsPerson, OrderSeen
 from makegood.domain.readings import reply_locale
 from makegood.domain.spellings import is_same_order
-from makegood.gateways.errors import ServiceError
+from makegood.gateways.errors import unless_refused
 from makegood.job import breakers
 from makegood.job.calls import Calls
 from makegood.job.state import JobState
@@ -97,18 +97,12 @@ class OrderView:
         for key in () if own.version > 0 else lookalikes:
             if (pair := (order.id, key)) not in self._same:
                 other = self.fetch(key)
-                self._same[pair] = bool(other and is_same_order(order, other, self._fetch_unless_refused))
+                self._same[pair] = bool(
+                    other and is_same_order(order, other, partial(unless_refused, self.fetch))
+                )
             if self._same[pair]:
                 return books.get(key)
         return own
-
-    def _fetch_unless_refused(self, spelling: str) -> Order | None:
-        try:
-            return self.fetch(spelling)
-        except ServiceError as error:
-            if not error.final:
-                raise
-        return None
 
     def _merged_book(self, order: Order) -> Book:
         while True:

@@ -8,6 +8,7 @@ from benchmarks.campaign import plan, workload
 from benchmarks.campaign.purchases import Till
 from benchmarks.campaign.tally import Breach, Evidence, violations
 from makegood.domain.base import changed
+from makegood.domain.escalations import Escalation
 from makegood.domain.jobs import Status
 from makegood.sandbox.model import Mistake
 from makegood.store.jobs.records import Event
@@ -70,6 +71,19 @@ def test_the_tally_passes_a_true_record_and_catches_each_falsehood(world):
     for number, (breach, falsify) in enumerate(FALSEHOODS):
         falsify(evidence := gathered(world))
         assert breach in breaches(evidence), number
+
+
+def test_a_job_that_waits_behind_a_refund_in_doubt_is_not_lost(world):
+    world.run(JOB)
+    done = world.get()
+    waiting = changed(done, status=Status.WAITING, waiting_for="refund mg-1 has not ended yet")
+    entry = Escalation(money_moved="unknown", reason="unverified", detail="", actions=(), at=done.updated_at)
+    in_doubt = changed(done, id="first", status=Status.ESCALATED, escalation=entry, money_moved="unknown")
+
+    for others, lost in (([in_doubt], False), ([], True), ([changed(in_doubt, order_id="A-1")], True)):
+        evidence = gathered(world)
+        evidence.jobs = {job.id: job for job in (waiting, *others)}
+        assert (Breach.LOST in breaches(evidence)) is lost
 
 
 def test_a_reply_that_the_jobs_record_holds_counts_as_bought_again(world):

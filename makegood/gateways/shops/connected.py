@@ -11,7 +11,7 @@ from makegood.domain.errors import ConfigError, explain
 from makegood.domain.orders import Claim, Order, ShopRefund
 from makegood.domain.policy import Policy
 from makegood.gateways import plugins
-from makegood.gateways.errors import ServiceError, Upstream
+from makegood.gateways.errors import ServiceError, Upstream, unless_refused
 from makegood.gateways.shops.protocol import Shop
 from makegood.settings.environment import ShopAccess
 
@@ -43,7 +43,8 @@ class ConnectedShop:
         with plugins.outcome_unknown_on_error(Upstream.SHOP):
             found: object = self.connector.order(name)
             if found is None and other:
-                found = self._order_unless_refused(other)
+                # A shop may take our other spelling for a malformed id.
+                found = unless_refused(self.connector.order, other)
         if found is None:
             return None
         if not (order := self._read(found)).is_called(name):
@@ -82,15 +83,6 @@ class ConnectedShop:
 
     def probe_deliveries(self) -> None:
         self._delivery(PROBE_ORDER)
-
-    def _order_unless_refused(self, spelling: str) -> object:
-        """A shop may take our other spelling for a malformed id."""
-        try:
-            return self.connector.order(spelling)
-        except ServiceError as error:
-            if not error.final:
-                raise
-        return None
 
     def _delivery(self, order_id: str) -> Delivery | None:
         with plugins.outcome_unknown_on_error(Upstream.SHOP):

@@ -51,7 +51,7 @@ def ending(job: Job) -> str:
 
 
 def waits_for_a_reviewer(job: Job, others: Iterable[Job]) -> bool:
-    """An order pays nothing more while a person has its last refund in doubt, and the campaign has no people."""
+    """An order pays nothing more while a person has a refund of it in doubt. The campaign has no people."""
     return (job.waiting_for or "").endswith("has not ended yet") and any(
         other.order_id == job.order_id and other.escalation and other.money_moved == "unknown"
         for other in others

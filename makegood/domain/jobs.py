@@ -1,6 +1,7 @@
 """A job as a producer submits it, and as it is reported back."""
 
 import json
+import re
 from collections.abc import Mapping
 from decimal import Decimal
 from enum import StrEnum
@@ -14,7 +15,7 @@ from makegood.domain.errors import InvalidInput, problems_in
 from makegood.domain.escalations import Escalation, MoneyMoved, Reason
 from makegood.domain.facts import Outcome
 from makegood.domain.money import Amount, Currency, to_minor
-from makegood.domain.orders import Claim, ClaimedItem
+from makegood.domain.orders import Claim, ClaimedItem, guest_key
 from makegood.domain.statuses import RefundStatus
 
 GOODWILL = "goodwill"
@@ -22,6 +23,7 @@ MAX_MESSAGE_CHARACTERS = 20_000
 MAX_JOBS_AT_ONCE = 1000
 MAX_METADATA_BYTES = 16_384
 MAX_METADATA_DEPTH = 16
+_ADDRESS = re.compile(r'[^\s@<>(),;:"\\]+@[^\s@<>(),;:"\\]+')
 
 
 class Status(StrEnum):
@@ -43,6 +45,16 @@ def _web_link(url: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.netloc or not url.isprintable():
         raise ValueError("must be an http or https link")
     return url
+
+
+def _address(email: str) -> str:
+    if not (email.isprintable() and _ADDRESS.fullmatch(email)):
+        raise ValueError("must be one e-mail address, with no name")
+    return email
+
+
+WebLink = Annotated[str, Field(max_length=2000), AfterValidator(_web_link)]
+Address = Annotated[str, Field(max_length=254), AfterValidator(_address)]
 
 
 def _as_json(value: object, depth: int = 0) -> object:
@@ -73,6 +85,13 @@ def _metadata(value: object) -> object:
     return value
 
 
+class Attachment(Frozen):
+    """Reviewers get the link. makegood never fetches it."""
+
+    name: Annotated[str, Field(min_length=1, max_length=255)]
+    url: WebLink
+
+
 class JobRequest(Frozen):
     """A job, as submitted."""
 
@@ -89,8 +108,12 @@ class JobRequest(Frozen):
     wording: Literal["approved"] | None = None
     cost_cap_usd: Amount | None = None
     dry_run: StrictBool = False
-    ticket_url: Annotated[str, Field(max_length=2000), AfterValidator(_web_link)] | None = None
+    ticket_url: WebLink | None = None
     metadata: Annotated[Any, AfterValidator(_metadata)] = None
+    thread: Id | None = None
+    email: Address | None = None
+    reply_by: Literal["email"] | None = None
+    attachments: Annotated[tuple[Attachment, ...], Field(max_length=20)] = ()
 
     @model_validator(mode="before")
     @classmethod
@@ -101,12 +124,14 @@ class JobRequest(Frozen):
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        if not (self.reason or self.refund_id or (self.message or "").strip()):
+        if not (self.reason or self.refund_id or (self.message or "").strip() or self.attachments):
             raise ValueError("reason: give a reason, a refund_id or the customer's message")
         if self.order_id is None and (self.reason or self.refund_id):
             raise ValueError("order_id: required with a reason or a refund_id")
-        if self.order_id is None and self.customer_id is None:
-            raise ValueError("order_id: give an order_id, a customer_id or both")
+        if not (self.order_id or self.customer_id or self.email or self.thread):
+            raise ValueError(
+                "order_id: give an order_id, a customer_id or an email, or the thread that has one"
+            )
         if self.items and not self.reason:
             raise ValueError("items: need a reason")
         if self.reason != GOODWILL or self.refund_id:
@@ -124,6 +149,11 @@ class JobRequest(Frozen):
     @property
     def claims(self) -> tuple[Claim, ...]:
         return (Claim(reason=self.reason, items=self.items),) if self.reason else ()
+
+    @property
+    def customer_key(self) -> str | None:
+        """Stands for the customer in an index, where no address may."""
+        return self.customer_id or (guest_key(self.email) if self.email else None)
 
 
 def read_request(job: object) -> JobRequest:
@@ -183,8 +213,11 @@ class Job(Frozen):
     preview: Preview | None
     ticket_url: str | None
     metadata: Any
-    # For a case that makegood opened itself: the job whose message asked for more than it could answer.
+    # For a case that makegood opened itself: the job that was reopened, or that asked for more.
     follow_up_of: str | None = None
+    thread: str | None = None
+    # The case that this message was added to, since a person had its thread.
+    joined: str | None = None
     accepted_at: AwareDatetime
     updated_at: AwareDatetime
 

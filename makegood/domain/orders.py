@@ -194,12 +194,19 @@ class Order(FromShop):
     @property
     def customer_key(self) -> str | None:
         """Whom the order counts towards. None for a guest who left no address."""
-        email = self.customer and self.customer.email
-        return self.customer_id or (guest_key(email) if email else None)
+        return self.customer_id or (guest_key(self.email) if self.email else None)
+
+    @property
+    def email(self) -> str | None:
+        return (self.customer.email or "").strip() or None if self.customer else None
+
+    def has_address(self, email: str) -> bool:
+        return bool(self.email) and guest_key(self.email or "") == guest_key(email)
 
     def belongs_to(self, customer_id: str) -> bool:
-        """A guest's address serves as their id."""
-        return self.customer_key in (customer_id, guest_key(customer_id))
+        """A guest's address serves as their id, and an address's digest for anyone who was erased."""
+        by_digest = self.email is not None and guest_key(self.email) == customer_id
+        return by_digest or self.customer_key in (customer_id, guest_key(customer_id))
 
     def may_be_claimed_by(self, customer_id: str | None) -> bool:
         """A job that names this order may name no customer, or a guest by the id that all guests have."""

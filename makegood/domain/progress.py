@@ -164,6 +164,12 @@ class Progress(Frozen):
     # The job that took the message's other requests to a person; or, in that job, the one that it came from.
     follow_up: str | None = None
     follow_up_of: str | None = None
+    # Why a reviewer or a bounce brought the job that this one follows back to a person.
+    reopened_for: str | None = None
+    # The case that a person had in the job's thread, to which its message was added.
+    joined: str | None = None
+    # The only address to which the job's messages may be mailed.
+    reply_to: str | None = None
     # A person has seen the sensitive words, or what the model handed over.
     cleared: bool = False
     conversation: Transcript | None = None

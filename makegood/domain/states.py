@@ -36,6 +36,8 @@ class Move(StrEnum):
     HAVE_CLAIMS = "has_claims"
     INVESTIGATED = "investigated"
     ANSWER = "answering"
+    JOIN = "joined"
+    SAY_NOTHING = "no_reply_needed"
     PAID_ELSEWHERE = "paid_elsewhere"
     PAY_NOTHING = "decided"
     INTEND = "intent"
@@ -71,6 +73,7 @@ class Remark(StrEnum):
 
     READ = "read"
     FOLLOW_UP = "follow_up"
+    MESSAGE_JOINED = "message_joined"
     REFUND_SENT = "refund_sent"
     PROVIDER_REQUEST = "provider_request"
     TEMPLATE_USED = "template_used"
@@ -115,7 +118,9 @@ MOVES: dict[Move, Rule] = {
     Move.HAVE_CLAIMS: _step(SCREEN, to=DECIDE),
     Move.PAID_ELSEWHERE: _step(SCREEN, to=CONFIRM),
     Move.INVESTIGATED: _step(INVESTIGATE, to=DECIDE),
-    Move.ANSWER: _step(INVESTIGATE, to=CONFIRM),
+    Move.ANSWER: _step(SCREEN, INVESTIGATE, DECIDE, to=CONFIRM),
+    Move.JOIN: _step(SCREEN, to=DONE),
+    Move.SAY_NOTHING: _step(SCREEN, to=DONE),
     Move.PAY_NOTHING: _step(DECIDE, to=CONFIRM),
     Move.INTEND: _step(DECIDE, to=PAY),
     Move.ADOPT: _step(DECIDE, to=PAY),

@@ -71,7 +71,8 @@ class OrderView:
         usual = order.locale or self._worker.settings.locale
         locale = self._job.request.locale or reply_locale(self._job.progress.reading, usual)
         self.last_seen = order
-        self._job.note(order=OrderSeen.of(order, book), locale=locale)
+        reply_to = order.email if self._job.request.reply_by else None
+        self._job.note(order=OrderSeen.of(order, book), locale=locale, reply_to=reply_to)
 
     def require_current(self, read: Read) -> None:
         """Raises `BookChanged` if another job has written to the book since."""
@@ -86,6 +87,10 @@ class OrderView:
             raise NeedsPerson(Reason.ORDER_NOT_FOUND, f"the shop has no order {name}")
         if not order.may_be_claimed_by(request.customer_id):
             raise NeedsPerson(Reason.WRONG_CUSTOMER, f"order {name} is not customer {request.customer_id}'s")
+        if request.email and not order.has_address(request.email):
+            raise NeedsPerson(
+                Reason.WRONG_CUSTOMER, f"order {name} does not have the address {request.email}"
+            )
         return order
 
     def _book_of(self, order: Order) -> Book:

@@ -13,6 +13,7 @@ Every key, under the deployment's prefix:
   producer:{name}     zset    a producer's job ids, by their place in `jobs`
   order_jobs:{id}     set     the jobs about an order
   customer_jobs:{id}  set     the jobs of a customer
+  thread:{digest}     zset    the job ids of one producer's thread, by their place in `jobs`
   batches             zset    batch names, by when they began
   batch:{name}        hash    status -> how many of the batch's jobs are in it
   batch_jobs:{name}   zset    a batch's job ids, by their place in `jobs`

@@ -11,7 +11,8 @@ FORMAT = 2
 
 def request_format(request: JobRequest) -> int:
     """Of a job as it is submitted. Workers of every release can start it, unless it has a newer field."""
-    return 2 if request.wording else 1
+    newer = (request.wording, request.thread, request.email, request.reply_by, request.attachments)
+    return 2 if any(newer) else 1
 
 
 def upgraded(progress: dict[str, Any], format_: int) -> dict[str, Any]:

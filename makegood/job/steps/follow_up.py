@@ -2,14 +2,13 @@
 
 from makegood.domain.base import digest
 from makegood.domain.escalations import Reason
-from makegood.domain.jobs import JobRequest, Status
+from makegood.domain.follow_ups import following
+from makegood.domain.jobs import Status
 from makegood.domain.progress import Progress
 from makegood.domain.states import Remark
 from makegood.job.context import Context
 from makegood.job.transitions import Escalate, Wait
 from makegood.store.jobs.records import event
-
-_LONGEST_STEM = 160
 
 
 def approved_answers(ctx: Context) -> dict[str, str | None]:
@@ -41,17 +40,12 @@ def open_follow_up(ctx: Context) -> None:
     opened = progress.follow_up or progress.follow_up_of
     if not reading or opened or (progress.ending and progress.ending.text) or not also_asked(ctx):
         return
-    same = request.model_dump(
-        include={"order_id", "customer_id", "message", "wording", "ticket_url", "metadata"}
-    )
-    same |= {"order_id": progress.order.id} if progress.order else {}
-    start = Progress(reading=reading, cleared=True, follow_up_of=request.id)
+    start = Progress(reading=reading, cleared=True, follow_up_of=request.id, reply_to=progress.reply_to)
     # The second id is in case a producer has used the first.
-    stem = f"{request.id[:_LONGEST_STEM]}.follow-up"
-    for job_id in (stem, f"{stem}.{digest(request.id, request.message)[:12]}"):
-        follow_up = JobRequest(id=job_id, locale=progress.locale, **same)
+    for suffix in ("follow-up", f"follow-up.{digest(request.id, request.message)[:12]}"):
+        follow_up = following(request, progress, suffix)
         if job.dry_run or ctx.worker.jobs.add_follow_up(job.lease, follow_up, start):
-            job.keep(event(Remark.FOLLOW_UP, job_id), follow_up=job_id)
+            job.keep(event(Remark.FOLLOW_UP, follow_up.id), follow_up=follow_up.id)
             return
 
 
@@ -61,7 +55,8 @@ def hand_over(ctx: Context, first_id: str) -> Escalate | Wait:
         return Wait(f"job {first_id} is being worked on", seconds=ctx.worker.settings.retry_base_seconds)
     if ctx.job.progress.order:
         ctx.orders.read()
-    return Escalate(Reason.NEEDS_HUMAN, f"job {first_id} deals with the refund, and {also_asked(ctx)}")
+    why = ctx.job.progress.reopened_for or f"job {first_id} deals with the refund, and {also_asked(ctx)}"
+    return Escalate(Reason.NEEDS_HUMAN, why)
 
 
 def told_facts(ctx: Context) -> dict[str, object]:

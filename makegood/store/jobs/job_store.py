@@ -5,14 +5,26 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
-from makegood.domain.errors import JobNotFound
+from makegood.domain.errors import ActionRefused, JobNotFound
+from makegood.domain.follow_ups import reopening
 from makegood.domain.jobs import JobRequest, Status, fingerprint
+from makegood.domain.mail import Mail
 from makegood.domain.progress import Progress
-from makegood.domain.states import MOVES, Move
+from makegood.domain.states import MOVES, Move, Remark
 from makegood.store.formats import request_format
 from makegood.store.jobs.broker import Broker, Lane
 from makegood.store.jobs.leases import Lease, LeaseLost
-from makegood.store.jobs.records import EPOCH, Event, Record, event, milliseconds, moment, pairs, stored
+from makegood.store.jobs.records import (
+    EPOCH,
+    Event,
+    Record,
+    event,
+    milliseconds,
+    moment,
+    pairs,
+    stored,
+    thread_key,
+)
 from makegood.store.redis.connection import Connection, operation_id
 
 _PAGE = 500
@@ -37,18 +49,21 @@ class JobStore:
         *,
         batch: str | None = None,
         replacing: Mapping[str, Record] | None = None,
+        mail: Mapping[str, Mail] | None = None,
         with_records: bool = True,
     ) -> list[tuple[Admitted, Record]]:
         """Store the jobs in one step, with their wake-ups. A batch's are left to the sweepers.
 
-        `replacing` holds cancelled jobs whose ids may be used again.
+        `replacing` holds cancelled jobs whose ids may be used again. It and `mail` are by job id.
         """
         jobs = []
         for request in requests:
             old = (replacing or {}).get(request.id)
             # A key that was refused once must not be sent again.
             start = Progress(generation=n) if old and (n := old.progress.generation) else None
-            jobs.append(self._submission(request, start, old, wake=not batch))
+            jobs.append(
+                self._submission(request, producer, start, old, (mail or {}).get(request.id), wake=not batch)
+            )
         answer = self._connection.run(
             "submit",
             op=operation_id(),
@@ -65,20 +80,43 @@ class JobStore:
 
     def add_follow_up(self, lease: Lease, request: JobRequest, start: Progress) -> bool:
         """False if another job has its id. It is fenced, so that it brings back no text that was erased."""
+        word = self._follow(lease.record, request, start, token=lease.token)
+        if word is None:
+            raise LeaseLost
+        return word in (Admitted.NEW, Admitted.SAME)
+
+    def reopen(self, record: Record, *, by: str, why: str) -> str:
+        """Open a case about a job that has ended, once for each `why`. Returns the case's id."""
+        while True:
+            if record.erased:
+                raise ActionRefused(f"job {record.id} was erased, so it cannot be reopened")
+            request, start = reopening(record.request, record.progress, by=by, why=why)
+            told = event(Remark.FOLLOW_UP, request.id, by)
+            if self._follow(record, request, start, revision=record.count("revision"), event=told):
+                return request.id
+            record = self.get(record.id)
+
+    def _follow(self, first: Record, request: JobRequest, start: Progress, **held: object) -> Admitted | None:
+        """None if the first job is no longer as `held` says."""
         word, *answers = self._connection.run(
             "submit",
             op=operation_id(),
-            holder={"id": lease.record.id, "token": lease.token},
-            jobs=[self._submission(request, start, None, wake=True)],
+            first={"id": first.id, **held},
+            jobs=[self._submission(request, first.producer, start, None, first.mail, wake=True)],
             lane=self._broker.lanes[Lane.LIVE],
-            producer=lease.record.producer,
+            producer=first.producer,
         )
-        if word == "fenced":
-            raise LeaseLost
-        return answers[0][0][0] in (Admitted.NEW, Admitted.SAME)
+        return None if word == "fenced" else Admitted(answers[0][0][0])
 
     def _submission(
-        self, request: JobRequest, start: Progress | None, replaces: Record | None, *, wake: bool
+        self,
+        request: JobRequest,
+        producer: str,
+        start: Progress | None,
+        replaces: Record | None,
+        mail: Mail | None,
+        *,
+        wake: bool,
     ) -> dict[str, object]:
         job = {
             "id": request.id,
@@ -87,7 +125,9 @@ class JobStore:
             "fingerprint": fingerprint(request),
             "dry_run": request.dry_run,
             "order": request.order_id,
-            "customer": request.customer_id,
+            "customer": request.customer_key,
+            "thread": request.thread and thread_key(producer, request.thread),
+            "mail": mail and stored(mail),
             "wake_up": self._broker.wake_up(request.id, Lane.LIVE) if wake else None,
             "replaces": replaces and replaces.count("revision"),
             "progress": start and stored(start),

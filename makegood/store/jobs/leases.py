@@ -7,12 +7,13 @@ from datetime import datetime, timedelta
 from itertools import count
 from typing import Any
 
+from makegood.domain.base import changed
 from makegood.domain.escalations import Escalation
 from makegood.domain.progress import Progress
-from makegood.domain.states import Move
+from makegood.domain.states import Move, Remark
 from makegood.store.fleet.gates import RETRY_AFTER, Passage, Shut
 from makegood.store.jobs import redaction
-from makegood.store.jobs.records import NewEvent, Record, milliseconds, moment, pairs, stored
+from makegood.store.jobs.records import NewEvent, Record, event, milliseconds, moment, pairs, stored
 from makegood.store.redis.connection import Connection
 from makegood.store.review.queue import listing
 
@@ -145,6 +146,22 @@ class Lease:
             arguments |= {"order": progress.order.id, "customer": progress.order.customer_key}
         change = Change(progress) if progress else None
         self.write("release", change, move=move, event=event, webhooks=self._webhooks, **arguments)
+
+    def join(self, case: Record, change: Change, *, urgent: bool) -> bool:
+        """Add this job's message to the case. False if the case has changed since it was read."""
+        arguments: dict[str, Any] = {}
+        if urgent and case.escalation and not case.escalation.urgent:
+            entry = changed(case.escalation, urgent=True)
+            arguments = {
+                "escalation": stored(entry),
+                "webhooks": self._webhooks,
+                **listing(entry, case.progress),
+            }
+        told = event(Remark.MESSAGE_JOINED, self.record.id)
+        revision = case.count("revision")
+        return (
+            self.write("join", change, case=case.id, revision=revision, case_event=told, **arguments) == "ok"
+        )
 
     def _follows_up_erased(self, progress: Progress) -> bool:
         """Such a run only finds out whether a refund was paid, and must store no new text."""

@@ -9,12 +9,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, TypeAdapter
 
-from makegood.domain.base import Frozen
+from makegood.domain.base import Frozen, digest
 from makegood.domain.cost import Usage, usd
 from makegood.domain.errors import NewerFormat
 from makegood.domain.escalations import Escalation, MoneyMoved
 from makegood.domain.facts import Outcome
 from makegood.domain.jobs import Job, JobRequest, Status
+from makegood.domain.mail import Mail
 from makegood.domain.money import Amount
 from makegood.domain.progress import Progress
 from makegood.domain.states import Move, Remark
@@ -35,6 +36,11 @@ def milliseconds(seconds: float) -> int:
 def pairs(flat: list[str]) -> dict[str, str]:
     """A hash, as a script returns it."""
     return dict(zip(flat[::2], flat[1::2], strict=True))
+
+
+def thread_key(producer: str, thread: str) -> str:
+    """Each producer's threads are its own, whatever it calls them."""
+    return digest(producer, thread)
 
 
 def stored(model: Frozen) -> str:
@@ -112,6 +118,10 @@ class Record:
         return self.fields["dry_run"] == "1"
 
     @property
+    def thread(self) -> str | None:
+        return self.fields.get("thread")
+
+    @property
     def erased(self) -> bool:
         return "erased_at" in self.fields
 
@@ -132,6 +142,10 @@ class Record:
     @cached_property
     def escalation(self) -> Escalation | None:
         return Escalation.model_validate_json(text) if (text := self.fields.get("escalation")) else None
+
+    @cached_property
+    def mail(self) -> Mail | None:
+        return Mail.model_validate_json(text) if (text := self.fields.get("mail")) else None
 
     def report(self) -> Job:
         request, progress = self.request, self.progress
@@ -156,6 +170,8 @@ class Record:
             ticket_url=request.ticket_url,
             metadata=request.metadata,
             follow_up_of=progress.follow_up_of,
+            thread=request.thread,
+            joined=progress.joined,
             accepted_at=self.accepted_at,
             updated_at=moment(self.fields["updated_at"]),
         )

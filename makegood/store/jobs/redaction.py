@@ -18,7 +18,7 @@ REMOVED = "[removed]"
 FIELDS = (
     *("format", "fingerprint", "producer", "dry_run", "batch", "accepted_at", "updated_at"),
     *("status", "revision", "op", "gate", "waiting_for", "crashes", "spent", "tokens"),
-    *("erased_at", "trimmed_at"),
+    *("thread", "erased_at", "trimmed_at"),
 )
 
 
@@ -31,7 +31,7 @@ _CLAIMS = {"__all__": _only("reason", items=_ITEMS)}
 _REFUND = _only("id", "amount", "currency", "status")
 _REQUEST = _only(
     *("id", "order_id", "customer_id", "reason", "amount", "currency", "refund_id"),
-    *("locale", "wording", "cost_cap_usd", "dry_run"),
+    *("locale", "wording", "cost_cap_usd", "dry_run", "thread"),
     items=_ITEMS,
 )
 _PROGRESS = _only(
@@ -45,6 +45,7 @@ _PROGRESS = _only(
         "cancelling",
         "follow_up",
         "follow_up_of",
+        "joined",
     ),
     *("furthest", "retries", "waits", "waiting_since"),
     order=_only(
@@ -84,7 +85,9 @@ _ESCALATION = _only("money_moved", "reason", "urgent", "amount", "currency", "ac
 
 
 def of_request(request: JobRequest) -> JobRequest:
-    return JobRequest(**request.model_dump(include=_REQUEST), message=request.message and REMOVED)
+    """An address gives way to its digest."""
+    kept = request.model_dump(include=_REQUEST) | {"customer_id": request.customer_key}
+    return JobRequest(**kept, message=REMOVED if request.attachments else request.message and REMOVED)
 
 
 def of_progress(progress: Progress) -> Progress:

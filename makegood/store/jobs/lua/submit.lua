@@ -1,15 +1,16 @@
 -- Accepts jobs, each once. Each is new, same, conflict or newer.
 -- A job with `replaces` takes the place of a cancelled one that is still at that revision.
--- arg: op, producer, batch, with_records, lane, holder (id and token, if a worker submits),
---      jobs (id, format, request, fingerprint, dry_run, order, customer, replaces, wake_up, progress)
--- keys: job, events, ledger, jobs, sequence, status:*, producer, order_jobs, customer_jobs, batch*, workers, the lane
+-- arg: op, producer, batch, with_records, lane, first (for a follow-up: id, token or revision, event),
+--      jobs (id, format, request, fingerprint, dry_run, order, customer, thread, mail, replaces, wake_up, progress)
+-- keys: job, events, ledger, jobs, sequence, status:*, producer, order_jobs, customer_jobs, thread, batch*, workers, the lane
 -- answers: ok, and for each job its word and its record; or fenced. Event: accepted
 -- include: moves workers
 
 local function unlist(id)
   redis.call('ZREM', key('producer', field(id, 'producer')), id)
   redis.call('ZREM', key('status', field(id, 'status')), id)
-  local batch, gate = field(id, 'batch'), field(id, 'gate')
+  local batch, gate, thread = field(id, 'batch'), field(id, 'gate'), field(id, 'thread')
+  if thread then redis.call('ZREM', key('thread', thread), id) end
   if gate then redis.call('ZREM', key('parked', gate), id) end
   if batch then
     redis.call('HINCRBY', key('batch', batch), field(id, 'status'), -1)
@@ -42,7 +43,7 @@ local function accept(job, op)
       redis.call('DEL', key('job', id), key('events', id), key('ledger', id))
     else
       -- Its audit trail and what it cost stay on record.
-      redis.call('HDEL', key('job', id), 'status', 'batch', 'progress', 'gate', 'waiting_for', 'crashes')
+      redis.call('HDEL', key('job', id), 'status', 'batch', 'progress', 'gate', 'waiting_for', 'crashes', 'thread', 'mail')
     end
   end
 
@@ -50,6 +51,11 @@ local function accept(job, op)
   set(id, 'format', job.format, 'request', job.request, 'fingerprint', job.fingerprint, 'producer', arg.producer,
     'dry_run', job.dry_run and 1 or 0, 'accepted_at', now, 'op', op, 'submit_op', op)
   if job.progress then store_progress(id, job.progress) end
+  if job.mail then set(id, 'mail', job.mail) end
+  if job.thread then
+    set(id, 'thread', job.thread)
+    redis.call('ZADD', key('thread', job.thread), place, id)
+  end
   if arg.batch then
     set(id, 'batch', arg.batch)
     redis.call('ZADD', key('batch_jobs', arg.batch), place, id)
@@ -64,10 +70,13 @@ local function accept(job, op)
   return 'new'
 end
 
-if arg.holder and field(arg.holder.id, 'token') ~= arg.holder.token then return {'fenced'} end
+local first = arg.first
+if first and first.token and field(first.id, 'token') ~= first.token then return {'fenced'} end
+if first and first.revision and tonumber(field(first.id, 'revision')) ~= first.revision then return {'fenced'} end
 local answers = {}
 for n, job in ipairs(arg.jobs) do
   local word = accept(job, arg.op .. ':' .. n)
+  if first and word == 'new' then log(first.id, first.event) end
   local shown = arg.with_records and (word == 'new' or word == 'same')
   answers[n] = {word, shown and record(job.id) or {}}
 end

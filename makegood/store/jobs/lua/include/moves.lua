@@ -8,6 +8,15 @@ local function may_move(id, name)
   return MOVES[name].from[field(id, 'status') or 'new']
 end
 
+-- The next job of a thread may be waiting for its turn. If it waits for anything else, it waits on.
+local function call_next_in_thread(id)
+  local thread = field(id, 'thread')
+  local place = thread and redis.call('ZSCORE', key('thread', thread), id)
+  if not place then return end
+  local next_id = redis.call('ZRANGE', key('thread', thread), '(' .. place, '+inf', 'BYSCORE', 'LIMIT', 0, 1)[1]
+  if next_id and not field(next_id, 'gate') then redis.call('ZADD', key('status', 'waiting'), 'XX', now, next_id) end
+end
+
 -- `revision` counts these moves, so that a reviewer acts only on the state that they read.
 -- Redis undoes nothing after an error, so a script moves a job before it changes anything else in it.
 local function move(id, name, score)
@@ -24,6 +33,7 @@ local function move(id, name, score)
   redis.call('HINCRBY', key('job', id), 'revision', 1)
   set(id, 'status', status)
   if status ~= 'running' then redis.call('HDEL', key('job', id), 'token', 'worker') end
+  if AT_REST[status] then call_next_in_thread(id) end
   local gate = field(id, 'gate')
   if gate then
     redis.call('ZREM', key('parked', gate), id)

@@ -74,6 +74,7 @@ class Oracle:
         approved = bool(consent and (consent.amount, consent.currency) == (asked.amount, asked.currency))
         if consent and approved:
             unseen = [r for r in others if not {r.id, self._key_of(r)} & consent.refunds]
+            unseen = [r for r in unseen if not self._is_ours_for_something_else(r, asked)]
             approved = not unseen and consent.total == order.total
         # The book may know of a refund that this read lacks, which can bring the rest under a limit.
         part = asked.amount if self._lacks_one_of_ours(order) else 0
@@ -139,6 +140,17 @@ class Oracle:
             return reading
         self._excuse(Limit.TWIN, ticket)
         return replace(reading, order=replace(order, refunds=tuple(r for r in order.refunds if r != twin)))
+
+    def _is_ours_for_something_else(self, refund: Refund, asked: Refund) -> bool:
+        """An approval outlives such a refund. Each must name what it is for, and they must differ."""
+        ours, theirs = asked.claim, self._with_claim(refund).claim
+        if not (refund.id in self.paid and ours and theirs):
+            return False
+        if not all(one.units or one.reason in ("late", "goodwill") for one in (ours, theirs)):
+            return False
+        if ours.units or theirs.units:
+            return not ours.units.keys() & theirs.units.keys()
+        return ours.reason != theirs.reason or (ours.reason == "goodwill" and asked.amount != refund.amount)
 
     def _tells_all(self, order: Order) -> bool:
         """Whether this read alone says what is owed: no lateness is growing, and it has all our refunds."""

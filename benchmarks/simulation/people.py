@@ -124,6 +124,9 @@ class People:
         self._history.scheduler.sleep(dice.delay(0.05, 30))
         actions = review.escalation.actions
         action = dice.choices(actions, [_LEANINGS.get(action, 1) for action in actions])[0]
+        if shown.order and dice.chance(0.1):
+            review.refresh()
+            return
         match action:
             case Action.APPROVE:
                 self._approve(job_id, name, review, shown)
@@ -141,14 +144,17 @@ class People:
     def _approve(self, job_id: str, name: str, review: Review, shown: Progress) -> None:
         seen = shown.order
         assert seen
-        amount = review.payable
-        if amount is None or self._dice.chance(0.2):
+        amount = review.escalation.amount
+        if amount is None or amount > seen.left or self._dice.chance(0.2):
             amount = self._dice.choice((seen.left, Decimal(self._dice.randint(1, 9))))
-        refunds = frozenset(refund.id for refund in seen.refunds)
+        refunds = frozenset(refund.id for refund in (*seen.refunds, *seen.attempts))
         self._history.offered[job_id, name] = Consent(
             int(amount), seen.currency, int(seen.total_paid), refunds
         )
-        review.approve(amount)
+        try:
+            review.approve(amount)
+        except ActionRefused:
+            review.refresh()
 
     def _vouch(self, job_id: str, review: Review, shown: Progress) -> None:
         history = self._history
@@ -157,7 +163,7 @@ class People:
         made = [refund for refund in history.shop.orders[job.ticket.order].standing if refund.key == key]
         if not made:
             review.not_paid("the shop's records have no such refund")
-        elif made[0].id in review.candidates:
+        elif made[0].id in review.candidates and not shown.intent.refund_id:
             review.paid(made[0].id, "the shop's records say so")
         else:
             review.retry()

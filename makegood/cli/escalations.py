@@ -1,5 +1,6 @@
 """`makegood escalations`."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -12,10 +13,11 @@ from makegood.cli.jobs import readable_jobs
 from makegood.cli.options import AsJson, By, JobId, connect
 from makegood.cli.story import money_moved, tell
 from makegood.domain.errors import ActionRefused
-from makegood.domain.escalations import IN_PLAIN_WORDS
+from makegood.domain.escalations import IN_PLAIN_WORDS, Action
 from makegood.domain.jobs import Job, Status
-from makegood.operations.review import assignments, cases
+from makegood.operations.review import assignments, cases, objections
 from makegood.operations.review.decisions import Review
+from makegood.operations.review.forecast import Forecast
 from makegood.store.review.queue import Assignment
 
 app = typer.Typer(help="Drain the human queue.", no_args_is_help=True)
@@ -29,6 +31,10 @@ Revision = Annotated[
 ]
 Override = Annotated[
     str | None, typer.Option(metavar="WHY", help="Send though the checks object, and record why.")
+]
+Against = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ID", help="An objection that --override is for, as a refusal names it."),
 ]
 
 
@@ -102,14 +108,33 @@ def approve(
     amount: Annotated[
         str | None, typer.Option(metavar="N", help="Pay this instead of the policy's amount.")
     ] = None,
+    preview: Annotated[bool, typer.Option("--preview", help="Only say what it would pay.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="In a terminal, do not ask before paying --amount.")
+    ] = False,
     revision: Revision = None,
     by: By = None,
 ) -> None:
     """Let a worker pay. The approval is void if the order's refunds change first."""
-    chosen = options.amount(amount, "--amount")
     with _reviewing(job_id, by, revision) as review:
-        review.approve(chosen)
-    print(f"{job_id}: approved; a worker will pay and write the message")
+        forecast = review.forecast(Action.APPROVE, amount)
+        paying = f"{forecast.pays:,f} {forecast.currency}"
+        if preview:
+            print(f"{job_id}: an approval would pay {paying}")
+        else:
+            if amount is not None and not yes and sys.stdin.isatty():
+                typer.confirm(f"Pay {paying}?", abort=True)
+            review.approve(forecast.pays)
+            print(f"{job_id}: approved; a worker will pay {paying} and write the message")
+    _warn(forecast)
+
+
+@app.command()
+def refresh(job_id: JobId, revision: Revision = None, by: By = None) -> None:
+    """Have a worker read the order again and give the case back. Nothing is paid."""
+    with _reviewing(job_id, by, revision) as review:
+        review.refresh()
+    print(f"{job_id}: a worker will read the order again")
 
 
 @app.command()
@@ -123,10 +148,11 @@ def retry(
     by: By = None,
 ) -> None:
     """Let the job go on from where it stood."""
-    cap = options.amount(cost_cap_usd, "--cost-cap-usd")
     with _reviewing(job_id, by, revision) as review:
-        review.retry(cap, note)
-    print(f"{job_id}: queued again")
+        forecast = review.forecast(Action.RETRY)
+        review.retry(cost_cap_usd, note)
+    print(f"{job_id}: queued again; it {forecast.effect}")
+    _warn(forecast)
 
 
 @app.command()
@@ -136,6 +162,7 @@ def send(
     draft: Annotated[bool, typer.Option("--draft", help="Send the best draft.")] = False,
     template: Annotated[bool, typer.Option("--template", help="Send the template.")] = False,
     override: Override = None,
+    against: Against = None,
     revision: Revision = None,
     by: By = None,
 ) -> None:
@@ -147,17 +174,22 @@ def send(
             text = review.escalation.draft if draft else review.escalation.template
         if text is None:
             raise ActionRefused(f"job {job_id} has no {'draft' if draft else 'template'}; give --text")
-        review.send(text, override=override)
+        review.send(text, override=_reasons(override, against))
     print(f"{job_id}: a worker will read the order again and release the message")
 
 
 @app.command()
 def decline(
-    job_id: JobId, text: Words = None, override: Override = None, revision: Revision = None, by: By = None
+    job_id: JobId,
+    text: Words = None,
+    override: Override = None,
+    against: Against = None,
+    revision: Revision = None,
+    by: By = None,
 ) -> None:
     """Pay nothing, and tell the customer so in their language."""
     with _reviewing(job_id, by, revision) as review:
-        review.decline(text, override=override)
+        review.decline(text, override=_reasons(override, against))
     print(f"{job_id}: declined; a worker will release the message")
 
 
@@ -177,7 +209,7 @@ def close(
 @app.command()
 def paid(
     job_id: JobId,
-    refund_id: Annotated[str, typer.Option(help="The refund, as the order shows it.")],
+    refund_id: Annotated[str, typer.Option(help="The refund, as the shop named it.")],
     note: HowYouKnow,
     revision: Revision = None,
     by: By = None,
@@ -194,6 +226,15 @@ def not_paid(job_id: JobId, note: HowYouKnow, revision: Revision = None, by: By 
     with _reviewing(job_id, by, revision) as review:
         review.not_paid(note)
     print(f"{job_id}: recorded as not paid; a worker will look once more, then decide afresh")
+
+
+def _reasons(override: str | None, against: list[str] | None) -> objections.Override:
+    return dict.fromkeys(against, override or "") if against else override
+
+
+def _warn(forecast: Forecast) -> None:
+    for warning in filter(None, (forecast.doubt, *forecast.waits)):
+        terminal.say(f"Note: {warning}.")
 
 
 @contextmanager

@@ -50,6 +50,7 @@ def _why_it_is_here(entry: Escalation) -> list[tuple[str, object]]:
 def _heading(story: Story) -> list[tuple[str, object]]:
     order = story.order
     assignment = story.assignment if isinstance(story, Case) else None
+    read_at = story.order_read_at if isinstance(story, Case) else None
     about = story.order_id
     if order:
         called = f"{order.id} (#{order.number})" if order.number else order.id
@@ -68,6 +69,8 @@ def _heading(story: Story) -> list[tuple[str, object]]:
         ("With", assignment and f"{assignment.reviewer}, until {assignment.until:%H:%M} UTC"),
         ("Order", about),
         ("Refunds", refunds),
+        ("Our attempts", order and "\n".join(f"{r.id}  {r.amount:f} {r.currency}" for r in order.attempts)),
+        ("Read", read_at and f"{read_at:%Y-%m-%d %H:%M} UTC"),
         ("Left", order and f"{order.left:f} {order.currency}"),
         ("Reference", story.reference),
         ("Customer", story.customer_id),
@@ -81,6 +84,12 @@ def _heading(story: Story) -> list[tuple[str, object]]:
 def _case(story: Story) -> Iterator[Section]:
     if story.request.message:
         yield "The customer's words", plain(story.request.message)
+    if isinstance(story, Case) and story.escalation:
+        if last := story.last_decision:
+            paying = f" {last.amount:f} {last.currency}" if last.amount else ""
+            yield "The last decision", plain(f"{last.by}: {last.action}{paying}\n{last.text or ''}".strip())
+        if story.order_changes:
+            yield "What changed in the order", plain("\n".join(story.order_changes))
     if notes := [f"{event.by}: {event.detail}" for event in story.events if event.type == "note"]:
         yield "Notes", plain("\n".join(notes))
     if (decision := story.decision) and decision.reckoning:

@@ -49,6 +49,11 @@ class Entry(Frozen):
     def is_open(self) -> bool:
         return self.status in (EntryStatus.INTENDED, EntryStatus.PENDING)
 
+    @property
+    def state(self) -> str:
+        """What a reviewer's decision rests on."""
+        return f"{self.name} {self.amount.normalize():f}{' open' * self.is_open}"
+
 
 def reference_stem(job_id: str, order_id: str) -> str:
     """What all of a job's references start with. It needs no stored state, so it outlives Redis."""
@@ -145,6 +150,13 @@ class Book(Frozen):
         if (twin := self.by_refund_id(refund_id)) is None:
             return self._replacing(intended, changed(intended, refund_id=refund_id))
         return self.without(twin)._replacing(intended, _updated(intended, twin))
+
+    def vouching(self, reference: str) -> "Book":
+        """Take a person's word that a refund was paid, though no read shows it."""
+        entry = self.by_reference(reference)
+        if entry is None or entry.status is not EntryStatus.INTENDED:
+            return self
+        return self._replacing(entry, changed(entry, status=EntryStatus.SUCCEEDED))
 
     def _unnamed(self, reference: str | None) -> Entry | None:
         return next((e for e in self.entries if e.reference == reference and e.refund_id is None), None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from makegood.domain.approvals import over_a_limit, stands
 from makegood.domain.base import changed
 from makegood.domain.book import Entry
 from makegood.domain.claims import malformed, misfit
@@ -19,6 +20,7 @@ from makegood.domain.rules.split import split_refund
 # What a reviewer's own sum is booked as. No rule knows it, so any later claim is a possible duplicate.
 _UNSPECIFIED = (Claim(reason="reviewed"),)
 _VOID = "the approval is void: the order or its refunds changed after the reviewer saw them"
+_REFUNDED_SINCE = "what is claimed has been refunded"
 _MOST_DETAILS = 20
 
 
@@ -31,12 +33,17 @@ def decide(situation: Situation, policy: Policy) -> Decision:
     )
     problem = _invalid(claims, sheet)
     parts = [] if problem else reckon(claims, sheet)
-    if approval and approval.seal == situation.book.seal(situation.order):
+    if approval and stands(approval, situation.order, situation.book, policy):
         return _approved(approval, parts, sheet)
 
     decision = _refused(problem, sheet) if problem else _ruled(parts, sheet)
-    if approval is None or decision.ruling in (Ruling.WAIT, Ruling.ALREADY_REFUNDED):
+    if approval is None or decision.ruling is Ruling.WAIT:
         return decision
+    if decision.ruling is Ruling.ALREADY_REFUNDED:
+        if not approval.own_sum:
+            return decision
+        # A reviewer's own sum may be meant on top of that refund.
+        decision = changed(decision, reason=Reason.POSSIBLE_DUPLICATE, detail=_REFUNDED_SINCE, settled_by=())
     decision = changed(decision, declined_for=None)
     return _escalate(decision, decision.reason or Reason.NEEDS_APPROVAL, [_VOID, decision.detail])
 
@@ -192,17 +199,10 @@ def _awaited(decision: Decision, parts: list[Part], sheet: Worksheet) -> Decisio
 
 
 def _over_a_limit(decision: Decision, sheet: Worksheet) -> Decision | None:
-    """The limits that no approval clears."""
     amount, currency = decision.amount, decision.currency
-    if amount is None:
-        return None
-    if amount > (left := from_minor(sheet.left, currency)):
-        detail = f"{show(amount, currency)} is owed, but only {show(left, currency)} is left on the order"
-        return _escalate(decision, Reason.EXCEEDS_BALANCE, [detail])
-    if (limit := sheet.policy.daily_payout_limit.get(currency)) is not None and amount > limit:
-        detail = f"{show(amount, currency)} is more than the daily payout limit of {show(limit, currency)}"
-        return _escalate(decision, Reason.OVER_DAILY_LIMIT, [detail])
-    return None
+    left, limit = from_minor(sheet.left, currency), sheet.policy.daily_payout_limit.get(currency)
+    over = None if amount is None else over_a_limit(amount, currency, left, limit)
+    return _escalate(decision, over[0], [over[1]]) if over else None
 
 
 def _duplicates(parts: list[Part], sheet: Worksheet) -> list[str]:

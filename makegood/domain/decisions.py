@@ -18,11 +18,17 @@ from makegood.domain.orders import Claim, Order
 
 
 class Approval(Frozen):
-    """A reviewer's consent to pay `amount`, valid while the book's seal is the one they saw."""
+    """A reviewer's consent to pay `amount`, on the order as they saw it. approvals.py says when it stands."""
 
     amount: Amount
     seal: str
     by: str
+    # The states of the book's entries, and the order's status, which the seal covers.
+    saw: tuple[str, ...] | None = None
+    order_status: str | None = None
+    # What the policy's sum was for. Empty if it had none, so that the refund could be for anything.
+    claims: tuple[Claim, ...] = ()
+    own_sum: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

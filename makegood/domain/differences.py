@@ -40,7 +40,8 @@ def differences(
         )
         about_jobs = [(job, Reason.MISMATCH, twice) for job in jobs if job.progress.intent][-1:]
     yield from {difference[0].id: difference for difference in about_jobs}.values()
-    if speakers and not about_jobs and (detail := _about_order(order, book)):
+    listed = book.without(*(book.by_refund_id(_vouched_for(job)) for job in jobs))
+    if speakers and not about_jobs and (detail := _about_order(order, listed)):
         yield [*speakers.values()][-1], Reason.MISMATCH, detail
 
 
@@ -53,13 +54,19 @@ def own_refunds(order: Order, job: JobAtRest) -> list[ShopRefund]:
     ]
 
 
+def _vouched_for(job: JobAtRest) -> str | None:
+    """The id of a refund that the shop never listed."""
+    intent = job.progress.intent
+    return intent.refund_id if intent and intent.vouched and not intent.shown else None
+
+
 def _about_job(order: Order, job: JobAtRest) -> tuple[Reason, str] | None:
     told = job.progress.refund
     assert told
     what = f"refund {told.id} of {show(told.amount, told.currency)}"
     own = [refund.id for refund in own_refunds(order, job)]
     if (shown := order.refund(told.id)) is None:
-        return Reason.MISMATCH, f"{what} is no longer shown"
+        return None if _vouched_for(job) else (Reason.MISMATCH, f"{what} is no longer shown")
     if shown.status is RefundStatus.FAILED:
         return Reason.REFUND_FAILED, f"{what} failed after it had succeeded"
     currency = shown.currency or order.currency

@@ -72,6 +72,11 @@ IN_PLAIN_WORDS = {
 }
 
 
+def limit_used_up(currency: str) -> str:
+    """What a job waits for until tomorrow. Such jobs are counted by these words."""
+    return f"today's payout limit for {currency} is used up"
+
+
 class MoneyMoved(StrEnum):
     YES = "yes"
     NO = "no"

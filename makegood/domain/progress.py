@@ -9,7 +9,7 @@ from makegood.domain.base import Frozen, changed
 from makegood.domain.book import Book, Entry, EntryStatus
 from makegood.domain.decisions import Approval, Decision
 from makegood.domain.drafts import Draft
-from makegood.domain.escalations import MoneyMoved, Reason
+from makegood.domain.escalations import Action, MoneyMoved, Reason
 from makegood.domain.facts import Facts, Outcome, Question
 from makegood.domain.jobs import Preview, Refund
 from makegood.domain.money import Amount, from_minor, nearest_minor
@@ -35,11 +35,16 @@ class OrderSeen(Frozen):
     total_paid: Amount
     left: Amount
     refunds: tuple[Refund, ...] = ()
+    # Refunds of ours that the shop has not shown. They hold their share of the order all the same.
+    attempts: tuple[Refund, ...] = ()
     seal: str
+    # The states of its book's entries.
+    booked: tuple[str, ...] | None = None
 
     @classmethod
     def of(cls, order: Order, book: Book) -> Self:
         standing = book.standing(order)
+        attempts = [entry for entry in standing.live if entry.status is EntryStatus.INTENDED]
         return cls(
             id=order.id,
             number=order.number,
@@ -50,8 +55,10 @@ class OrderSeen(Frozen):
             currency=order.currency,
             total_paid=order.total_paid,
             left=from_minor(standing.left(order), order.currency),
-            refunds=tuple(_as_refund(entry, entry.currency or order.currency) for entry in standing.live),
+            refunds=tuple(_as_refund(entry, order) for entry in standing.without(*attempts).live),
+            attempts=tuple(_as_refund(entry, order) for entry in attempts),
             seal=book.seal(order),
+            booked=tuple(entry.state for entry in book.live),
         )
 
     @property
@@ -64,7 +71,8 @@ class OrderSeen(Frozen):
         return self.customer_id or self.guest
 
 
-def _as_refund(entry: Entry, currency: str) -> Refund:
+def _as_refund(entry: Entry, order: Order) -> Refund:
+    currency = entry.currency or order.currency
     return Refund(
         id=entry.refund_id or entry.name,
         amount=from_minor(nearest_minor(entry.amount, currency), currency),
@@ -99,6 +107,8 @@ class Intent(Frozen):
     # A reviewer's word: that it was not paid, or that it is the refund with this id.
     written_off: bool = False
     paid_as: str | None = None
+    # The shop named the refund and never listed it, and a reviewer has seen it at the provider.
+    vouched: bool = False
 
     @property
     def may_have_paid(self) -> bool:
@@ -122,7 +132,8 @@ class Intent(Frozen):
         if known and known.name != self.reference and (known.name in self.saw or not known.made_elsewhere):
             detail = f"{self.refund_id} was named as this job's refund, but is another"
             raise NeedsPerson(Reason.UNVERIFIED, detail)
-        return book.naming(self.reference, self.refund_id) if self.refund_id else book
+        book = book.naming(self.reference, self.refund_id) if self.refund_id else book
+        return book.vouching(self.reference) if self.vouched else book
 
 
 @dataclass
@@ -148,6 +159,31 @@ class Held(Frozen):
     detail: str
 
 
+class LastDecision(Frozen):
+    action: Action
+    by: str
+    amount: Amount | None = None
+    currency: str | None = None
+    text: str | None = None
+    # It was to end the job with no refund.
+    pays_nothing: bool = False
+
+
+class CaseHistory(Frozen):
+    """What a case keeps while a worker has it, in case it comes back."""
+
+    since: AwareDatetime
+    urgent: bool = False
+    # A retry or a refresh leaves this standing.
+    decision: LastDecision | None = None
+    # The order as the last reviewer saw it.
+    order: OrderSeen | None = None
+    # Set if the worker is only to read the order, and give the case back as it was.
+    refresh: Held | None = None
+    # Why it could not.
+    unread: str | None = None
+
+
 class Allowance(Frozen):
     """What was used before a reviewer's last retry, and no longer counts. Money always counts."""
 
@@ -159,6 +195,7 @@ class Allowance(Frozen):
 class Progress(Frozen):
     step: Step = Step.SCREEN
     order: OrderSeen | None = None
+    order_read_at: AwareDatetime | None = None
     locale: str | None = None
     reading: Reading | None = None
     # The job that took the message's other requests to a person; or, in that job, the one that it came from.
@@ -192,6 +229,7 @@ class Progress(Frozen):
     guidance: str | None = None
     ending: ReviewersEnding | None = None
     held: Held | None = None
+    case: CaseHistory | None = None
     # Cancelled while its refund was in doubt. It sends nothing more, and ends once that is settled.
     cancelling: bool = False
     reply: str | None = None
@@ -210,6 +248,8 @@ class Progress(Frozen):
     def after(self, move: Move) -> Self:
         """The only way to another step. Raises `IllegalMove`."""
         moved = changed(self, step=step_after(move, self.step))
+        if moved.case and moved.step is Step.DONE:
+            moved = changed(moved, case=None)
         return moved.afresh() if moved.step.is_after(self.furthest) else moved
 
     def afresh(self) -> Self:

@@ -59,6 +59,7 @@ class Move(StrEnum):
 
     APPROVE = "approved"
     RETRY = "retried"
+    REFRESH = "refreshed"
     SEND = "sent"
     DECLINE = "declined"
     CLOSE = "closed"
@@ -143,6 +144,7 @@ MOVES: dict[Move, Rule] = {
     Move.DECLINE: _review(*_UNDECIDED, to=CONFIRM),
     Move.SEND: _review(*_UNDECIDED, WRITE, to=CONFIRM),
     Move.RETRY: _review(*ANY_STEP, to=None),
+    Move.REFRESH: _review(*ANY_STEP, to=None),
     Move.VOUCH_PAID: _review(PAY, CONFIRM, to=PAY),
     Move.VOUCH_NOT_PAID: _review(PAY, CONFIRM, to=PAY),
     Move.CLOSE: Rule((ESCALATED,), Status.DONE, ANY_STEP, DONE),

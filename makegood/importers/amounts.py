@@ -1,28 +1,18 @@
-"""Sums of money as people type them and as spreadsheets show them."""
+"""Sums of money in the cells of a table."""
 
 import re
-import unicodedata
-from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
+from makegood.domain.currency_marks import meanings
 from makegood.domain.money import decimals, parse_amount
+from makegood.domain.sums import DECIMAL_MARKS, NEGATIVE, DecimalMark, Written, readings_of
 from makegood.importers.cells import Number, quote
-from makegood.importers.currencies import meanings
-from makegood.importers.rows import DecimalMark
 
-_SIGNS = str.maketrans("，．’\xa0\u202f\u2009＄−–（）", ",.'   $--()")
-_PARTS = re.compile(
-    r"(?P<before>[^0-9]*?)(?P<digits>(?:(?<![^\W\d])[.,])?[0-9](?:[0-9.,' ]*[0-9])?)(?P<after>[^0-9]*)"
-)
-_NO_CENTS = re.compile(r"^[.,]-{1,2}|^[.,](?= |$)")
-# In threes, or in the Indian way: 12,34,567.
-_GROUPED = re.compile(r"[1-9][0-9]{0,2}([., '])(?:(?:[0-9]{3}\1)*|(?:[0-9]{2}\1)+)[0-9]{3}")
 _FORMAT_PART = re.compile(
     r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|(General|.)', re.IGNORECASE
 )
-_DECIMAL_MARKS: tuple[DecimalMark, ...] = (".", ",")
 
 
 class Format(NamedTuple):
@@ -45,56 +35,19 @@ def split_format(code: str) -> Format:
     return Format(pattern, words.strip())
 
 
-@dataclass(frozen=True)
-class Written:
-    """A sum's value under each decimal mark that it allows, and the currency marks beside it."""
-
-    readings: dict[DecimalMark, Decimal]
-    currency_marks: tuple[str, ...] = ()
-
-    @property
-    def decimal_mark(self) -> DecimalMark | None:
-        """None if the sum can be read with either."""
-        return next(iter(self.readings)) if len(self.readings) == 1 else None
-
-
 @lru_cache(maxsize=4096)
 def read_written(cell: str | Number) -> Written:
     if isinstance(cell, Number):
         return _from_number(cell)
-    text = cell.translate(_SIGNS).removeprefix("'")
-    if not text.isascii():
-        text = "".join(str(unicodedata.decimal(character, character)) for character in text)
-    unclear = ValueError(f"{quote(cell)} is not an amount; write it like 12.50")
-    if re.search(r"[0-9][Ee][+-]?[0-9]", text):
-        raise ValueError(f"{quote(cell)} is in scientific notation, which rounds; write the sum out in full")
-    if len(text) > 60 or not (parts := _PARTS.fullmatch(text)):
-        raise unclear
-    before, after = parts["before"], _NO_CENTS.sub("", parts["after"])
-    if "-" in before or after.strip().startswith("-") or after.endswith("-") or "(" in before:
-        raise _negative(cell)
-    marks = tuple(mark for side in (before.removeprefix("+"), after) for mark in side.split())
-    digits = parts["digits"]
-    readings = {mark: value for mark in _DECIMAL_MARKS if (value := _value(digits, mark)) is not None}
-    if not readings or not all(map(meanings, marks)):
-        raise unclear
-    return Written(readings, marks)
-
-
-def _negative(cell: str | Number) -> ValueError:
-    return ValueError(f"{quote(cell)} is negative; write the sum to pay with no minus or brackets")
-
-
-def _value(digits: str, mark: DecimalMark) -> Decimal | None:
-    whole, found, fraction = digits.partition(mark)
-    if (found and not fraction.isdigit()) or not (whole.isdigit() or not whole or _GROUPED.fullmatch(whole)):
-        return None
-    return Decimal(re.sub("[^0-9]", "", whole) + "." + fraction)
+    try:
+        return readings_of(cell)
+    except ValueError as error:
+        raise ValueError(f"{quote(cell)} {error}") from None
 
 
 def _from_number(cell: Number) -> Written:
     if cell.value < 0:
-        raise _negative(cell)
+        raise ValueError(f"{quote(cell)} {NEGATIVE}")
     value = parse_amount(cell.value)
     pattern, words = split_format(cell.format)
     marks = tuple(words.split())
@@ -111,7 +64,7 @@ def _from_number(cell: Number) -> Written:
         shown = value.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP)
         if shown != value:
             raise ValueError(f"shows {shown:f} but holds {value:f}; type the sum that you mean, or use ROUND")
-    return Written(dict.fromkeys(_DECIMAL_MARKS, value), marks)
+    return Written(dict.fromkeys(DECIMAL_MARKS, value), marks)
 
 
 def choose(

@@ -8,9 +8,9 @@ from difflib import get_close_matches
 from functools import lru_cache
 from itertools import islice
 
+from makegood.domain.currency_marks import meanings
 from makegood.domain.errors import InvalidInput
 from makegood.importers.cells import Cell, GridRow, column_letter, quote
-from makegood.importers.currencies import meanings
 
 MOST_TITLE_ROWS = 50
 _NUMBER_WORDS = ("id", "no", "nr", "num", "number", "#", "ref", "reference", "code")

@@ -8,11 +8,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from makegood.domain.currency_marks import meanings
 from makegood.domain.errors import InvalidInput
 from makegood.domain.jobs import read_request
 from makegood.importers.cells import quote
 from makegood.importers.csv_grid import open_csv
-from makegood.importers.currencies import meanings
 from makegood.importers.encodings import find_encoding
 from makegood.importers.json_rows import Broken, stream_json
 from makegood.importers.rows import Hints, JobFile, JobRow, add_defaults

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from makegood.domain.jobs import GOODWILL, JobRequest
-
-DecimalMark = Literal[".", ","]
+from makegood.domain.sums import DecimalMark
 
 
 @dataclass(frozen=True)

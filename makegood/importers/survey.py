@@ -6,10 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from makegood.domain.errors import InvalidInput
+from makegood.domain.sums import DecimalMark
 from makegood.importers.amounts import read_written
 from makegood.importers.cells import Grid, GridRow, column_letter, quote
 from makegood.importers.headers import Columns
-from makegood.importers.rows import DecimalMark, Hints
+from makegood.importers.rows import Hints
 from makegood.importers.table_jobs import SUM_FIELDS
 from makegood.importers.values import KEPT_DIGITS, PLACEHOLDERS, is_long_and_intact
 

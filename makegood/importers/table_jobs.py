@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from makegood.domain.currency_marks import meanings
 from makegood.domain.errors import InvalidInput
 from makegood.domain.jobs import GOODWILL, read_request
 from makegood.domain.money import exact, parse_amount
+from makegood.domain.sums import DecimalMark
 from makegood.importers import amounts, currencies, values
 from makegood.importers.cells import Cell, GridRow, Number, Unusable, column_letter, quote
 from makegood.importers.derived_ids import derive_id
 from makegood.importers.headers import Columns
-from makegood.importers.rows import DecimalMark, Hints, JobRow, add_defaults
+from makegood.importers.rows import Hints, JobRow, add_defaults
 
 ID_FIELDS = ("id", "order_id", "customer_id", "refund_id")
 SUM_FIELDS = ("amount", "cost_cap_usd")
@@ -136,7 +138,7 @@ class RowReader:
 
     def _currency(self, cells: _Cells, job: dict[str, Any]) -> None:
         # Sheets fill this column all the way down, so without an amount it says nothing.
-        if "amount" in cells and not currencies.meanings(str(cells["currency"])):
+        if "amount" in cells and not meanings(str(cells["currency"])):
             raise ValueError(f"{quote(cells['currency'])} is not a currency; write a code such as USD")
 
     def _amount(self, cells: _Cells, job: dict[str, Any]) -> None:

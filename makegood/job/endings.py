@@ -132,6 +132,7 @@ def _escalated(ctx: Context, to: Escalate) -> Ended:
     else:
         job.note(approval=None)
     entry = escalation.entry(ctx, to)
+    job.note(case=job.progress.case and changed(job.progress.case, refresh=None))
     if job.dry_run:
         money = {"amount": entry.amount, "currency": entry.currency}
         return _previewed(ctx, Preview(escalation=to.reason, detail=to.detail, **money))

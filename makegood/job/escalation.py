@@ -27,6 +27,7 @@ _OPEN_ENDED = {
     Reason.REFUND_FAILED,
     Reason.UNCLEAR_RECORD,
     Reason.INVALID_CLAIM,
+    Reason.ORDER_CHANGED,
 }
 
 
@@ -53,19 +54,20 @@ def entry(ctx: Context, to: Escalate) -> Escalation:
     moved = progress.money_moved
     if job.request.refund_id and moved is MoneyMoved.NO and reason is not Reason.REFUND_FAILED:
         moved = MoneyMoved.UNKNOWN
+    before = progress.case
     return Escalation(
         money_moved=moved,
         reason=reason,
         detail=to.detail,
-        urgent=to.urgent or bool(words and words.urgent),
+        urgent=to.urgent or bool(words and words.urgent) or bool(before and before.urgent),
         amount=money.amount if money else None,
         currency=money.currency if money else progress.order and progress.order.currency,
         draft=best.text if best else template,
         findings=best.findings if best else (),
         template=template,
-        holding_message=approved_text(ctx, so_far, holding=True),
+        holding_message=None if before and before.refresh else approved_text(ctx, so_far, holding=True),
         actions=allowed_actions(reason, progress, made_elsewhere=job.request.refund_id is not None),
-        at=job.lease.now(),
+        at=before.since if before else job.lease.now(),
     )
 
 
@@ -75,11 +77,12 @@ def allowed_actions(reason: Reason, progress: Progress, *, made_elsewhere: bool)
         return (Action.RETRY,) if progress.intent.shown else (Action.RETRY, Action.PAID, Action.NOT_PAID)
     if reason is Reason.MISMATCH or progress.cancelling:
         return Action.RETRY, Action.CLOSE
+    payable = bool(progress.order and progress.order.left)
     if progress.follow_up_of and progress.step is Step.INVESTIGATE:
-        return (*([Action.APPROVE] if progress.order else []), Action.SEND, Action.CLOSE)
+        return (*([Action.APPROVE] if payable else []), Action.SEND, Action.CLOSE)
     undecided = progress.outcome is None and not made_elsewhere
     allowed = {
-        Action.APPROVE: undecided and progress.order is not None and reason in _ABOUT_MONEY | _OPEN_ENDED,
+        Action.APPROVE: undecided and payable and reason in _ABOUT_MONEY | _OPEN_ENDED,
         Action.RETRY: True,
         Action.SEND: progress.current_facts is not None
         or (progress.outcome is None and reason not in _ABOUT_MONEY),

@@ -61,6 +61,7 @@ class OrderView:
             order = self._calls.read(breakers.REFUND_LISTS, partial(worker.payments.with_refunds, order))
         book = self._merged_book(order)
         self.note(order, book)
+        self._job.note(order_read_at=self._job.lease.now())
         delivery = partial(shop.delivery, order)
         if shop.delivery_is_separate:
             delivery = partial(self._calls.read, breakers.DELIVERIES, delivery)

@@ -105,9 +105,8 @@ def _escalate_once(worker: Worker, record: Record, order: Order, book: Book, hel
     # The job's references come from the id as the job spelt it, which may not be the book's.
     order = changed(order, id=record.progress.order.id)
     progress = _reopened(worker, record, order, held)
-    if not worker.jobs.intervene(
-        record, Move.REOPEN, changed(progress, order=OrderSeen.of(order, book)), "by reconcile"
-    ):
+    progress = changed(progress, order=OrderSeen.of(order, book), order_read_at=datetime.now(UTC))
+    if not worker.jobs.intervene(record, Move.REOPEN, progress, "by reconcile"):
         return False
     for name in names:
         worker.books.note_escalated(book.key, name)

@@ -29,6 +29,7 @@ from makegood.job.steps.decide import at_limit, decide
 from makegood.job.steps.follow_up import open_follow_up
 from makegood.job.steps.investigate import investigate
 from makegood.job.steps.pay import pay
+from makegood.job.steps.refresh import refresh
 from makegood.job.steps.screen import screen
 from makegood.job.steps.write import write
 from makegood.job.transitions import (
@@ -121,6 +122,8 @@ def _next(ctx: Context, read: Read | None) -> Transition:
     if progress.cancelling and progress.money_moved is not MoneyMoved.UNKNOWN:
         return Cancel()
     ctx.calls.hand_back_if_stopping()
+    if progress.case and progress.case.refresh:
+        return refresh(ctx, progress.case, progress.case.refresh)
     if progress.step in (Step.DECIDE, Step.CONFIRM):
         open_follow_up(ctx)
     match progress:

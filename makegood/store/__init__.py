@@ -39,6 +39,7 @@ Every key, under the deployment's prefix:
   queue_languages     set     the languages that the human queue has held
   assignments         zset    escalated jobs that a reviewer took, by when that expires
   assignees           hash    escalated job -> the reviewer who took it
+  approved            set     jobs that a reviewer approved, until they come to rest
   reviewers           hash    name -> argon2 hash of the password
   session:{digest}    string  a reviewer's login; expires
   notice:{digest}     string  a line for that session's next page; expires

@@ -11,6 +11,7 @@ from makegood.domain.escalations import Action
 from makegood.operations.review import actions, cases, queue
 from makegood.operations.review.actions import Handling, Terms
 from makegood.operations.review.bulk import Bulk, BulkResult, perform_all
+from makegood.operations.review.forecast import Forecast
 from makegood.operations.review.reviewers import TooManyTries
 from makegood.web.problems import documented
 from makegood.web.requests import (
@@ -27,6 +28,7 @@ _WHAT_IT_DOES = {
     Handling.TAKE: "Assigns the case to you for a while; with `over`, even if someone else has it.",
     Handling.RELEASE: "Gives back a case that you took.",
     Handling.NOTE: "Adds an internal `note`.",
+    Handling.REFRESH: "Has a worker read the order again and give the case back. Nothing is paid.",
     Action.APPROVE: "Lets a worker pay the policy's amount, or `amount`.",
     Action.RETRY: "Lets the job go on, with a new `cost_cap_usd` or a `note` to the writer if given.",
     Action.SEND: "Ends the job with `text` or the `template`. Against a finding, say why in `override`.",
@@ -104,8 +106,10 @@ def _offer(action: Action | Handling) -> None:
         responses=documented(404, 409, 413),
         openapi_extra=body_of(Terms),
     )
-    def act(id: str, body: Body, reviewer: Reviewer, service: TheService) -> cases.Case:
-        actions.perform(service, id, reviewer, action, validated(Terms, parse_json(body)))
+    def act(id: str, body: Body, reviewer: Reviewer, service: TheService) -> cases.Case | Forecast:
+        if (terms := validated(Terms, parse_json(body))).preview:
+            return actions.preview(service, id, reviewer, action, terms)
+        actions.perform(service, id, reviewer, action, terms)
         return cases.read(service, id)
 
 

@@ -109,7 +109,7 @@ def test_many_clicks_at_once_approve_once_and_a_stale_page_not_at_all(world, cli
     assert "has changed since" in submit(client, stale, "approve", amount="150.00").text
 
     page = client.get("/case?id=job")
-    for amount in ("", "1,50", "500.01"):
+    for amount in ("", "1,500", "500.01"):
         assert submit(client, page, "approve", amount=amount).status_code in (409, 422)
     with ThreadPoolExecutor() as pool:
         answers = list(pool.map(lambda _: submit(client, page, "approve", amount="99.50"), range(4)))

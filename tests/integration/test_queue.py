@@ -165,7 +165,7 @@ def test_of_many_cases_each_stands_or_falls_alone(world):
         outcome = perform_all(world.service, "support", Bulk(action="approve", cases=chosen, preview=preview))
         assert [result.id for result in outcome.results if not result.refused] == ["one", "two"]
         assert outcome.totals == {"USD": Decimal(300)}
-    assert listed(world)[0] == ["ill", "taken", "stale"]
+    assert listed(world)[0] == ["ill", "stale", "taken"]
 
 
 def test_a_reply_counts_as_handed_over_only_by_its_own_webhook(world):

@@ -33,11 +33,17 @@ def confirm(ctx: Context, read: Read | None) -> Transition:
 
 
 def _confirm_refund(ctx: Context, read: Read) -> Transition:
-    """A 200 is not confirmation: the order itself must show the refund as paid."""
+    """A 200 is not confirmation: the order itself must show the refund as paid, or a person vouch for it."""
     job, intent = ctx.job, ctx.job.progress.intent
     refund_id = intent.refund_id if intent else job.request.refund_id
     shown = read.order.refund(refund_id, intent.reference if intent else None)
     job.note(intent=intent and changed(intent, shown=shown is not None))
+    if shown is None and intent and intent.vouched:
+        refund = Refund(
+            id=refund_id, amount=intent.amount, currency=intent.currency, status=RefundStatus.SUCCEEDED
+        )
+        job.note(outcome=Outcome.REFUNDED, refund=refund)
+        return _confirmed(ctx, _facts(ctx, read))
     if shown is None:
         return Retry(f"the order does not show refund {refund_id}", Reason.UNVERIFIED)
     if intent and shown.reference == intent.reference:

@@ -6,7 +6,7 @@ from makegood.domain import decide as policy
 from makegood.domain.base import changed
 from makegood.domain.book import Book, Entry, EntryStatus, reference_stem
 from makegood.domain.decisions import Decision, Ruling, Situation
-from makegood.domain.escalations import Reason
+from makegood.domain.escalations import Reason, limit_used_up
 from makegood.domain.facts import Outcome
 from makegood.domain.money import exact
 from makegood.domain.progress import Intent
@@ -36,6 +36,10 @@ def decide(ctx: Context, read: Read) -> Transition:
 
     decision = decision_on(ctx, read, read.book)
     sampled = job.is_sampled("payouts") and not job.progress.approval
+    last = job.progress.case and job.progress.case.decision
+    if decision.ruling is Ruling.PAY and last and last.pays_nothing:
+        detail = f"{last.by} had decided to pay nothing, so only an approval can pay this"
+        decision = changed(decision, ruling=Ruling.ESCALATE, reason=Reason.NEEDS_APPROVAL, detail=detail)
     if decision.ruling is Ruling.PAY and not (job.dry_run or sampled):
         job.note(decision=decision)
         return Intend(_intent(job, decision, read), read)
@@ -71,7 +75,7 @@ def at_limit(ctx: Context, limit: Limit, intent: Intent) -> Escalate | Wait:
     now = intent.saved_at
     tomorrow = now.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
     seconds = min(tomorrow - now, _LIMIT_RECHECK).total_seconds()
-    return Wait(f"today's payout limit for {intent.currency} is used up", Reason.OVER_DAILY_LIMIT, seconds)
+    return Wait(limit_used_up(intent.currency), Reason.OVER_DAILY_LIMIT, seconds)
 
 
 def own_refund(job: JobState, read: Read) -> Entry | None:

@@ -27,7 +27,7 @@ def pay(ctx: Context, intent: Intent, read: Read | None) -> Transition:
     read = read or ctx.orders.read()
     vouched_for, intent = intent.paid_as, changed(intent, written_off=False, paid_as=None)
     if vouched_for:
-        return Accept(changed(intent, refund_id=vouched_for), read)
+        return Accept(changed(intent, refund_id=vouched_for, vouched=vouched_for == intent.refund_id), read)
     if found := _found(ctx, intent, read):
         return found
     if ctx.job.progress.cancelling:

@@ -1,17 +1,19 @@
 """Every action of a reviewer by its name, for the console and the HTTP API."""
 
+from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated
 
-from pydantic import Field, StrictBool
+from pydantic import Field, PlainValidator, StrictBool, WithJsonSchema
 
 from makegood.domain.base import Frozen, Id
 from makegood.domain.errors import InvalidInput
 from makegood.domain.escalations import Action
 from makegood.domain.jobs import MAX_MESSAGE_CHARACTERS
-from makegood.domain.money import Amount
+from makegood.domain.money import parse_amount
 from makegood.operations.review import assignments
 from makegood.operations.review.decisions import Review
+from makegood.operations.review.forecast import Forecast
 from makegood.operations.service import Service
 
 
@@ -21,6 +23,7 @@ class Handling(StrEnum):
     TAKE = "take"
     RELEASE = "release"
     NOTE = "note"
+    REFRESH = "refresh"
 
 
 # The terms that each action takes, beside `revision`.
@@ -28,6 +31,7 @@ TERMS: dict[Action | Handling, tuple[str, ...]] = {
     Handling.TAKE: ("over",),
     Handling.RELEASE: (),
     Handling.NOTE: ("note",),
+    Handling.REFRESH: (),
     Action.APPROVE: ("amount",),
     Action.RETRY: ("cost_cap_usd", "note"),
     Action.SEND: ("text", "template", "override"),
@@ -40,19 +44,31 @@ BY_NAME = {action.value: action for action in TERMS}
 
 Note = Annotated[str, Field(max_length=assignments.LONGEST_NOTE)]
 
+# A number, or a text that is read once its currency is known.
+Sum = Annotated[
+    Decimal | str,
+    PlainValidator(lambda given: given if isinstance(given, str) else parse_amount(given)),
+    WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number", "minimum": 0}]}),
+]
+
 
 class Terms(Frozen):
-    """`revision` is the case's, as it was read. Every action but take, release and note needs it."""
+    """`revision` is the case's, as it was read. Every action but take, release and note needs it.
+
+    A sum in a string may be written as people do. `override` is one reason, or one for each objection by the
+    id that the refusal gave it. With `preview`, a decision is only forecast.
+    """
 
     revision: int | None = None
-    amount: Amount | None = None
-    cost_cap_usd: Amount | None = None
+    amount: Sum | None = None
+    cost_cap_usd: Sum | None = None
     text: Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS)] | None = None
     template: StrictBool = False
-    override: Note | None = None
+    override: Note | dict[str, Note] | None = None
     note: Note | None = None
     refund_id: Id | None = None
     over: StrictBool = False
+    preview: StrictBool = False
 
 
 def perform(service: Service, job_id: str, reviewer: str, action: Action | Handling, terms: Terms) -> None:
@@ -66,11 +82,22 @@ def perform(service: Service, job_id: str, reviewer: str, action: Action | Handl
             assignments.add_note(service, job_id, reviewer, terms.note or "")
         case _ if terms.revision is None:
             raise InvalidInput("revision: required, so that a case is decided only as it was read")
+        case Handling.REFRESH:
+            Review(service, job_id, reviewer, terms.revision).refresh()
         case _:
-            _decide(Review(service, job_id, reviewer, terms.revision), action, terms)
+            decide(Review(service, job_id, reviewer, terms.revision), action, terms)
 
 
-def _decide(review: Review, action: Action, terms: Terms) -> None:
+def preview(
+    service: Service, job_id: str, reviewer: str, action: Action | Handling, terms: Terms
+) -> Forecast:
+    require_fitting(action, terms)
+    if not isinstance(action, Action):
+        raise InvalidInput(f"preview: {action} does not take it")
+    return Review(service, job_id, reviewer, terms.revision).forecast(action, terms.amount)
+
+
+def decide(review: Review, action: Action, terms: Terms) -> None:
     match action:
         case Action.APPROVE:
             review.approve(terms.amount)
@@ -90,7 +117,7 @@ def _decide(review: Review, action: Action, terms: Terms) -> None:
 
 def require_fitting(action: Action | Handling, terms: Terms) -> None:
     given = terms.model_dump(exclude_defaults=True).keys()
-    if strays := sorted(given - {"revision", *TERMS[action]}):
+    if strays := sorted(given - {"revision", "preview", *TERMS[action]}):
         raise InvalidInput(*(f"{name}: {action} does not take it" for name in strays))
     if terms.template and terms.text is not None:
         raise InvalidInput("text: give either a text or the template")

@@ -1,18 +1,19 @@
 """One action on many cases, each of which stands or falls alone."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field, StrictBool, WithJsonSchema
 
 from makegood.domain.base import Frozen, Id, changed
-from makegood.domain.errors import ActionRefused, JobNotFound, NewerFormat
+from makegood.domain.errors import ActionRefused, JobNotFound, NewerFormat, StoreUnavailable
 from makegood.domain.escalations import Action
 from makegood.domain.money import Amount
-from makegood.operations.review.actions import Handling, Note, Terms, perform, require_fitting
-from makegood.operations.review.decisions import Review
+from makegood.operations.review.actions import Handling, Note, Sum, Terms, decide, perform, require_fitting
+from makegood.operations.review.decisions import Review, read_cap
+from makegood.operations.review.forecast import Forecast, Forecaster
 from makegood.operations.service import Service
 
 _MOST_AT_ONCE = 200
@@ -25,6 +26,8 @@ _OFFERED = (
     Action.DECLINE,
     Action.CLOSE,
 )
+_UNSURE = "the job store stopped answering here, so this one may or may not have been done; open the case"
+_NOT_TRIED = "not tried, since the job store stopped answering"
 
 
 def _offered(action: object) -> object:
@@ -51,56 +54,99 @@ class Bulk(Frozen):
     action: _BulkAction
     cases: Annotated[tuple[Selected, ...], Field(min_length=1, max_length=_MOST_AT_ONCE)]
     note: Note | None = None
-    cost_cap_usd: Amount | None = None
+    cost_cap_usd: Sum | None = None
     preview: StrictBool = False
 
 
 class CaseResult(Selected):
-    """`amount` is what an approval pays."""
+    """`amount` is what an approval pays. One that is `unsure` may have been done, though it is `refused`."""
 
     refused: str | None = None
+    unsure: bool = False
     amount: Amount | None = None
     currency: str | None = None
+    forecast: Forecast | None = None
 
 
 class BulkResult(Frozen):
+    """`totals_tomorrow` is the part of `totals` that today's payout limit has no room for.
+
+    `interrupted` says that the job store stopped answering on the way.
+    """
+
     results: tuple[CaseResult, ...]
     totals: dict[str, Amount]
+    totals_tomorrow: dict[str, Amount]
+    interrupted: bool = False
 
 
 def perform_all(service: Service, reviewer: str, bulk: Bulk) -> BulkResult:
-    terms = Terms(note=bulk.note, cost_cap_usd=bulk.cost_cap_usd, template=bulk.action is Action.SEND)
+    cap = read_cap(bulk.cost_cap_usd)
+    terms = Terms(note=bulk.note, cost_cap_usd=cap, template=bulk.action is Action.SEND)
     require_fitting(bulk.action, terms)
-    results = []
+    batch, results, interrupted = _Batch(service, reviewer, bulk, terms), [], False
     for case in {case.id: case for case in bulk.cases}.values():
         try:
-            result = _foreseen(service, reviewer, bulk.action, case)
-            if not bulk.preview:
-                perform(service, case.id, reviewer, bulk.action, changed(terms, revision=case.revision))
+            result = CaseResult(**dict(case), refused=_NOT_TRIED) if interrupted else batch.act_on(case)
         except (ActionRefused, JobNotFound, NewerFormat) as error:
             result = CaseResult(**dict(case), refused=str(error))
+        except StoreUnavailable:
+            if bulk.preview:
+                raise
+            result, interrupted = CaseResult(**dict(case), refused=_UNSURE, unsure=True), True
         results.append(result)
-    return BulkResult(results=tuple(results), totals=_totals(results))
+    return BulkResult(
+        results=tuple(results),
+        totals=_totals(results),
+        totals_tomorrow=_totals(one for one in results if one.forecast and one.forecast.tomorrow),
+        interrupted=interrupted,
+    )
 
 
-def _foreseen(service: Service, reviewer: str, action: Action | Handling, case: Selected) -> CaseResult:
-    if isinstance(action, Handling):
-        return CaseResult(**dict(case))
-    review = Review(service, case.id, reviewer, case.revision)
-    entry = review.escalation
-    if entry.urgent:
-        raise ActionRefused("a person must read the customer's words; open the case")
-    review.require(action)
-    if action is Action.SEND:
-        review.template()
-    if action is not Action.APPROVE:
-        return CaseResult(**dict(case))
-    if review.payable is None:
-        raise ActionRefused("the policy's amount cannot be paid as it stands; open the case")
-    return CaseResult(**dict(case), amount=review.payable, currency=entry.currency)
+class _Batch:
+    """A preview and the action take the same steps, but for the last."""
+
+    def __init__(self, service: Service, reviewer: str, bulk: Bulk, terms: Terms) -> None:
+        self._service, self._reviewer, self._bulk, self._terms = service, reviewer, bulk, terms
+        self._forecaster = Forecaster(service, reviewer)
+        self._room_before: dict[str, Decimal | None] = {}
+
+    def act_on(self, case: Selected) -> CaseResult:
+        action, preview = self._bulk.action, self._bulk.preview
+        if isinstance(action, Handling):
+            if not preview:
+                perform(self._service, case.id, self._reviewer, action, self._terms)
+            return CaseResult(**dict(case))
+        review = Review(self._service, case.id, self._reviewer, case.revision, self._forecaster)
+        if review.escalation.urgent:
+            raise ActionRefused("a person must read the customer's words; open the case")
+        review.require(action)
+        forecast = self._approving(review) if action is Action.APPROVE else review.forecast(action)
+        if action is Action.SEND:
+            review.template()
+        if not preview:
+            decide(review, action, changed(self._terms, revision=case.revision))
+        if action is Action.APPROVE:
+            self._forecaster.count_in(review.record)
+        return CaseResult(**dict(case), amount=forecast.pays, currency=forecast.currency, forecast=forecast)
+
+    def _approving(self, review: Review) -> Forecast:
+        forecast = review.forecast(Action.APPROVE)
+        assert forecast.pays
+        assert forecast.currency
+        if forecast.doubt:
+            raise ActionRefused(f"{forecast.doubt}; open the case")
+        room = self._room_before.setdefault(forecast.currency, self._forecaster.room_today(forecast.currency))
+        if forecast.tomorrow and room is not None and forecast.pays <= room:
+            # Workers go at the cases together, so it could take the place of one that is promised for today.
+            raise ActionRefused(
+                "today's payout limit has no room for it after the others; "
+                "approve it afterwards, and it waits for a new day"
+            )
+        return forecast
 
 
-def _totals(results: Sequence[CaseResult]) -> dict[str, Decimal]:
+def _totals(results: Iterable[CaseResult]) -> dict[str, Decimal]:
     totals: dict[str, Decimal] = defaultdict(Decimal)
     for result in results:
         if result.amount and result.currency:

@@ -2,8 +2,12 @@
 
 from typing import Literal
 
+from pydantic import AwareDatetime
+
 from makegood.domain.orders import Claim
+from makegood.domain.progress import LastDecision
 from makegood.operations.records import lookup
+from makegood.operations.review import changes
 from makegood.operations.service import Service
 from makegood.store.review.queue import Assignment
 
@@ -11,23 +15,36 @@ WebhookState = Literal["delivered", "pending", "given_up", "not_announced"]
 
 
 class Case(lookup.Story):
-    """`webhook` says what became of the one that carries the reply."""
+    """`webhook` says what became of the one that carries the reply.
+
+    A case that has come back has its `last_decision`, and the `order_changes` since a reviewer last saw it.
+    `order_unread` says why a refresh could not read the order.
+    """
 
     locale: str
     claims: tuple[Claim, ...]
     assignment: Assignment | None
     webhook: WebhookState | None
+    order_read_at: AwareDatetime | None
+    order_changes: tuple[str, ...]
+    order_unread: str | None
+    last_decision: LastDecision | None
 
 
 def read(service: Service, job_id: str) -> Case:
     story = lookup.story(service, job_id)
     progress = service.jobs.get(job_id).progress
+    before = progress.case
     return Case(
         **dict(story),
         locale=progress.locale or story.request.locale or service.settings.locale,
         claims=progress.claims or story.request.claims,
         assignment=service.queue.assignments().get(job_id),
         webhook=_webhook(service, job_id) if story.reply else None,
+        order_read_at=progress.order_read_at,
+        order_changes=changes.between(before.order, progress.order) if before and story.escalation else (),
+        order_unread=before and before.unread,
+        last_decision=before and before.decision,
     )
 
 

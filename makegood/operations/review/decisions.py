@@ -5,22 +5,36 @@ from typing import Any
 
 from makegood.domain.base import changed
 from makegood.domain.cost import LARGEST_CAP_USD, usd
-from makegood.domain.decisions import Approval
-from makegood.domain.errors import ActionRefused
+from makegood.domain.errors import ActionRefused, InvalidInput
 from makegood.domain.escalations import Action, MoneyMoved, Reason
 from makegood.domain.facts import Facts, Ground, Outcome
 from makegood.domain.findings import Finding
-from makegood.domain.money import exact, payable_step, show, to_minor
-from makegood.domain.progress import Allowance, ReviewersEnding
+from makegood.domain.money import show
+from makegood.domain.progress import Allowance, CaseHistory, Held, LastDecision, Progress, ReviewersEnding
 from makegood.domain.states import Move
+from makegood.domain.sums import read_sum
 from makegood.operations.records.lookup import unreadable
 from makegood.operations.review.assignments import checked_note, taken_by
+from makegood.operations.review.forecast import Forecast, Forecaster
+from makegood.operations.review.objections import Override, overridden
 from makegood.operations.service import Service
+from makegood.store.jobs.records import Record
 
-_WHY_NOT = {
-    MoneyMoved.YES: "the money has moved",
-    MoneyMoved.UNKNOWN: "it is not known whether the money moved",
-}
+# A cap in USD may be finer than a cent.
+_CAP_DECIMALS = 12
+
+
+def read_cap(cap: Decimal | str | None) -> Decimal | None:
+    return _read(cap, "cost_cap_usd", "USD", _CAP_DECIMALS)
+
+
+def _read(
+    given: Decimal | str | None, field: str, currency: str, places: int | None = None
+) -> Decimal | None:
+    try:
+        return read_sum(given, currency, places=places) if isinstance(given, str) else given
+    except ValueError as error:
+        raise InvalidInput(f"{field}: {error}") from None
 
 
 def _required(note: str) -> str:
@@ -32,10 +46,18 @@ def _required(note: str) -> str:
 class Review:
     """One escalated job, as one reviewer read it. An action fails if the job has changed since."""
 
-    def __init__(self, service: Service, job_id: str, reviewer: str, revision: int | None = None) -> None:
+    def __init__(
+        self,
+        service: Service,
+        job_id: str,
+        reviewer: str,
+        revision: int | None = None,
+        forecaster: Forecaster | None = None,
+    ) -> None:
         """`revision` is the one that the reviewer was shown, if that was earlier."""
         self._service = service
         self._reviewer = reviewer
+        self._forecaster = forecaster or Forecaster(service, reviewer)
         self._record = service.jobs.get(job_id)
         try:
             escalation, self._progress = self._record.escalation, self._record.progress
@@ -48,12 +70,15 @@ class Review:
         self.escalation = escalation
 
     @property
-    def payable(self) -> Decimal | None:
-        """The policy's amount, if approving just that can get it paid."""
-        entry, order = self.escalation, self._progress.order
-        if Action.APPROVE not in entry.actions or entry.reason is Reason.OVER_DAILY_LIMIT:
-            return None
-        return entry.amount if entry.amount and order and entry.amount <= order.left else None
+    def record(self) -> Record:
+        return self._record
+
+    @property
+    def cost_cap_usd(self) -> Decimal | None:
+        """The job's cap, as far as it can be told from here."""
+        fleet = self._service.fleet.limits()
+        caps = (fleet.cost_cap_usd if fleet else None, self._record.request.cost_cap_usd)
+        return self._progress.allowance.cost_cap_usd or min((c for c in caps if c is not None), default=None)
 
     @property
     def candidates(self) -> list[str]:
@@ -61,6 +86,9 @@ class Review:
         intent, order = self._progress.intent, self._progress.order
         if not (intent and order):
             return []
+        if intent.refund_id:
+            # The shop named it, though the order may never list it.
+            return [intent.refund_id]
         strangers = [entry for entry in self._service.books.get(order.book).live if entry.made_elsewhere]
         return [e.name for e in strangers if e.amount == intent.amount and e.name not in intent.saw]
 
@@ -84,43 +112,54 @@ class Review:
         verdicts = next((draft.verdicts for draft in same), ())
         return tuple(finding for one in verdicts if one.checker != "code" for finding in one.findings)
 
-    def approve(self, amount: Decimal | None = None) -> None:
-        """Pay the policy's amount, or another. Never more than is left on the order."""
+    def forecast(self, action: Action, amount: Decimal | str | None = None) -> Forecast:
+        """What the decision would do, whoever has the case. Raises `ActionRefused` if it cannot work."""
+        self._forecaster.require(self._record, action)
+        return self._forecaster.of(self._record, action, self._sum(amount))
+
+    def approve(self, amount: Decimal | str | None = None) -> Forecast:
+        """Pay the policy's amount, or another, which may be as a person wrote it."""
         self.require(Action.APPROVE)
-        order = self._progress.order
-        assert order
-        if amount is None and (amount := self.escalation.amount) is None:
-            raise ActionRefused("the policy has no amount for this job; name one")
-        try:
-            amount = exact(amount, order.currency)
-        except ValueError as error:
-            raise ActionRefused(str(error)) from None
-        step = payable_step(to_minor(order.total_paid, order.currency), order.currency)
-        if to_minor(amount, order.currency) % step and amount != order.left:
-            raise ActionRefused(f"this order was paid in whole {order.currency}, so name a whole amount")
-        if not 0 < amount <= order.left:
-            left = show(order.left, order.currency)
-            raise ActionRefused(
-                f"the amount must be above zero and at most {left}, which is left on the order"
-            )
+        forecast = self.forecast(Action.APPROVE, amount)
+        approval = self._forecaster.approval(self._record, forecast.pays)
+        assert forecast.currency
         self._commit(
             Move.APPROVE,
-            show(amount, order.currency),
+            show(approval.amount, forecast.currency),
+            LastDecision(
+                action=Action.APPROVE, by=self._reviewer, amount=approval.amount, currency=forecast.currency
+            ),
             claims=self._progress.claims or self._record.request.claims,
-            approval=Approval(amount=amount, seal=order.seal, by=self._reviewer),
+            approval=approval,
+        )
+        return forecast
+
+    def refresh(self) -> None:
+        """Have a worker read the order again and give the case back. Nothing is paid or sent."""
+        self._require_not_anothers()
+        if self._progress.order is None:
+            raise ActionRefused(f"job {self._record.id} has read no order; retry it")
+        held = Held(reason=self.escalation.reason, detail=self.escalation.detail)
+        self._intervene(
+            Move.REFRESH, None, changed(self._progress, case=changed(self._history(), refresh=held))
         )
 
-    def retry(self, cost_cap_usd: Decimal | None = None, note: str | None = None) -> None:
+    def retry(self, cost_cap_usd: Decimal | str | None = None, note: str | None = None) -> None:
         """Go on from where the job stood, with fresh retries and rounds. What was spent stays spent.
 
         `note` goes to the writer. What it writes is checked against the same facts as before.
         """
         self.require(Action.RETRY)
         progress, spent = self._progress, usd(self._record.count("spent"))
-        if cost_cap_usd is not None and not spent < cost_cap_usd <= LARGEST_CAP_USD:
+        if (
+            cost_cap_usd := read_cap(cost_cap_usd)
+        ) is not None and not spent < cost_cap_usd <= LARGEST_CAP_USD:
             raise ActionRefused(
                 f"the cap must be above the {spent:f} already spent, and at most {LARGEST_CAP_USD}"
             )
+        reached = self.cost_cap_usd if self.escalation.reason is Reason.COST_CAP else None
+        if cost_cap_usd is not None and reached is not None and cost_cap_usd <= reached:
+            raise ActionRefused(f"the job stopped at a cap of {reached:f} USD, so name a higher one")
         start_over = self.escalation.reason in (Reason.MAX_STEPS, Reason.MODEL_ERROR, Reason.ORDER_CHANGED)
         note, drafts = checked_note(note), progress.drafts
         if note and drafts and not drafts[-1].findings:
@@ -144,12 +183,12 @@ class Review:
             ),
         )
 
-    def send(self, text: str, *, override: str | None = None) -> None:
+    def send(self, text: str, *, override: Override = None) -> None:
         """Finish with this text. If the checks find fault with it, it takes a reason in `override`."""
         self.require(Action.SEND)
         self._end(Move.SEND, Action.SEND, text, override)
 
-    def decline(self, text: str | None = None, *, override: str | None = None) -> None:
+    def decline(self, text: str | None = None, *, override: Override = None) -> None:
         """Pay nothing, and say so in this text or else the template's."""
         self.require(Action.DECLINE)
         self._end(Move.DECLINE, Action.DECLINE, text, override)
@@ -166,7 +205,7 @@ class Review:
         )
 
     def paid(self, refund_id: str, note: str) -> None:
-        """A refund that the order shows without our reference is this job's own."""
+        """A refund that the order shows without our reference, or that it never lists, is this job's own."""
         self.require(Action.PAID)
         intent, fitting = self._progress.intent, self.candidates
         assert intent
@@ -176,7 +215,8 @@ class Review:
                 f"{refund_id} is no new refund of {show(intent.amount, intent.currency)}; {hint}"
             )
         detail = f"as {refund_id}: {_required(note)}"
-        self._commit(Move.VOUCH_PAID, detail, intent=changed(intent, paid_as=refund_id))
+        decision = LastDecision(action=Action.PAID, by=self._reviewer)
+        self._commit(Move.VOUCH_PAID, detail, decision, intent=changed(intent, paid_as=refund_id))
 
     def not_paid(self, note: str) -> None:
         """The provider's own records show no such refund. A worker looks once more, then decides afresh."""
@@ -185,6 +225,7 @@ class Review:
         self._commit(
             Move.VOUCH_NOT_PAID,
             _required(note),
+            LastDecision(action=Action.NOT_PAID, by=self._reviewer),
             intent=changed(self._progress.intent, written_off=True),
         )
 
@@ -208,34 +249,47 @@ class Review:
     def require(self, action: Action) -> None:
         """Raises `ActionRefused` unless the case allows the action and is nobody else's."""
         self._require_not_anothers()
-        entry = self.escalation
-        if action not in entry.actions:
-            why = _WHY_NOT.get(entry.money_moved, f"it is here for {entry.reason}")
-            raise ActionRefused(
-                f"cannot {action} job {self._record.id}: {why}; you can {', '.join(entry.actions)}"
-            )
+        self._forecaster.require(self._record, action)
+
+    def _sum(self, amount: Decimal | str | None) -> Decimal | None:
+        order = self._progress.order
+        return _read(amount, "amount", order.currency) if order else None
 
     def _require_not_anothers(self) -> None:
         if holder := self._service.queue.held_by_another(self._record.id, self._reviewer):
             raise taken_by(self._record.id, holder)
 
-    def _end(self, move: Move, action: Action, text: str | None, override: str | None) -> None:
+    def _end(self, move: Move, action: Action, text: str | None, override: Override) -> None:
         facts, detail = self.facts_for(action), None
         if text is not None:
             if not (text := text.strip()):
                 raise ActionRefused("the text is empty")
-            if findings := self.check(action, text):
-                if not (override := checked_note(override)):
-                    raise ActionRefused("the text fails the checks: " + " ".join(f.message for f in findings))
-                detail = f"against {', '.join(dict.fromkeys(f.check for f in findings))}: {override}"
+            detail = overridden(self.check(action, text), override, self.escalation.findings)
         order = self._progress.order
         ending = ReviewersEnding(by=self._reviewer, text=text, seal=order and order.seal)
-        self._commit(move, detail, outcome=facts.outcome, facts=facts, ending=ending, approval=None)
+        unpaid = facts.outcome is not Outcome.REFUNDED
+        decision = LastDecision(action=action, by=self._reviewer, text=text, pays_nothing=unpaid)
+        self._commit(move, detail, decision, outcome=facts.outcome, facts=facts, ending=ending, approval=None)
 
-    def _commit(self, move: Move, detail: str | None, **changes: Any) -> None:
+    def _commit(
+        self, move: Move, detail: str | None, decided: LastDecision | None = None, /, **changes: Any
+    ) -> None:
         """Record the decision. A worker carries it out."""
         seen = self.escalation.reason in (Reason.SENSITIVE, Reason.NEEDS_HUMAN)
-        progress = changed(self._progress, cleared=self._progress.cleared or seen, **changes)
+        history = changed(self._history(), decision=decided) if decided else self._history()
+        progress = changed(self._progress, cleared=self._progress.cleared or seen, case=history, **changes)
+        self._intervene(move, detail, progress)
+
+    def _history(self) -> CaseHistory:
+        entry, before = self.escalation, self._progress.case
+        return CaseHistory(
+            since=entry.at,
+            urgent=entry.urgent or entry.reason is Reason.SENSITIVE,
+            decision=before and before.decision,
+            order=self._progress.order,
+        )
+
+    def _intervene(self, move: Move, detail: str | None, progress: Progress) -> None:
         if not self._service.jobs.intervene(
             self._record, move, progress, detail, by=self._reviewer, as_reviewer=True
         ):

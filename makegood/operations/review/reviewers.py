@@ -35,6 +35,7 @@ def new_password() -> str:
 
 class Reviewers:
     def __init__(self, service: Service) -> None:
+        self._service = service
         self.store = ReviewerStore(service.connection)
         self._hasher = PasswordHasher()
         # One check at a time: guesses cannot outrun their count, nor argon2 use up the memory.
@@ -56,15 +57,23 @@ class Reviewers:
     def remove(self, name: str) -> None:
         if not (name.isprintable() and self.store.remove(name)):
             raise ActionRefused(f"there is no reviewer named {name}")
+        for job_id, assignment in self._service.queue.assignments().items():
+            if assignment.reviewer == name:
+                self._service.queue.assign(job_id, name, None)
 
     def check(self, name: str, password: str, address: str) -> str:
         """A stamp that changes with the password. Raises `AccessDenied`."""
+        stored = self.store.password_hash(name) if _NAME.fullmatch(name) else None
         # Tightest for one name from one address, so that a stranger cannot easily lock a reviewer out.
-        limits = {digest("both", name, address): 5, digest("address", address): 30, digest("name", name): 100}
+        # Guesses at an old password do not count against a new one.
+        limits = {
+            digest("both", name, stored, address): 5,
+            digest("address", address): 30,
+            digest("name", name, stored): 100,
+        }
         with self._checking:
             if seconds := self.store.locked_for(limits):
                 raise TooManyTries(seconds)
-            stored = self.store.password_hash(name) if _NAME.fullmatch(name) else None
             proof = hmac.digest(self._secret, f"{stored}:{password}".encode(), "sha256")
             known = hmac.compare_digest(proof, self._proven.get(name, b""))
             # An unknown name takes as long as a wrong password.

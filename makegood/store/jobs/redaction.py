@@ -59,7 +59,9 @@ _PROGRESS = _only(
         "total_paid",
         "left",
         "seal",
+        "booked",
         refunds={"__all__": _REFUND},
+        attempts={"__all__": _REFUND},
     ),
     claims=_CLAIMS,
     decision=_only(
@@ -72,10 +74,11 @@ _PROGRESS = _only(
         "reason",
         claims=_CLAIMS,
     ),
-    approval=_only("amount", "seal", "by"),
+    approval=_only("amount", "seal", "by", "saw", "order_status", "own_sum", claims=_CLAIMS),
+    case=_only("since", "urgent", decision=_only("action", "by", "amount", "currency", "pays_nothing")),
     intent=_only(
         *("reference", "amount", "currency", "saved_at", "saw", "split", "counted_for", "first_sent_at"),
-        *("refund_id", "twin", "shown", "written_off", "paid_as"),
+        *("refund_id", "twin", "shown", "written_off", "paid_as", "vouched"),
         claims=_CLAIMS,
     ),
     refund=_REFUND,

@@ -1,5 +1,6 @@
 """The human queue: its indexes, which the scripts keep, and who is assigned to what."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from itertools import islice
@@ -36,6 +37,9 @@ def listing(entry: Escalation, progress: Progress | None) -> dict[str, object]:
         "order_id": progress and progress.order and progress.order.id,
     }
     given = {name: value for name, value in summary.items() if value is not None}
+    if progress and progress.case:
+        # A case that comes back keeps its place.
+        given["at"] = _latest(progress.case.since)
     return {"summary": given, "band": 0 if urgent else _ORDINARY}
 
 
@@ -141,6 +145,20 @@ class Queue:
     def held_by_another(self, job_id: str, reviewer: str) -> str | None:
         holder: str | None = self._connection.run("holder", id=job_id, reviewer=reviewer)[1]
         return holder
+
+    def approved(self) -> list[str]:
+        """The jobs that a reviewer has approved, and that have not come to rest since."""
+        with self._connection.commands() as redis:
+            return sorted(redis.smembers(self._connection.key("approved")))
+
+    def waiting_for(self, most: int) -> Counter[str]:
+        """What the waiting jobs that are due first wait for."""
+        key = self._connection.key
+        with self._connection.commands() as redis:
+            pipeline = redis.pipeline(transaction=False)
+            for job_id in redis.zrange(key("status", "waiting"), 0, most - 1):
+                pipeline.hget(key("job", job_id), "waiting_for")
+            return Counter(filter(None, pipeline.execute()))
 
     def note(self, job_id: str, event: NewEvent) -> None:
         self._connection.run("note", id=job_id, event=event)

@@ -15,6 +15,7 @@ DONE = {
     Handling.TAKE: "The case is yours.",
     Handling.RELEASE: "The case is free for others.",
     Handling.NOTE: "Your note is saved.",
+    Handling.REFRESH: "A worker reads the order again, and gives the case back.",
     Action.APPROVE: "Approved. A worker reads the order again, pays and writes the message.",
     Action.RETRY: "The job goes on from where it stood.",
     Action.SEND: "Your message is accepted. A worker reads the order again and releases it.",

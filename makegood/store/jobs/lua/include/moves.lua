@@ -25,6 +25,8 @@ local function move(id, name, score)
   if before then redis.call('ZREM', key('status', before), id) end
   redis.call('ZADD', key('status', status), score or now, id)
   if before == 'escalated' then dequeue(id) end
+  if name == 'approved' then redis.call('SADD', key('approved'), id) end
+  if AT_REST[status] then redis.call('SREM', key('approved'), id) end
   local batch = field(id, 'batch')
   if batch then
     if before then redis.call('HINCRBY', key('batch', batch), before, -1) end

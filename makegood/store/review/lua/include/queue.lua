@@ -16,8 +16,8 @@ end
 
 -- `band` is added to the time, and sorts urgent cases before the others.
 local function enqueue(id, entry, band)
-  entry.at = now
-  local score = string.format('%.0f', now + band)
+  entry.at = entry.at or now
+  local score = string.format('%.0f', entry.at + band)
   for _, name in ipairs(queue_indexes(entry)) do redis.call('ZADD', name, score, id) end
   redis.call('HSET', key('queue_entries'), id, cjson.encode(entry))
   redis.call('SADD', key('queue_languages'), entry.language)

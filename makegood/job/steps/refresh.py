@@ -1,0 +1,43 @@
+"""Refresh: read the order again for a reviewer, and give the case back. It pays and sends nothing."""
+
+from makegood.domain.base import changed
+from makegood.domain.decisions import Ruling
+from makegood.domain.escalations import Reason
+from makegood.domain.progress import CaseHistory, Held, NeedsPerson
+from makegood.domain.states import Step
+from makegood.gateways.errors import ServiceError
+from makegood.job.context import Context
+from makegood.job.steps.decide import decision_on
+from makegood.job.transitions import Escalate
+from makegood.store.fleet.gates import Shut
+
+# These say nothing that a new decision by the policy could outdate.
+_NOT_THE_POLICYS = (Reason.REFUND_FAILED, Reason.SHOP_ERROR, Reason.RETRIES_EXHAUSTED, Reason.WAITED_TOO_LONG)
+
+
+def refresh(ctx: Context, history: CaseHistory, held: Held) -> Escalate:
+    try:
+        return _read_again(ctx, held)
+    except (ServiceError, Shut, NeedsPerson) as error:
+        why = error.detail if isinstance(error, NeedsPerson) else error.cause
+        ctx.job.note(case=changed(history, unread=why))
+        return Escalate(held.reason, held.detail)
+
+
+def _read_again(ctx: Context, held: Held) -> Escalate:
+    read, progress = ctx.orders.read(), ctx.job.progress
+    if not (progress.step is Step.DECIDE and progress.decision) or held.reason in _NOT_THE_POLICYS:
+        return Escalate(held.reason, held.detail)
+    decision = decision_on(ctx, read, read.book)
+    ctx.job.note(decision=decision)
+    if decision.reason:
+        return Escalate(decision.reason, decision.detail)
+    if decision.ruling is Ruling.PAY and decision.amount == progress.decision.amount:
+        return Escalate(held.reason, held.detail)
+    reason, now = {
+        Ruling.PAY: (Reason.NEEDS_APPROVAL, "the policy has another sum"),
+        Ruling.WAIT: (Reason.POSSIBLE_DUPLICATE, decision.detail),
+        Ruling.ALREADY_REFUNDED: (Reason.POSSIBLE_DUPLICATE, "what is claimed has been refunded"),
+        Ruling.DECLINE: (Reason.NEEDS_APPROVAL, "the policy owes nothing"),
+    }[decision.ruling]
+    return Escalate(reason, f"as the order is now, {now}")

@@ -1,0 +1,270 @@
+"""What would this decision do?
+
+The buttons on offer, the preview of many cases and the decision itself all ask here. Whether an approval can
+be paid is for domain/approvals.py to say, which the worker asks too.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+from makegood.domain import approvals
+from makegood.domain.base import Frozen, changed, digest
+from makegood.domain.book import Book, reference_stem
+from makegood.domain.decisions import Approval
+from makegood.domain.errors import ActionRefused
+from makegood.domain.escalations import Action, Escalation, MoneyMoved
+from makegood.domain.facts import Outcome
+from makegood.domain.money import Amount, exact, payable_step, show, to_minor
+from makegood.domain.progress import OrderSeen, Progress
+from makegood.operations.review import holds
+from makegood.operations.service import Service
+from makegood.store.jobs.records import Record
+from makegood.store.money.days import last_days
+
+MAY_PAY = (Action.APPROVE, Action.RETRY, Action.NOT_PAID)
+
+_WHY_NOT = {
+    MoneyMoved.YES: "the money has moved",
+    MoneyMoved.UNKNOWN: "it is not known whether the money moved",
+}
+_PLAIN_EFFECTS = {
+    Action.SEND: "ends the case with this message, and pays nothing",
+    Action.DECLINE: "ends the case with this message, and pays nothing",
+    Action.CLOSE: "ends the case, pays nothing and sends the customer nothing",
+    Action.PAID: "records the refund as paid and tells the customer; no more money is sent",
+}
+
+
+class Forecast(Frozen):
+    """`pays` is an approval's sum. A job that goes on by the policy `may_pay` up to a sum.
+
+    `sends` is a reviewer's earlier text that would go out. `doubt` says why the decision may not hold.
+    `waits` is all that would hold it up, and `tomorrow` says that today's payout limit is among that.
+    """
+
+    action: Action
+    effect: str
+    pays: Amount | None = None
+    may_pay: Amount | None = None
+    currency: str | None = None
+    sends: str | None = None
+    doubt: str | None = None
+    waits: tuple[str, ...] = ()
+    tomorrow: bool = False
+
+    @property
+    def seal(self) -> str:
+        """A digest of what a reviewer agrees to. How long it takes is no part of that."""
+        return digest(self.model_dump(mode="json", exclude={"waits", "tomorrow"}))
+
+
+@dataclass(frozen=True)
+class _Promise:
+    """An approval that is not in its order's book yet."""
+
+    job_id: str
+    order: OrderSeen
+    approval: Approval
+
+
+class Forecaster:
+    """For one reviewer at one moment. It reads the state of the deployment once, however many it is asked."""
+
+    def __init__(self, service: Service, reviewer: str) -> None:
+        self._service = service
+        self.reviewer = reviewer
+
+    def of(self, record: Record, action: Action, amount: Decimal | None = None) -> Forecast:
+        """Raises `ActionRefused` if the decision cannot work."""
+        self.require(record, action)
+        if action is Action.APPROVE:
+            forecast = self._approving(record, self.approval(record, amount))
+        elif action in MAY_PAY:
+            forecast = self._going_on(record, action)
+        else:
+            forecast = Forecast(action=action, effect=_PLAIN_EFFECTS[action])
+        paying = bool(forecast.pays or forecast.may_pay)
+        waits = [hold.cause for hold in self.holds if hold.stops_all or paying]
+        return forecast if action is Action.CLOSE else changed(forecast, waits=(*waits, *forecast.waits))
+
+    def require(self, record: Record, action: Action) -> Escalation:
+        entry = record.escalation
+        assert entry
+        if action not in entry.actions:
+            why = _WHY_NOT.get(entry.money_moved, f"it is here for {entry.reason}")
+            if action is Action.APPROVE and record.progress.order and not record.progress.order.left:
+                why = _WHY_NOT.get(entry.money_moved, "nothing is left to refund on the order")
+            raise ActionRefused(f"cannot {action} job {record.id}: {why}; you can {', '.join(entry.actions)}")
+        return entry
+
+    def approval(self, record: Record, amount: Decimal | None) -> Approval:
+        """Of this amount, or else of the policy's."""
+        entry, order, decision = record.escalation, record.progress.order, record.progress.decision
+        assert entry
+        assert order
+        if amount is None and (amount := entry.amount) is None:
+            raise ActionRefused("the policy has no amount for this job; name one")
+        return Approval(
+            amount=_payable(amount, order),
+            seal=order.seal,
+            by=self.reviewer,
+            saw=order.booked,
+            order_status=order.status,
+            claims=decision.claims if decision and entry.amount else (),
+            own_sum=amount != entry.amount,
+        )
+
+    def count_in(self, record: Record) -> None:
+        """From here on, take it that the policy's amount is approved for this case."""
+        assert record.progress.order
+        self._promises.append(_Promise(record.id, record.progress.order, self.approval(record, None)))
+
+    @cached_property
+    def holds(self) -> list[holds.Hold]:
+        return holds.current(self._service)
+
+    def _approving(self, record: Record, approval: Approval) -> Forecast:
+        order, policy, amount = record.progress.order, self._service.config.policy, approval.amount
+        assert order
+        currency, book = order.currency, self._service.books.get(order.book)
+        if void := approvals.voided_by(approval, book, policy):
+            raise ActionRefused(f"{void}; refresh the case, and decide on the order as it is now")
+        left = max(Decimal(0), order.left - sum(entry.amount for entry in approvals.unseen(approval, book)))
+        if not 0 < amount <= left:
+            most = show(left, currency)
+            raise ActionRefused(
+                f"the amount must be above zero and at most {most}, which is left on the order"
+            )
+        if over := approvals.over_a_limit(amount, currency, left, self._limits.get(currency)):
+            raise ActionRefused(f"{over[1]}, which no approval lifts")
+
+        room = self.room_today(currency)
+        tomorrow = room is not None and amount > room
+        waits = []
+        if tomorrow and room is not None:
+            waits.append(
+                f"today's payout limit has {show(room, currency)} left, so it waits for a new day (UTC)"
+            )
+        return Forecast(
+            action=Action.APPROVE,
+            effect="pays this sum and writes to the customer",
+            pays=amount,
+            currency=currency,
+            doubt=self._doubt(approval, order, book, left),
+            waits=tuple(waits),
+            tomorrow=tomorrow,
+        )
+
+    def _doubt(self, approval: Approval, order: OrderSeen, book: Book, left: Decimal) -> str | None:
+        """What is under way on the same order, and will void the approval if it goes through."""
+        policy = self._service.config.policy
+        rivals = [one for one in self._promises if one.order.book == order.book and not _is_booked(one, book)]
+        for rival in rivals:
+            if approvals.may_be_the_same(approval, rival.approval, policy):
+                return (
+                    f"job {rival.job_id} is approved too and may be for the same thing, so only one is paid"
+                )
+        if approval.amount + sum(rival.approval.amount for rival in rivals) > left:
+            return f"job {rivals[0].job_id} is approved too, and the order has too little left for both"
+        for entry in book.live:
+            if entry.is_open and approvals.may_be_the_same(approval, entry, policy):
+                return (
+                    f"refund {entry.refund_id or entry.name} is under way; once it ends, the case comes back"
+                )
+        return None
+
+    def _going_on(self, record: Record, action: Action) -> Forecast:
+        progress, order = record.progress, record.progress.order
+        last = progress.case and progress.case.decision
+        if ending := progress.ending:
+            text = ending.text or (progress.facts and self._service.config.verifier.template(progress.facts))
+            effect = f"carries out {ending.by}'s decision: it sends this message, and pays nothing"
+            return Forecast(action=action, effect=effect, sends=text or None)
+        if unpaid := _without_paying(record):
+            return Forecast(action=action, effect=unpaid)
+        if (intent := progress.intent) and action is Action.RETRY:
+            effect = (
+                "looks for the refund, and may ask the shop for the same one again; it is never paid twice"
+            )
+            return Forecast(action=action, effect=effect, may_pay=intent.amount, currency=intent.currency)
+        if last and last.pays_nothing:
+            effect = f"sets {last.by}'s decision aside and asks the policy; a refund comes back for approval"
+            return Forecast(action=action, effect=effect)
+        effect = "asks the policy, which pays what it finds owed or brings the case back"
+        if intent:
+            effect = f"looks once more; if there is still no refund, it {effect}"
+        if order is None:
+            return Forecast(action=action, effect=f"{effect}; a sum above its approval limit comes back")
+        return Forecast(
+            action=action, effect=effect, may_pay=self._most_unasked(progress, order), currency=order.currency
+        )
+
+    def _most_unasked(self, progress: Progress, order: OrderSeen) -> Decimal | None:
+        """The most that the job can pay without coming back to a person."""
+        if progress.approval:
+            return progress.approval.amount
+        left = order.left + (progress.intent.amount if progress.intent else 0)
+        return min(left, self._service.config.policy.approval_above.get(order.currency, Decimal(0))) or None
+
+    def room_today(self, currency: str) -> Decimal | None:
+        """What today's payout limit has left, once the approvals that fit in it are paid."""
+        if (limit := self._limits.get(currency)) is None:
+            return None
+        return _less_what_fits(
+            [one.approval.amount for one in self._promises if one.order.currency == currency],
+            max(Decimal(0), limit - self._paid_today.get(currency, 0)),
+        )
+
+    @cached_property
+    def _limits(self) -> dict[str, Decimal]:
+        fleet = self._service.fleet.limits()
+        return fleet.daily_payout_limit if fleet else self._service.config.policy.daily_payout_limit
+
+    @cached_property
+    def _paid_today(self) -> dict[str, Decimal]:
+        return last_days(self._service.connection, 1)[0].payouts
+
+    @cached_property
+    def _promises(self) -> list[_Promise]:
+        records = self._service.jobs.many(self._service.queue.approved())
+        return [
+            _Promise(record.id, progress.order, progress.approval)
+            for record in records
+            if record.readable and not record.status.at_rest
+            if (progress := record.progress).approval and progress.order and not progress.intent
+        ]
+
+
+def _payable(amount: Decimal, order: OrderSeen) -> Decimal:
+    try:
+        amount = exact(amount, order.currency)
+    except ValueError as error:
+        raise ActionRefused(str(error)) from None
+    step = payable_step(to_minor(order.total_paid, order.currency), order.currency)
+    if to_minor(amount, order.currency) % step and amount != order.left:
+        raise ActionRefused(f"this order was paid in whole {order.currency}, so name a whole amount")
+    return amount
+
+
+def _without_paying(record: Record) -> str | None:
+    """What a job that can pay nothing does when it goes on."""
+    progress = record.progress
+    if progress.cancelling:
+        return "looks for the refund once more, and pays nothing: the job is cancelled"
+    if progress.money_moved is MoneyMoved.YES or record.request.refund_id:
+        return "checks the refund on the order and writes to the customer; it pays nothing more"
+    if progress.outcome in (Outcome.ANSWERED, Outcome.NEEDS_INFO):
+        return "writes to the customer, and pays nothing"
+    return None
+
+
+def _is_booked(promise: _Promise, book: Book) -> bool:
+    return any(entry in book.live for entry in book.made_by(reference_stem(promise.job_id, promise.order.id)))
+
+
+def _less_what_fits(amounts: Sequence[Decimal], room: Decimal) -> Decimal:
+    for amount in amounts:
+        room -= amount if amount <= room else 0
+    return room

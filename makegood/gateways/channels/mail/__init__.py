@@ -1,0 +1,1 @@
+"""E-mail: reading one, fetching it over IMAP, and sending replies over SMTP."""

@@ -66,6 +66,8 @@ class Book(Frozen):
     key: str = ""
     version: int = 0
     entries: tuple[Entry, ...] = ()
+    # What a reviewer has seen to in place of a refund, in words for the next reviewer.
+    arranged: str | None = None
 
     @property
     def live(self) -> tuple[Entry, ...]:

@@ -36,11 +36,29 @@ class Question(StrEnum):
     ORDER = "order"
     ITEMS = "items"
     PROBLEM = "problem"
+    PHOTO = "photo"
 
 
 class NamedItem(Frozen):
     name: str
     quantity: PositiveInt = 1
+
+
+class OrderChoice(Frozen):
+    """One of the customer's own orders, as they would know it."""
+
+    order_id: str
+    placed_on: date | None = None
+    items: tuple[NamedItem, ...] = ()
+    has_more: bool = False
+
+
+class Arrangement(StrEnum):
+    """What a reviewer has seen to outside makegood."""
+
+    REPLACEMENT = "replacement"
+    CREDIT = "credit"
+    RETURN = "return"
 
 
 class LineKind(StrEnum):
@@ -126,6 +144,11 @@ class Facts(Frozen):
     overdue: bool = False
     delivered: AwareDatetime | date | None = None
     refunded_on: date | None = None
+    # The orders among which the customer is asked to choose.
+    choices: tuple[OrderChoice, ...] = ()
+    arranged: Arrangement | None = None
+    # The sum of an arranged credit, in `currency`. It is no refund.
+    credit: Amount | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import tzinfo
+from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -11,6 +12,7 @@ from makegood.domain.base import Frozen, digest
 from makegood.domain.dialect import Dialect
 from makegood.domain.jobs import GOODWILL
 from makegood.domain.money import Amount, Currency, to_minor
+from makegood.domain.orders import Claim
 from makegood.domain.statuses import (
     ORDER_WORDS,
     PAYMENT_WORDS,
@@ -24,6 +26,15 @@ from makegood.domain.terms import Topics
 Percent = Annotated[Amount, Field(le=100)]
 Whole = Annotated[StrictInt, Field(ge=0, le=1_000_000)]
 Word = Annotated[str, AfterValidator(plain_word)]
+
+
+def _payable(limits: dict[str, Amount]) -> dict[str, Amount]:
+    for currency, amount in limits.items():
+        to_minor(amount, currency)
+    return limits
+
+
+Limits = Annotated[dict[Currency, Amount], AfterValidator(_payable)]
 
 
 class _Rule(Frozen):
@@ -88,6 +99,7 @@ class ItemsRule(_Rule):
     plus_tax: bool = True
     fee_percent: Percent | None = None
     delivery_fee_with_last_item: bool = False
+    photo_above: Limits = Field(default_factory=dict)
 
 
 class UndeliveredRule(_Rule):
@@ -107,19 +119,12 @@ class StatedRule(_Rule):
 Rule = LatenessRule | ItemsRule | UndeliveredRule | RemainderRule | StatedRule
 
 
-def _payable(limits: dict[str, Amount]) -> dict[str, Amount]:
-    for currency, amount in limits.items():
-        to_minor(amount, currency)
-    return limits
-
-
 def _in_order(days: tuple[int, int]) -> tuple[int, int]:
     if days[0] > days[1]:
         raise ValueError("must be [soonest, latest]")
     return days
 
 
-Limits = Annotated[dict[Currency, Amount], AfterValidator(_payable)]
 ReasonName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
 Term = Annotated[str, Field(pattern=r"^[^*\s][^*]*\*?$")]
 
@@ -188,6 +193,12 @@ class Policy(Frozen):
         word = plain_word(word)
         common = None if word in PAYMENT_WORDS else ORDER_WORDS.get(word, OrderStatus.UNKNOWN)
         return self.statuses.order.get(word, common)
+
+    def wants_photo(self, claims: Iterable[Claim], amount: Decimal, currency: str) -> bool:
+        rules = (self.reasons.get(claim.reason) for claim in claims)
+        return any(
+            isinstance(rule, ItemsRule) and amount > rule.photo_above.get(currency, amount) for rule in rules
+        )
 
     def dialect(self, timezone: tzinfo) -> Dialect:
         return Dialect(timezone, self.statuses.delivery, self.statuses.refund)

@@ -10,7 +10,7 @@ from makegood.domain.book import Book, Entry, EntryStatus
 from makegood.domain.decisions import Approval, Decision
 from makegood.domain.drafts import Draft
 from makegood.domain.escalations import Action, MoneyMoved, Reason
-from makegood.domain.facts import Facts, Outcome, Question
+from makegood.domain.facts import Facts, OrderChoice, Outcome, Question
 from makegood.domain.jobs import Preview, Refund
 from makegood.domain.money import Amount, from_minor, nearest_minor
 from makegood.domain.orders import Claim, Order
@@ -205,6 +205,10 @@ class Progress(Frozen):
     reopened_for: str | None = None
     # The case that a person had in the job's thread, to which its message was added.
     joined: str | None = None
+    # The message needed no reply.
+    only_thanks: bool = False
+    # The customer's orders, while it is open which of them is meant.
+    choices: tuple[OrderChoice, ...] = ()
     # The only address to which the job's messages may be mailed.
     reply_to: str | None = None
     # A person has seen the sensitive words, or what the model handed over.
@@ -261,6 +265,15 @@ class Progress(Frozen):
 
     def without_intent(self, *, new_key: bool) -> Self:
         return changed(self.undecided(), intent=None, generation=self.generation + new_key)
+
+    @property
+    def ended_by_reviewer(self) -> bool:
+        closed = self.outcome is Outcome.HANDLED_ELSEWHERE and not (self.joined or self.only_thanks)
+        return closed or self.ending is not None
+
+    @property
+    def is_side_request(self) -> bool:
+        return self.follow_up_of is not None and self.reopened_for is None
 
     @property
     def current_facts(self) -> Facts | None:

@@ -15,6 +15,7 @@ from makegood.domain.terms import Terms, folded
 _MOST_REQUESTS = 10
 _LONGEST_QUOTE = 300
 _MOST_NAME_WORDS = 5
+_LONGEST_NUMBER = 100
 _PARTICLES = "al bin binti da de del della der di dos du la le van von y"
 
 
@@ -50,6 +51,10 @@ class Reading(Frozen):
     misquoted: bool = False
     # The ids of the operator's approved answers that fit.
     answers: tuple[str, ...] = ()
+    # The order's number, as the customer wrote it.
+    order: str | None = None
+    # The message has nothing to do with any order.
+    unrelated: bool = False
 
 
 def _listed(value: Any) -> Any:
@@ -66,6 +71,8 @@ class ReadersAnswer(Frozen):
     wants: Wish
     other_requests: tuple[str, ...]
     name: str = ""
+    order_number: str = ""
+    unrelated_topic: str = ""
     answers: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
 
     def verified(self, message: str, approved: Collection[str]) -> Reading:
@@ -79,6 +86,8 @@ class ReadersAnswer(Frozen):
             other_requests=tuple(dict.fromkeys(true))[:_MOST_REQUESTS],
             misquoted=len(true) < len(quotes) or not set(self.answers) <= set(approved),
             answers=tuple(dict.fromkeys(one for one in self.answers if one in approved)),
+            order=_order_number(self.order_number.strip(), message),
+            unrelated=bool(self.unrelated_topic.strip()),
         )
 
 
@@ -86,6 +95,11 @@ def _occurs(words: str, message: str) -> bool:
     """A model may end a quote with a full stop of its own, or straighten an apostrophe."""
     words = folded(words).replace("’", "'").strip(" .,!?。！？\"'“”«»")
     return bool(words) and words in folded(message).replace("’", "'")
+
+
+def _order_number(quote: str, message: str) -> str | None:
+    is_number = any(map(str.isdigit, quote)) and len(quote.split()) == 1 and quote.isprintable()
+    return quote if is_number and len(quote) <= _LONGEST_NUMBER and _occurs(quote, message) else None
 
 
 def _signed(name: str, message: str) -> str | None:

@@ -65,10 +65,21 @@ def entry(ctx: Context, to: Escalate) -> Escalation:
         draft=best.text if best else template,
         findings=best.findings if best else (),
         template=template,
-        holding_message=None if before and before.refresh else approved_text(ctx, so_far, holding=True),
+        holding_message=approved_text(ctx, so_far, holding=True) if _may_tell_customer(ctx) else None,
         actions=allowed_actions(reason, progress, made_elsewhere=job.request.refund_id is not None),
         at=before.since if before else job.lease.now(),
     )
+
+
+def _may_tell_customer(ctx: Context) -> bool:
+    """Mail goes out by itself, so none goes to a sender in doubt, or about a case that they did not open."""
+    progress, mail = ctx.job.progress, ctx.job.lease.record.mail
+    if progress.case and progress.case.refresh:
+        return False
+    if not ctx.job.request.reply_by:
+        return True
+    unrelated = progress.reading and progress.reading.unrelated
+    return bool(progress.reply_to and not (progress.follow_up_of or unrelated or (mail and mail.distrust)))
 
 
 def allowed_actions(reason: Reason, progress: Progress, *, made_elsewhere: bool) -> tuple[Action, ...]:

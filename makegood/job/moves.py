@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from makegood.domain.base import changed
+from makegood.domain.facts import Outcome
 from makegood.domain.states import Move
 from makegood.job.context import Context
 from makegood.job.orders import Read
-from makegood.job.transitions import Accept, Advance, Intend, Withdraw
+from makegood.job.transitions import Accept, Advance, Intend, Join, Withdraw
 from makegood.store.jobs.leases import Change
 from makegood.store.jobs.records import event
 from makegood.store.money.books import Limit
@@ -54,3 +55,14 @@ def withdraw(ctx: Context, to: Withdraw) -> None:
     job.progress = progress
     if order := ctx.orders.last_seen:
         ctx.orders.note(order, book)
+
+
+def join(ctx: Context, to: Join) -> None:
+    """If a reviewer has decided the case meanwhile, the job looks at its thread again."""
+    job = ctx.job
+    progress = changed(job.progress, joined=to.case, outcome=Outcome.HANDLED_ELSEWHERE).after(Move.JOIN)
+    change = Change(progress, event(Move.JOIN, to.case))
+    if job.lease.join(ctx.thread.records[to.case], change, urgent=to.urgent):
+        job.progress = progress
+    else:
+        ctx.thread.refresh()

@@ -8,14 +8,16 @@ from functools import cache, partial
 from makegood.domain.book import Book
 from makegood.domain.deliveries import Delivery
 from makegood.domain.escalations import Reason
-from makegood.domain.orders import Order
+from makegood.domain.jobs import JobRequest
+from makegood.domain.orders import Order, none_if_guest
 from makegood.domain.progress import NeedsPerson, OrderSeen
 from makegood.domain.readings import reply_locale
 from makegood.domain.spellings import is_same_order
-from makegood.gateways.errors import unless_refused
+from makegood.gateways.errors import ServiceError, unless_refused
 from makegood.job import breakers
 from makegood.job.calls import Calls
 from makegood.job.state import JobState
+from makegood.job.thread import ThreadView
 from makegood.job.worker import Worker
 from makegood.store.money.books import BookChanged
 
@@ -34,22 +36,23 @@ class Read:
 
 
 class OrderView:
-    def __init__(self, worker: Worker, job: JobState, calls: Calls) -> None:
+    def __init__(self, worker: Worker, job: JobState, thread: ThreadView, calls: Calls) -> None:
         self._worker = worker
         self._job = job
+        self._thread = thread
         self._calls = calls
         # Only ever shown to a reviewer. Nothing is decided on it.
         self.last_seen: Order | None = None
         # Whether two ids that are spelt alike are one order's, as the current read has found out.
         self._same: dict[tuple[str, str], bool] = {}
 
-    def read(self) -> Read:
-        """The job's own order, as the shop has it now."""
+    def read(self, name: str | None = None) -> Read:
+        """The job's own order, as the shop has it now. `name` is for a job that has none yet."""
         self._same.clear()
-        read = self.take_up(self._own())
+        read = self.take_up(self._own(name))
         # The order may have changed while we asked about other spellings. Or another job read it after we
         # did, and booked a refund that is newer than our read.
-        return self.take_up(self._own()) if self._same or read.book.vanished(read.order) else read
+        return self.take_up(self._own(name)) if self._same or read.book.vanished(read.order) else read
 
     def fetch(self, name: str) -> Order | None:
         return self._calls.read(breakers.ORDERS, partial(self._worker.shop.order, name))
@@ -80,17 +83,43 @@ class OrderView:
         if not self._job.dry_run and self._worker.books.get(read.book.key).version != read.book.version:
             raise BookChanged
 
-    def _own(self) -> Order:
-        request, seen = self._job.request, self._job.progress.order
-        name = seen.id if seen else request.order_id
+    def customers_orders(self) -> list[Order] | None:
+        """Newest first. None if the shop cannot say."""
+        claimant, shop = self._thread.claimant, self._worker.shop
+        customer_id = claimant.customer_id if none_if_guest(claimant.customer_id) else None
+        if not (customer_id or claimant.email):
+            return None
+        ask = partial(shop.orders, customer_id=customer_id, email=None if customer_id else claimant.email)
+        try:
+            orders = self._calls.read(breakers.ORDERS, ask)
+        except ServiceError as error:
+            # A shop that predates the list may answer it with anything, and its jobs must go on as they did.
+            if not error.final and (claimant.thread or claimant.email):
+                raise
+            return None
+        return None if orders is None else [order for order in orders if _is_own(order, claimant)]
+
+    def customers_order(self, name: str) -> Order | None:
+        """None for another's order and for none at all, so that nobody can learn which ids exist."""
+        try:
+            order = self.fetch(name)
+        except ServiceError as error:
+            if not error.final or error.status == 403:
+                raise
+            return None
+        return order if order and _is_own(order, self._thread.claimant) else None
+
+    def _own(self, name: str | None) -> Order:
+        claimant, seen = self._thread.claimant, self._job.progress.order
+        name = seen.id if seen else name or self._job.request.order_id
         assert name
         if (order := self.fetch(name)) is None:
             raise NeedsPerson(Reason.ORDER_NOT_FOUND, f"the shop has no order {name}")
-        if not order.may_be_claimed_by(request.customer_id):
-            raise NeedsPerson(Reason.WRONG_CUSTOMER, f"order {name} is not customer {request.customer_id}'s")
-        if request.email and not order.has_address(request.email):
+        if not order.may_be_claimed_by(claimant.customer_id):
+            raise NeedsPerson(Reason.WRONG_CUSTOMER, f"order {name} is not customer {claimant.customer_id}'s")
+        if claimant.email and not order.has_address(claimant.email):
             raise NeedsPerson(
-                Reason.WRONG_CUSTOMER, f"order {name} does not have the address {request.email}"
+                Reason.WRONG_CUSTOMER, f"order {name} does not have the address {claimant.email}"
             )
         return order
 
@@ -117,3 +146,12 @@ class OrderView:
             # A lost race means that another job got on, so this loop ends.
             with suppress(BookChanged):
                 return merged if self._job.dry_run else self._worker.books.merge(book, merged)
+
+
+def _is_own(order: Order, claimant: JobRequest) -> bool:
+    """Stricter than for an order that a producer names: here the customer's words may have led to it."""
+    customer_id = claimant.customer_id if none_if_guest(claimant.customer_id) else None
+    fits = (not customer_id or order.belongs_to(customer_id)) and (
+        not claimant.email or order.has_address(claimant.email)
+    )
+    return fits and bool(customer_id or claimant.email)

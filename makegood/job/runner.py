@@ -40,6 +40,7 @@ from makegood.job.transitions import (
     Escalate,
     Finish,
     Intend,
+    Join,
     Transition,
     Wait,
     Withdraw,
@@ -106,6 +107,8 @@ def _run_steps(ctx: Context) -> Ending:
                     moves.accept(ctx, to)
                 case Withdraw() as to:
                     moves.withdraw(ctx, to)
+                case Join() as to:
+                    moves.join(ctx, to)
                 case ending:
                     return ending
         job.stop_policy.enforce(Standing(seconds=job.lease.seconds_held))

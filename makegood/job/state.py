@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, Literal
 
 from makegood.domain.base import changed, digest
-from makegood.domain.cost import LARGEST_CAP_USD
 from makegood.loop.stop import StopPolicy
 from makegood.settings.environment import WorkerSettings
 from makegood.store.jobs.leases import Change, Lease
@@ -13,12 +12,15 @@ from makegood.store.jobs.records import NewEvent
 
 
 class JobState:
-    def __init__(self, lease: Lease, settings: WorkerSettings) -> None:
+    def __init__(
+        self, lease: Lease, settings: WorkerSettings, thread_budget_usd: Decimal | None = None
+    ) -> None:
         self.lease = lease
         self.request = lease.record.request
         self.progress = lease.record.progress
         self.dry_run = lease.record.dry_run
         self._settings = settings
+        self._thread_budget_usd = thread_budget_usd
         self.note(locale=self.progress.locale or self.request.locale or settings.locale)
 
     def note(self, **changes: Any) -> None:
@@ -41,8 +43,8 @@ class JobState:
 
     @property
     def cost_cap_usd(self) -> Decimal:
-        asked = LARGEST_CAP_USD if self.request.cost_cap_usd is None else self.request.cost_cap_usd
-        return self.progress.allowance.cost_cap_usd or min(self._settings.cost_cap_usd, asked)
+        caps = (self._settings.cost_cap_usd, self.request.cost_cap_usd, self._thread_budget_usd)
+        return self.progress.allowance.cost_cap_usd or min(cap for cap in caps if cap is not None)
 
     def is_sampled(self, part: Literal["payouts", "messages"]) -> bool:
         """Whether a person reviews this part of the job. A job's id decides, so every worker agrees."""

@@ -43,6 +43,14 @@ class Withdraw:
 
 
 @dataclass(frozen=True)
+class Join:
+    """Add the job's message to a case that a person has, and finish with no reply."""
+
+    case: str
+    urgent: bool
+
+
+@dataclass(frozen=True)
 class Finish:
     reply: str | None
 
@@ -89,7 +97,7 @@ class Wait:
 
 # These end the run. The others lead to a step.
 Ending = Finish | Cancel | Escalate | Retry | Wait
-Transition = Advance | Intend | Accept | Withdraw | Ending
+Transition = Advance | Intend | Accept | Withdraw | Join | Ending
 
 
 def explained(what: str, explanation: str | None) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from makegood.domain.base import Frozen
-from makegood.domain.facts import Ground, Question
+from makegood.domain.facts import Arrangement, Ground, Question
 
 
 def holding(*names: str, or_empty: bool = False) -> AfterValidator:
@@ -36,6 +36,8 @@ WithWhen = Annotated[str, holding("when", or_empty=True)]
 WithSpan = Annotated[str, holding("span", or_empty=True)]
 WithItems = Annotated[str, holding("items", or_empty=True)]
 WithPercent = Annotated[str, holding("percent", or_empty=True)]
+# A language file of the first release has no question about a photo.
+_REQUIRED = (Question.ORDER, Question.ITEMS, Question.PROBLEM)
 Plural = Literal["zero", "one", "two", "few", "many", "other"]
 
 
@@ -56,6 +58,8 @@ class Details(Frozen):
     due: WithWhen = ""
     overdue: WithWhen = ""
     delivered: WithWhen = ""
+    your_orders: Fixed = ""
+    credit: Annotated[str, holding("amount", or_empty=True)] = ""
 
 
 class Receipt(Frozen):
@@ -86,7 +90,7 @@ class Unmet(Frozen):
 
 
 class Templates(Frozen):
-    """The plain sentences are required. A message does without any of the last four tables' that is empty."""
+    """The plain sentences are required. A message does without any of the last five tables' that is empty."""
 
     greeting: Fixed
     closing: Fixed
@@ -123,11 +127,12 @@ class Templates(Frozen):
     receipt: Receipt = Receipt()
     unmet: Unmet = Unmet()
     goes_to: dict[str, Fixed] = Field(default_factory=dict)
+    arranged: dict[Arrangement, Fixed] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
         missing = [f"grounds.{ground}" for ground in Ground if ground not in self.grounds]
-        missing += [f"questions.{question}" for question in Question if question not in self.questions]
+        missing += [f"questions.{question}" for question in _REQUIRED if question not in self.questions]
         missing += [] if "other" in self.days else ["days.other"]
         if missing:
             raise ValueError(f"lacks {', '.join(missing)}")

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from makegood.domain.facts import Facts, Ground, LineKind, NamedItem, ReceiptLine, UnmetClaim
+from makegood.domain.facts import Facts, Ground, LineKind, NamedItem, OrderChoice, ReceiptLine, UnmetClaim
 from makegood.messages import phrases
 from makegood.messages.catalogue import Templates
 from makegood.messages.parsing.lexicon import Lexicon
 
 _MOST_LISTED = 5
+_LONGEST_IN_A_CHOICE = 30
 _LONGEST_PERSON, _MOST_NAMES = 40, 4
 # Joiners shape Persian, Indic scripts and emoji. Other invisible characters could reorder a line.
 _JOINERS = "\u200c\u200d"
@@ -23,6 +24,10 @@ _LINK = re.compile(r"\.\w{2}")
 def tidy(name: str) -> str:
     seen = (c for c in " ".join(name.split()) if c in _JOINERS or not unicodedata.category(c).startswith("C"))
     return "".join(seen).strip()
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= _LONGEST_IN_A_CHOICE else f"{name[: _LONGEST_IN_A_CHOICE - 1].rstrip()}…"
 
 
 def person(name: str | None, may_repeat: Callable[[str], bool]) -> str | None:
@@ -90,6 +95,18 @@ class Particulars:
         written = (self.say(words.line, label=label, amount=self.money(amount)) for label, amount in rows)
         return "\n".join([self.say(words.heading), *written])
 
+    def choices(self) -> str:
+        """The customer's orders, a line each."""
+        heading, choices = self.words.details.your_orders, self.facts.choices
+        return "\n".join([self.say(heading), *map(self._choice, choices)]) if heading and choices else ""
+
+    def arranged(self) -> str:
+        facts, words = self.facts, self.words
+        sentence = self.say(words.arranged.get(facts.arranged, "")) if facts.arranged else ""
+        if not (sentence and facts.credit and words.details.credit):
+            return sentence
+        return self.say(words.details.credit, amount=self.money(facts.credit))
+
     def delay_refunded(self) -> str:
         delays = [line.minutes for line in self.facts.lines if line.minutes]
         return self._delay(max(delays)) if delays else ""
@@ -129,6 +146,13 @@ class Particulars:
             return [record]
         return [record, self.say(rule, span=phrases.span_phrase(claim.limit_minutes, self.lexicon))]
 
+    def _choice(self, choice: OrderChoice) -> str:
+        label = phrases.isolated(tidy(choice.order_id), self.lexicon, is_id=True)
+        label += f" ({self._when(choice.placed_on)})" if choice.placed_on else ""
+        short = [NamedItem(name=_shortened(item.name), quantity=item.quantity) for item in choice.items]
+        items = self._listed(short, has_more=choice.has_more)
+        return self.say(self.words.receipt.line, label=label, amount=items) if items else label
+
     def _delay(self, minutes: int | None) -> str:
         if not minutes:
             return "" if minutes is None else self.say(self.words.details.no_delay)
@@ -156,9 +180,9 @@ class Particulars:
         shown = phrases.isolated(name, self.lexicon)
         return self.say(self.words.receipt.item, count=str(count), name=shown) if name else ""
 
-    def _listed(self, items: Sequence[NamedItem]) -> str:
+    def _listed(self, items: Sequence[NamedItem], *, has_more: bool = False) -> str:
         shown = items if len(items) <= _MOST_LISTED else items[: _MOST_LISTED - 1]
         parts = [self._item(item.name, item.quantity) for item in shown]
-        if len(shown) < len(items):
+        if has_more or len(shown) < len(items):
             parts.append(self.say(self.words.receipt.other_items).lower())
         return phrases.list_phrase(parts, self.lexicon) if parts and all(parts) else ""

@@ -5,7 +5,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from makegood.domain.facts import Facts, Ground, LineKind, Outcome, Question
+from makegood.domain.facts import Arrangement, Facts, Ground, LineKind, Outcome, Question
 from makegood.domain.money import from_minor
 from makegood.messages.catalogue import Templates
 from makegood.messages.locales import locate
@@ -100,9 +100,18 @@ def _others(words: Templates, amount: Decimal) -> Iterator[tuple[str, _Fields]]:
             f"answered: {status}",
             {"outcome": Outcome.ANSWERED, "delivery_status": status, **when},
         )
-    for question in Question:
-        order = {"order_id": None} if question is Question.ORDER else {}
+    choices = [
+        {"order_id": "A-1002", "placed_on": date(2026, 3, 2), "items": [_MUGS], "has_more": True},
+        {"order_id": "A-987", "placed_on": date(2026, 2, 17), "items": [_LAMP]},
+    ]
+    for question in words.questions:
+        order: _Fields = {"order_id": None, "choices": choices} if question is Question.ORDER else {}
         yield f"needs_info: {question}", {"outcome": Outcome.NEEDS_INFO, "question": question, **order}
+    for what in words.arranged:
+        yield f"arranged by a reviewer: {what}", {"outcome": Outcome.ANSWERED, "arranged": what}
+    if Arrangement.CREDIT in words.arranged:
+        credit = {"arranged": Arrangement.CREDIT, "credit": amount}
+        yield "arranged by a reviewer: credit, with its sum", {"outcome": Outcome.ANSWERED, **credit}
     yield "an id that could be taken for words", {"outcome": Outcome.ANSWERED, "order_id": "web 17"}
 
 

@@ -28,6 +28,8 @@ class Role(Enum):
     SHORT_RECEIPT = auto()
     DETAIL = auto()
     UNMET = auto()
+    CHOICES = auto()
+    ARRANGED = auto()
     PASSED_ON = auto()
     ANSWER = auto()
 
@@ -80,6 +82,7 @@ class _Picker:
             if holding and facts.urgent:
                 yield self._courtesy(Place.OPENING, words.details.urgent)
             yield from [self._fact(words.holding)] if holding else self._news()
+        yield Statement(Place.OTHER_REQUESTS, Role.ARRANGED, known.arranged())
         yield from (Statement(Place.OTHER_REQUESTS, Role.ANSWER, answer) for answer in facts.answers)
         if facts.passed_on:
             yield Statement(Place.OTHER_REQUESTS, Role.PASSED_ON, known.say(words.details.passed_on))
@@ -107,6 +110,7 @@ class _Picker:
         elif facts.outcome is Outcome.NEEDS_INFO:
             question = facts.question or (Question.PROBLEM if facts.order_id else Question.ORDER)
             yield self._fact(words.questions[question])
+            yield Statement(Place.RECEIPT, Role.CHOICES, self._known.choices())
         elif facts.outcome is Outcome.ALREADY_REFUNDED or facts.amount is not None or facts.refund_status:
             yield from self._earlier_refund()
             yield from self._unmet()
@@ -114,7 +118,7 @@ class _Picker:
             if (status := self._status()) in _UNDER_WAY:
                 yield _detail(self._known.say(words.statuses[status]), Place.UNMET)
                 yield _detail(self._known.delivery_time(), Place.UNMET)
-        else:
+        elif not facts.arranged:
             status = self._status()
             yield self._fact(words.statuses[status] if status else words.no_news)
             if status in (("delivered",) if facts.delivered else (*_UNDER_WAY, "pending")):

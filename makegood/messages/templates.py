@@ -13,7 +13,7 @@ _LEFT_OUT = (
     {Role.RECEIPT, Role.SHORT_RECEIPT},
     {Role.RECEIPT, Role.SHORT_RECEIPT, Role.DETAIL},
     {Role.RECEIPT, Role.SHORT_RECEIPT, Role.DETAIL, Role.SALUTATION, Role.COURTESY},
-    set(Role) - {Role.FACT, Role.ANSWER},
+    set(Role) - {Role.FACT, Role.ARRANGED, Role.ANSWER},
 )
 _ON_ITS_OWN = (Place.SALUTATION, Place.RECEIPT)
 _MARK = "\0"

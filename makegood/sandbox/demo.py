@@ -142,6 +142,8 @@ class Demo:
                 f"wrong-draft: draft {number}",
                 "\n".join([draft.text, *(notes or [f"✓ passed {' and '.join(draft.passed_by)}"])]),
             )
+        for turn in self._service.jobs.many([f"talk-{number}" for number in (1, 2, 3)]):
+            yield f"{turn.id}: “{turn.request.message}”", turn.report().reply or "(no reply)"
         paid = ", ".join(f"{refund['amount']} USD" for refund in self._shop.refunds("A-1003"))
         yield "lost-reply: every refund in the shop's own records", paid or "none"
 

@@ -1,6 +1,7 @@
 """The stand-in model as investigator: it turns a customer's words into claims, by keywords."""
 
 import re
+from itertools import takewhile
 
 from makegood.sandbox import keywords
 from makegood.sandbox.replies import Reply, calls, says
@@ -31,7 +32,7 @@ def order_id_in(task: Json) -> str | None:
 
 def investigate(request: Json) -> Reply:
     task = task_of(request)
-    message, order = task.get("customer_message", ""), task.get("order")
+    message, order = task.get("customer_message") or "", task.get("order")
     results = _tool_results(request)
     for tool, result in results:
         if result.get("is_error"):
@@ -46,11 +47,13 @@ def investigate(request: Json) -> Reply:
             )
         )
     if not order:
-        order_id = order_id_in(task)
+        order_id = _chosen(task, message) or order_id_in(task)
         if order_id and not results:
             return calls(("getOrder", {"order_id": order_id}))
         return says("NEEDS_INFO order")
     complaints = _complaints(message, order)
+    if not (complaints or keywords.STATUS_QUESTION.search(message)):
+        complaints = _complaints(". ".join([*_unsettled(task), message]), order)
     if not complaints:
         return says("ANSWER" if keywords.STATUS_QUESTION.search(message) else "NEEDS_INFO problem")
     if any(reason in keywords.ABOUT_ITEMS and not units for reason, units in complaints.items()):
@@ -60,6 +63,22 @@ def investigate(request: Json) -> Reply:
         for reason, units in complaints.items()
     ]
     return calls(("issueRefund", {"order_id": order["id"], "claims": claims}))
+
+
+def _chosen(task: Json, message: str) -> str | None:
+    """The one of the customer's orders that has an item which the message names."""
+    meant = [
+        order["order_id"]
+        for order in task.get("customers_orders", ())
+        if any(item["name"].casefold() in message.casefold() for item in order.get("items", ()))
+    ]
+    return meant[0] if len(meant) == 1 else None
+
+
+def _unsettled(task: Json) -> list[str]:
+    """What the customer has written since their last refund."""
+    turns = takewhile(lambda turn: turn.get("outcome") != "refunded", task.get("earlier_in_thread", [])[::-1])
+    return [turn.get("customer", "") for turn in turns][::-1]
 
 
 def _tool_results(request: Json) -> list[tuple[str, Json]]:

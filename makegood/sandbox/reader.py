@@ -6,7 +6,7 @@ import re
 from makegood.sandbox import keywords
 from makegood.sandbox.replies import Reply, says
 from makegood.sandbox.server import Json
-from makegood.sandbox.transcript import task_of
+from makegood.sandbox.transcript import output_format, task_of
 
 _LANGUAGES = {
     "en": r"(?i)\bin english\b",
@@ -15,6 +15,7 @@ _LANGUAGES = {
     "zh": "[\u4e00-\u9fff]",
     "ru": "[\u0400-\u04ff]",
     "ar": "[\u0600-\u06ff]",
+    "de": r"(?i)\b(?:ist|sind|nicht|meine?|bestellung|danke)\b",
 }
 _LEGAL = re.compile(
     r"\b(?:lawyer|attorney|legal|sue|lawsuit|court)\b|ทนาย|ฟ้อง|律师|起诉|法院|юрист|адвокат|\bсуд", re.I
@@ -22,18 +23,25 @@ _LEGAL = re.compile(
 _CHARGEBACK = re.compile(r"\bcharge-?back\b", re.I)
 _REPLACEMENT = re.compile(r"\b(?:replacement|a new one)\b", re.I)
 _OTHER_REQUEST = re.compile(r"[^.!?]*\b(?:invoice|receipt|driver)\b[^.!?]*", re.I)
+_ONLY_THANKS = re.compile(r"\W*(?:(?:ok|great|many|vielen|thanks?|you|very|much|danke?)\W*)+", re.I)
+_UNRELATED = re.compile(r"\b(?:job application|vacancy|wholesale|newsletter)\b", re.I)
 _SIGNED = re.compile(r"\b(?:Regards|Thanks), ([A-Z][a-z]+)\W*$")
 
 
 def read(request: Json) -> Reply:
     message = task_of(request)["customer_message"]
     concerns = {"legal": _LEGAL, "health": keywords.FOR_A_PERSON, "chargeback": _CHARGEBACK}
+    wants = "replacement" if _REPLACEMENT.search(message) else "refund"
     signed = _SIGNED.search(message)
     reading = {
         "language": next((tag for tag, letters in _LANGUAGES.items() if re.search(letters, message)), ""),
         "concern": next((name for name, words in concerns.items() if words.search(message)), "none"),
-        "wants": "replacement" if _REPLACEMENT.search(message) else "refund",
+        "wants": "nothing" if _ONLY_THANKS.fullmatch(message[:80]) else wants,
         "name": signed[1] if signed else "",
         "other_requests": [quote.strip() for quote in _OTHER_REQUEST.findall(message)],
     }
+    asked = (output_format(request) or {}).get("schema", {}).get("properties", {})
+    unrelated = _UNRELATED.search(message)
+    further = {"order_number": "", "unrelated_topic": unrelated[0] if unrelated else ""}
+    reading |= {name: value for name, value in further.items() if name in asked}
     return says(json.dumps(reading, ensure_ascii=False))

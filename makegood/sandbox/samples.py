@@ -38,6 +38,12 @@ def _scene(job_id: str, order_id: str, caption: str, after: str | None = None, *
     return Scene(caption, {"id": job_id, "order_id": order_id, **job}, after)
 
 
+def _said(number: int, caption: str, message: str) -> Scene:
+    job = {"id": f"talk-{number}", "thread": "talk", "customer_id": _REGULAR, "message": message}
+    return Scene(caption, job, f"talk-{number - 1}" if number > 1 else None)
+
+
+_REGULAR = "c-1014"
 _BURGER = [{"id": "burger", "quantity": 1}]
 SCENES = (
     _scene("late-thai", "A-1001", "70 min late, in Thai", message="อาหารมาช้ามาก รอเกินหนึ่งชั่วโมงเลยค่ะ"),
@@ -94,6 +100,9 @@ SCENES = (
         items=[{"id": "pelmeni", "quantity": 1}],
         message="В заказе не было пельменей, а деньги за них списали.",
     ),
+    _said(1, "Names no order", "The lemonade was spilled all over the bag."),
+    _said(2, "Says which", "It was order A-1015."),
+    _said(3, "Thanks get no reply", "Great, thank you!"),
 )
 
 
@@ -118,8 +127,12 @@ def stocked_shop() -> SampleShop:
         "A-1013": ("ru", 0),
         "A-2005": ("en", 45),
     }
-    for number in (*range(1001, 1014), *range(2001, 2006)):
+    for number in (*range(1001, 1015), *range(2001, 2006)):
         shop.add(*sample_order(f"A-{number}", *unusual.get(f"A-{number}", ("en", 0))))
+    second, delivery = sample_order("A-1015", "en", 0)
+    shop.add(
+        second | {"customer_id": _REGULAR, "items": second["items"][1:], "total_paid": "11.50"}, delivery
+    )
     shop.add_refund("A-1006", "4.25", id="re_by_hand")
     shop.add_refund("A-1012", "10.00", id="re_at_the_counter")
     shop.fail("refund", LoseReply(), order_id="A-1003")

@@ -245,6 +245,8 @@ class WorkerSettings(ShopAccess, Settings, JobLimits, ModelAccess):
     max_rounds: PositiveInt = 3
     max_steps: PositiveInt = 10
     max_run_seconds: Seconds = 600
+    thread_max_replies: PositiveInt = 5
+    thread_cost_cap_usd: Annotated[Amount, Field(le=LARGEST_CAP_USD)] | None = None
 
     lease_seconds: Seconds = 10
     max_crashes: NonNegativeInt = 5

@@ -22,7 +22,7 @@ Every key, under the deployment's prefix:
   outbox_failed       zset    delivery ids, by when they were given up
   fleet               hash    workers' limits, whether they send webhooks, whether the shop keeps references
   workers             hash    worker -> when it was last seen, its jobs, and whether it makes dry runs
-  book:{order id}     hash    format, version, entries, and the differences that were escalated
+  book:{order id}     hash    format, version, entries, the differences that were escalated, what was arranged
   spellings:{plain}   set     the ids of the books whose orders differ at most in case, `#` and zeros
   customer:{id}       zset    references of a customer's refunds, by time
   payouts:{day}       hash    currency -> minor units paid or being paid on that UTC day

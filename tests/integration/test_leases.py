@@ -106,6 +106,23 @@ def test_behind_a_backlog_the_backstop_sends_one_batch_and_rests(world, monkeypa
     assert [world.sweep(), world.sweep()] == [["a"], []]
 
 
+def test_after_redis_was_away_only_a_worker_that_had_been_beating_gets_time_to_renew(world):
+    world.configure(lease_seconds=100)
+    for job_id in ("dead", "alive"):
+        world.submit(missing(job_id))
+        world.runtime.leases.acquire(job_id)
+    world.sweep()
+    # The last sweep was 200 s ago. One lease then had 20 s left, and the other 90.
+    world.runtime.sweeper._times[0] -= 200_000
+    swept_at = world.runtime.sweeper._times[0]
+    with world.service.connection.commands() as redis:
+        ends = {"dead": swept_at + 20_000, "alive": swept_at + 90_000}
+        redis.zadd(world.service.connection.key("status", "running"), ends)
+
+    assert [world.sweep(), world.sweep()] == [["dead"], []]
+    assert world.get("alive").status == "running"
+
+
 def test_a_worker_that_froze_mid_payment_changes_nothing_when_it_wakes(world):
     world.configure(lease_seconds=0.05)
     world.shop.fail("refund", hold := Hold(after=False))

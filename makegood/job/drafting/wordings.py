@@ -25,7 +25,7 @@ _OF_A_SENTENCE = (
 
 @dataclass(frozen=True)
 class Free:
-    """The writer writes it all. Code adds the greeting by name and the operator's answers, if it has not."""
+    """The writer writes it all. Code adds the greeting, any list of orders and the approved answers."""
 
     config: Config
     facts: Facts
@@ -45,7 +45,7 @@ class Free:
         if self.facts.lines:
             but = ", except by copying `receipt` whole, as a paragraph" if receipts else ""
             wording["lines_note"] = f"Name no sum from `facts.lines`{but}."
-        if after := self._after():
+        if after := [*self._said(Role.CHOICES), *self._after()]:
             wording["added_after_your_text"] = joined(after)
         if self.facts.passed_on and not self._said(Role.PASSED_ON):
             wording["passed_on_note"] = "Say that the rest of their message was passed on to a colleague."
@@ -59,7 +59,8 @@ class Free:
         name = self.config.verifier.name_to_greet(self.facts)
         before = self._said(Role.SALUTATION) if name and name not in written else []
         after = joined([text for text in self._after() if text not in written])
-        return Draft(text="\n\n".join(filter(None, [*before, written, after])))
+        choices = [text for text in self._said(Role.CHOICES) if text not in written]
+        return Draft(text="\n\n".join(filter(None, [*before, written, *choices, after])))
 
     def check(self, text: str) -> tuple[Finding, ...]:
         return self.config.verifier.check(text, self.facts)

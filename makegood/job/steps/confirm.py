@@ -20,9 +20,8 @@ def confirm(ctx: Context, read: Read | None) -> Transition:
     if progress.outcome in (None, Outcome.REFUNDED) and (progress.intent or ctx.job.request.refund_id):
         return _confirm_refund(ctx, read or ctx.orders.read())
     if progress.order is None:
-        return _confirmed(
-            ctx, Facts(locale=progress.locale, outcome=progress.outcome, question=progress.question)
-        )
+        asked = {"question": progress.question, "choices": progress.choices}
+        return _confirmed(ctx, Facts(locale=progress.locale, outcome=progress.outcome, **asked))
     decided_by_policy = progress.outcome in (None, Outcome.DECLINED, Outcome.ALREADY_REFUNDED)
     if read is None and decided_by_policy and not progress.ending:
         # The read that the decision rested on is gone. Drafts are kept, if the facts turn out the same.

@@ -7,13 +7,14 @@ from makegood.domain.base import changed
 from makegood.domain.book import Book, Entry, EntryStatus, reference_stem
 from makegood.domain.decisions import Decision, Ruling, Situation
 from makegood.domain.escalations import Reason, limit_used_up
-from makegood.domain.facts import Outcome
+from makegood.domain.facts import Outcome, Question
 from makegood.domain.money import exact
 from makegood.domain.progress import Intent
 from makegood.domain.states import Move
 from makegood.job.context import Context
 from makegood.job.orders import Read
 from makegood.job.state import JobState
+from makegood.job.steps.converse import ask_or_answer
 from makegood.job.transitions import Advance, Escalate, Intend, Retry, Transition, Wait
 from makegood.store.money.books import CUSTOMER_DAYS, Limit
 
@@ -35,6 +36,9 @@ def decide(ctx: Context, read: Read) -> Transition:
         return Advance(Move.NEED_CLAIMS, job.progress, read=read)
 
     decision = decision_on(ctx, read, read.book)
+    if instead := _before_acting(ctx, read, decision):
+        job.note(decision=decision)
+        return instead
     sampled = job.is_sampled("payouts") and not job.progress.approval
     last = job.progress.case and job.progress.case.decision
     if decision.ruling is Ruling.PAY and last and last.pays_nothing:
@@ -61,6 +65,28 @@ def decide(ctx: Context, read: Read) -> Transition:
     return Advance(
         Move.PAY_NOTHING, changed(job.progress, outcome=_OUTCOMES[decision.ruling]), decision.ruling, read
     )
+
+
+def _before_acting(ctx: Context, read: Read, decision: Decision) -> Advance | Escalate | None:
+    """What the policy does not see: the thread, and what a reviewer has arranged on the order."""
+    job, order = ctx.job, read.order
+    if job.progress.approval:
+        return None
+    if decision.ruling in (Ruling.DECLINE, Ruling.ALREADY_REFUNDED):
+        if not job.progress.cleared and ctx.thread.turns.has_refused(decision, order.id):
+            return Escalate(
+                Reason.NEEDS_HUMAN, "the customer insists, and the policy would refuse them as before"
+            )
+    elif decision.amount and (decision.ruling is Ruling.PAY or decision.reason is Reason.NEEDS_APPROVAL):
+        if read.book.arranged:
+            return Escalate(
+                Reason.POSSIBLE_DUPLICATE, f"a reviewer arranged {read.book.arranged} on this order"
+            )
+        wanted = ctx.worker.config.policy.wants_photo(decision.claims, decision.amount, decision.currency)
+        # A job with no message has nobody to ask.
+        if wanted and job.request.message and not ctx.thread.has_photo(order.id):
+            return ask_or_answer(ctx, Question.PHOTO)
+    return None
 
 
 def at_limit(ctx: Context, limit: Limit, intent: Intent) -> Escalate | Wait:

@@ -4,19 +4,20 @@ import re
 
 from makegood.domain.base import changed
 from makegood.domain.escalations import Reason
-from makegood.domain.facts import Outcome, Question
+from makegood.domain.facts import Question
 from makegood.domain.states import Move
 from makegood.domain.transcripts import Transcript
 from makegood.job.context import Context
 from makegood.job.drafting.prompts import investigator_request, opening
 from makegood.job.orders import Read
+from makegood.job.steps.converse import ask_or_answer
 from makegood.job.steps.follow_up import hand_over
 from makegood.job.steps.toolbox import Found, Toolbox
 from makegood.job.transitions import Advance, Escalate, Transition
 from makegood.loop.replies import Reply
 from makegood.loop.tools import ToolError, run_tools
 
-_NEEDS_INFO = re.compile(rf"NEEDS_INFO\W*({'|'.join(Question)})?", re.IGNORECASE)
+_NEEDS_INFO = re.compile(r"NEEDS_INFO\W*(order|items|problem)?", re.IGNORECASE)
 _REMINDER = "Nothing was done, and the customer cannot see this. Call a tool, or reply ANSWER or NEEDS_INFO."
 
 
@@ -50,19 +51,20 @@ def investigate(ctx: Context, read: Read | None) -> Transition:
         order_id, claims = found
         # A later call in the same turn may have read another of the customer's orders.
         read = toolbox.order(order_id)
-        progress = changed(job.progress, conversation=None, claims=claims, inferred=True)
+        progress = changed(job.progress, conversation=None, choices=(), claims=claims, inferred=True)
         return Advance(Move.INVESTIGATED, progress, ", ".join(claim.reason for claim in claims), read)
-    question = found if job.progress.order or job.request.order_id else Question.ORDER
-    outcome = Outcome.NEEDS_INFO if question else Outcome.ANSWERED
-    progress = changed(job.progress, conversation=None, outcome=outcome, question=question)
-    return Advance(Move.ANSWER, progress, outcome)
+    return ask_or_answer(ctx, found if job.progress.order or job.request.order_id else Question.ORDER)
 
 
 def _opening(ctx: Context, toolbox: Toolbox) -> Transcript:
-    request = ctx.job.request
-    case: dict[str, object] = {"customer_message": request.message}
-    if request.order_id:
-        case |= toolbox.describe(request.order_id)
+    seen, choices = ctx.job.progress.order, ctx.job.progress.choices
+    case: dict[str, object] = {"customer_message": ctx.thread.words}
+    if history := ctx.thread.history():
+        case["earlier_in_thread"] = history
+    if name := ctx.job.request.order_id or (seen and seen.id):
+        case |= toolbox.describe(name)
+    if others := [one for one in choices if not (seen and one.order_id == seen.name)]:
+        case["customers_orders"] = [one.model_dump(mode="json", exclude_defaults=True) for one in others]
     if reading := ctx.job.progress.reading:
         approved = ctx.worker.config.answers.answers
         aside = {

@@ -19,7 +19,15 @@ _READING_TOKENS = 400
 def read_message(ctx: Context, message: str) -> Reading | None:
     """None if the model gives no answer that can be read."""
     config, settings = ctx.worker.config, ctx.worker.settings
-    request = reader_request(config, settings.judge_model, ctx.job.request, settings.max_output_tokens)
+    replied = ctx.thread.turns.last_reply
+    request = reader_request(
+        config,
+        settings.judge_model,
+        ctx.job.request,
+        settings.max_output_tokens,
+        last_reply=replied.progress.reply if replied else None,
+        is_mail=ctx.job.lease.record.mail is not None,
+    )
     for _ in range(_TRIES):
         reply = ctx.calls.ask_model("read", request)
         with suppress(ValidationError):
@@ -28,7 +36,15 @@ def read_message(ctx: Context, message: str) -> Reading | None:
     return None
 
 
-def reader_request(config: Config, model: str, job: JobRequest, max_tokens: int | None) -> Request:
+def reader_request(
+    config: Config,
+    model: str,
+    job: JobRequest,
+    max_tokens: int | None,
+    *,
+    last_reply: str | None = None,
+    is_mail: bool = False,
+) -> Request:
     text = {"type": "string"}
     properties: dict[str, object] = {
         "language": text,
@@ -38,6 +54,12 @@ def reader_request(config: Config, model: str, job: JobRequest, max_tokens: int 
         "other_requests": {"type": "array", "items": text},
     }
     case = {"order_id": job.order_id, "customer_message": job.message}
+    if last_reply:
+        case = {"our_last_reply": last_reply, **case}
+    if not job.order_id:
+        properties["order_number"] = text
+    if is_mail:
+        properties["unrelated_topic"] = text
     approved = {answer_id: answer.question for answer_id, answer in config.answers.answers.items()}
     if approved:
         properties["answers"] = {"type": "array", "items": text | {"enum": list(approved)}}

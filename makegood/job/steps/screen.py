@@ -1,10 +1,15 @@
 """Screen: what does the customer say, is the order theirs, and is this a matter for a machine at all?"""
 
 from makegood.domain.escalations import Reason
+from makegood.domain.facts import Question
+from makegood.domain.jobs import Status
 from makegood.domain.readings import Concern, Wish, reply_locale
 from makegood.domain.states import Move, Remark
 from makegood.job.context import Context
+from makegood.job.orders import Read
+from makegood.job.steps.converse import ask_or_answer, held_for_its_thread, join_case, say_nothing, wait_for
 from makegood.job.steps.decide import own_refund
+from makegood.job.steps.find_order import find_order
 from makegood.job.steps.follow_up import also_asked
 from makegood.job.steps.reader import read_message
 from makegood.job.transitions import Advance, Escalate, Transition
@@ -25,19 +30,59 @@ _WISHES = {
 
 
 def screen(ctx: Context) -> Transition:
-    job, request = ctx.job, ctx.job.request
+    job, request, ahead = ctx.job, ctx.job.request, ctx.thread.turns.ahead
+    if ahead and ahead.status is not Status.WAITING:
+        return wait_for(ahead)
     # First, so that a case is urgent even if its order cannot be found.
-    unread = _read_once(ctx)
+    unread, words = _read_once(ctx), held_for_its_words(ctx)
+    urgent = bool(words and words.urgent)
+    if join := join_case(ctx, urgent=urgent):
+        return join
+    # The job ahead may wait for days, and a report of illness must not.
+    if ahead and not urgent:
+        return wait_for(ahead)
     if request.refund_id:
         # Held at the write step if need be, once the reviewer can be told that the money has moved.
         return unread or Advance(Move.PAID_ELSEWHERE, job.progress)
+    if job.progress.follow_up_of:
+        return Advance(Move.NEED_CLAIMS, job.progress, read=ctx.orders.read() if request.order_id else None)
+    doubts = [hold for hold in (words, _held_for_its_mail(ctx)) if hold]
+    if ctx.thread.turns.earlier and not doubts and (silence := say_nothing(ctx)):
+        return silence
+    return _with_its_order(ctx, doubts, unread)
+
+
+def _with_its_order(ctx: Context, doubts: list[Escalate], unread: Escalate | None) -> Transition:
+    job, request, turns = ctx.job, ctx.job.request, ctx.thread.turns
     job.note(claims=request.claims)
-    read = ctx.orders.read() if request.order_id else None
+    found = find_order(ctx)
+    read = found if isinstance(found, Read) else None
     if read and own_refund(job, read):
         # Redis has forgotten that this job paid.
         return Advance(Move.HAVE_CLAIMS, job.progress, read=read)
-    move = Move.HAVE_CLAIMS if request.reason else Move.NEED_CLAIMS
-    return held_for_its_words(ctx) or unread or Advance(move, job.progress, read=read)
+    if holds := [hold for hold in (*doubts, found, held_for_its_thread(ctx)) if isinstance(hold, Escalate)]:
+        if read and not request.reason and (before := turns.unpaid(read.order.id)):
+            # An approval then pays for the very items, and they cannot be claimed again.
+            job.note(claims=before.progress.claims, inferred=before.progress.inferred)
+        # A decision clears them all, so the reviewer is told of them all.
+        detail = "; ".join(hold.detail for hold in holds)
+        return Escalate(holds[0].reason, detail, urgent=any(hold.urgent for hold in holds))
+    if stop := unread or say_nothing(ctx):
+        return stop
+    if found is Question.ORDER:
+        return ask_or_answer(ctx, Question.ORDER)
+    return Advance(Move.HAVE_CLAIMS if request.reason else Move.NEED_CLAIMS, job.progress, read=read)
+
+
+def _held_for_its_mail(ctx: Context) -> Escalate | None:
+    mail, progress = ctx.job.lease.record.mail, ctx.job.progress
+    if not mail or progress.cleared:
+        return None
+    if mail.distrust:
+        return Escalate(Reason.NEEDS_HUMAN, mail.distrust)
+    if progress.reading and progress.reading.unrelated and not ctx.thread.turns.question:
+        return Escalate(Reason.NEEDS_HUMAN, "the mail is not about an order")
+    return None
 
 
 def held_for_its_words(ctx: Context) -> Escalate | None:
@@ -71,6 +116,7 @@ def _read_once(ctx: Context) -> Escalate | None:
         return Escalate(reason, f"{_UNREAD}: {stopped.stop.detail}", urgent=reason is not Reason.COST_CAP)
     if reading is None:
         return None if job.progress.cleared else Escalate(Reason.NEEDS_HUMAN, _UNREAD, urgent=True)
+    reading = ctx.thread.turns.completing(reading, message)
     locale = job.request.locale or reply_locale(reading, ctx.worker.settings.locale)
     job.keep(
         event(Remark.READ, f"concern {reading.concern}, wants {reading.wants}"),

@@ -13,7 +13,6 @@ from makegood.domain.escalations import Reason
 from makegood.domain.facts import Question
 from makegood.domain.orders import Claim, Order
 from makegood.domain.progress import NeedsPerson
-from makegood.gateways.errors import ServiceError
 from makegood.gateways.models.claude import as_data
 from makegood.job.context import Context
 from makegood.job.orders import Read
@@ -60,12 +59,16 @@ class Toolbox:
         return described(read.order, read.delivery())
 
     def order(self, name: str) -> Read:
-        if named := self._ctx.job.request.order_id:
+        request, seen = self._ctx.job.request, self._ctx.job.progress.order
+        # With no customer to hold another order against, the thread's own is the only one.
+        if named := request.order_id or (seen and not self._ctx.thread.claimant.customer_key and seen.id):
             self.read = self.read or self._ctx.orders.read()
             if not self.read.order.is_called(name):
                 raise ToolError(f"This case is about order {named} alone.")
         elif not (self.read and self.read.order.id == name):
-            self.read = self._ctx.orders.take_up(self._customers_order(name))
+            if not (order := self._ctx.orders.customers_order(name)):
+                raise ToolError("This customer has no such order.")
+            self.read = self._ctx.orders.take_up(order)
         if faults := self.read.order.faults:
             raise NeedsPerson(Reason.UNCLEAR_RECORD, "; ".join(faults))
         return self.read
@@ -75,19 +78,6 @@ class Toolbox:
         if problem := malformed(refund.claims, rules) or misfit(refund.claims, order):
             raise ToolError(problem)
         return Conclusion((order.id, refund.claims))
-
-    def _customers_order(self, name: str) -> Order:
-        customer = self._ctx.job.request.customer_id
-        try:
-            order = self._ctx.orders.fetch(name)
-        except ServiceError as error:
-            if not error.final or error.status == 403:
-                raise
-            order = None
-        # One answer for both, so that nobody can learn which ids exist.
-        if not (order and customer and order.belongs_to(customer)):
-            raise ToolError("This customer has no such order.")
-        return order
 
 
 def described(order: Order, delivery: Delivery | None) -> dict[str, object]:

@@ -29,6 +29,18 @@ def write(ctx: Context, facts: Facts) -> Transition:
     text = text or _refine(ctx, wording_for(name, ctx.worker.config, facts, ctx.job.request.message))
     if ctx.job.is_sampled("messages") and not ending:
         return Escalate(Reason.REVIEW, "the message is ready; it waits for a person to send it")
+    return _finish(ctx, text)
+
+
+def _finish(ctx: Context, text: str) -> Finish | Escalate:
+    job, mail = ctx.job, ctx.job.lease.record.mail
+    if not job.request.reply_by or job.progress.reply_to:
+        return Finish(text)
+    if not job.progress.ending:
+        return Escalate(Reason.NEEDS_HUMAN, "no order gives an address to which the reply could be mailed")
+    # With no order to name an address, a reviewer may answer a sender for whom the mail server vouches.
+    if mail and mail.vouched and not job.progress.order:
+        job.note(reply_to=job.request.email)
     return Finish(text)
 
 

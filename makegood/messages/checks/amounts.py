@@ -55,6 +55,13 @@ def check_amounts(
             )
 
 
+def is_the_credit(quantity: Quantity, facts: Facts) -> bool:
+    """The sum of a credit that a reviewer arranged. If a refund has the same sum, it is taken for that."""
+    if facts.credit in (None, facts.amount) or quantity.kind is not Kind.MONEY or quantity.lowest is not None:
+        return False
+    return quantity.value == Fraction(facts.credit or 0) and facts.currency in quantity.currencies
+
+
 def _hedge(page: Page, quantity: Quantity, lexicon: Lexicon) -> Span | None:
     """The right figure with words that make it another sum: "at least $5", "$5 each"."""
     if before := lexicon.hedge_before.search(page.text, max(quantity.start - 20, 0), quantity.start):

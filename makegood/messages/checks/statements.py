@@ -22,7 +22,9 @@ def check_statements(
         (lexicon.offers, "offer", "offers or promises what nobody authorised; remove it"),
         (lexicon.demands, "demand", "asks the customer for money or papers; remove it"),
     ):
-        yield from (page.finding(check, span, fault) for span in _said(words, page, own_words, lexicon))
+        # The word lists cannot tell one kind of offer from another, and only a reviewer writes of these.
+        if not (facts.arranged and check == "offer"):
+            yield from (page.finding(check, span, fault) for span in _said(words, page, own_words, lexicon))
 
     fault = f"contradicts the outcome; {_truth(facts)}"
     for span in _contradictions(page, own_words, quantities, facts, lexicon):

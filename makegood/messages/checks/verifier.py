@@ -9,7 +9,7 @@ from makegood.domain.findings import Finding
 from makegood.messages.catalogue import Templates
 from makegood.messages.checks import form
 from makegood.messages.checks.additions import check_addition
-from makegood.messages.checks.amounts import check_amounts
+from makegood.messages.checks.amounts import check_amounts, is_the_credit
 from makegood.messages.checks.echoes import check_echoes
 from makegood.messages.checks.figures import check_figures
 from makegood.messages.checks.foreign import check_language
@@ -29,7 +29,7 @@ from makegood.messages.statements import Role, Statement, statements
 from makegood.messages.templates import Message
 
 # Raise this when a change in code alters what passes, so that saved verdicts are void.
-_VERSION = 5
+_VERSION = 6
 _LOCALES_KEPT = 64
 _NAMES_KEPT = 4096
 _MESSAGES_KEPT = 64
@@ -132,6 +132,8 @@ class Verifier:
         words = lexicon.language.templates
         if words is None or facts.outcome is Outcome.HANDLED_ELSEWHERE or (holding and not words.holding):
             return ()
+        if facts.question not in (None, *words.questions) or facts.arranged not in (None, *words.arranged):
+            return ()
 
         def in_style(text: str) -> bool:
             if not (self._rules.banned or self._rules.glossary):
@@ -188,11 +190,16 @@ class Verifier:
         quantities = read_quantities(rest, lexicon)
         sums = [each.span for each in quantities if each.kind is Kind.MONEY]
         figures = [each.span for each in quantities if each.is_figure or not each.number.in_words]
-        open_quantities = [each for each in quantities if each.span in sums or not within(each.span, excused)]
+        credits = [each.span for each in quantities if is_the_credit(each, facts)]
+        open_quantities = [
+            each
+            for each in quantities
+            if (each.span in sums or not within(each.span, excused)) and each.span not in credits
+        ]
         words = rest.without([*excused, *figures])
         not_sums = [span for span in excused if not overlaps(span, sums)]
         findings = [
-            *check_amounts(rest, open_quantities, facts, lexicon),
+            *check_amounts(rest.without(credits), open_quantities, facts, lexicon),
             *check_order_id(order, facts),
             *check_times(rest, open_quantities, dates, facts, lexicon),
             *check_statements(page, not_sums, open_quantities, facts, lexicon),

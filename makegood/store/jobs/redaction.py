@@ -46,6 +46,7 @@ _PROGRESS = _only(
         "follow_up",
         "follow_up_of",
         "joined",
+        "only_thanks",
     ),
     *("furthest", "retries", "waits", "waiting_since"),
     order=_only(

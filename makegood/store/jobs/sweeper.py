@@ -18,20 +18,21 @@ class Sweeper:
         self._lanes = Broker(connection).lanes
         # A little more than the time between two heartbeats.
         self._grace_ms = milliseconds(0.3 * lease_seconds)
-        self._swept_at: int | None = None
-        self._grace_until: int | None = None
+        self._lease_ms = milliseconds(lease_seconds)
+        # The times by which the script tells a gap in the sweeps: see `sweep.lua`.
+        self._times: list[int] | None = None
 
     def sweep(self) -> list[list[str]]:
         """Queue those jobs, and return their ids, lane by lane."""
-        _, self._swept_at, self._grace_until, *lanes = self._connection.run(
+        _, self._times, *lanes = self._connection.run(
             "sweep",
             queues=self._lanes,
             limit=self.LIMIT,
             lost_after_ms=milliseconds(self.LOST_AFTER_SECONDS),
             backstop_ms=milliseconds(self.BACKSTOP_SECONDS),
-            swept_at=self._swept_at,
-            grace_until=self._grace_until,
+            times=self._times,
             gap_ms=milliseconds(self.GAP_SECONDS),
             grace_ms=self._grace_ms,
+            lease_ms=self._lease_ms,
         )
         return lanes

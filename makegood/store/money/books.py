@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from makegood.domain.base import changed
 from makegood.domain.book import Book, Entry, EntryStatus
 from makegood.domain.errors import NewerFormat
+from makegood.domain.facts import Arrangement
 from makegood.domain.money import to_minor
 from makegood.domain.orders import plain_spelling
 from makegood.domain.policy import Policy
@@ -44,8 +45,10 @@ class Books:
         word, *found = self._connection.run("read_book", book={"key": key, "spelling": plain_spelling(key)})
         if word == "newer":
             raise NewerFormat("the order's book")
-        version, entries, keys = found
-        book = Book(key=key, version=version, entries=_ENTRIES.validate_json(entries))
+        version, entries, arranged, keys = found
+        book = Book(
+            key=key, version=version, entries=_ENTRIES.validate_json(entries), arranged=arranged or None
+        )
         return book, sorted(set(keys) - {key})
 
     def merge(self, before: Book, after: Book) -> Book:
@@ -99,6 +102,10 @@ class Books:
             if lease.write(script, change, book=written, **more) == "ok":
                 return after
             book = self.get(book.key)
+
+    def note_arranged(self, key: str, what: Arrangement, job_id: str) -> None:
+        with self._connection.commands() as redis:
+            redis.hset(self._connection.key("book", key), "arranged", f"a {what} in job {job_id}")
 
     def was_escalated(self, key: str, difference: str) -> bool:
         """Whether a person has already been given this difference from the provider's records."""

@@ -1,9 +1,9 @@
 -- Finds the jobs that need a wake-up: expired leases, due retries, opened gates, and lost wake-ups.
 -- Answers with their ids by lane: those whose worker died, live jobs, and batches' jobs.
 -- arg: queues (the broker's list for each lane), limit, lost_after_ms, backstop_ms,
---      swept_at and grace_until (from this worker's last sweep), gap_ms, grace_ms
+--      times (as this worker's last sweep answered), gap_ms, grace_ms, lease_ms
 -- keys: job, events, status:*, gates, gate, parked, backstop, orphans
--- answers: ok, the time, the end of any grace, and the three lists. Event: lease_expired
+-- answers: ok, the times, and the three lists. Event: lease_expired
 -- include: moves
 
 local orphaned, live, bulk = {}, {}, {}
@@ -51,11 +51,13 @@ if #forgotten > 0 and tonumber(redis.call('GET', key('backstop')) or 0) <= now t
 end
 
 -- After a gap, Redis itself may have been away, and then live workers have yet to renew their leases.
-local grace_until = arg.grace_until or 0
-if arg.swept_at and arg.swept_at >= grace_until and now - arg.swept_at > arg.gap_ms then
-  grace_until = now + arg.grace_ms
+-- A lease that was half gone before the gap had missed a heartbeat already, and is not spared.
+local swept_at, grace_until, spared_from = unpack(arg.times or {now, 0, 0})
+if swept_at >= grace_until and now - swept_at > arg.gap_ms then
+  grace_until, spared_from = now + arg.grace_ms, swept_at + math.floor(arg.lease_ms / 2)
 end
-local expired = now < grace_until and {} or first(key('status', 'running'), '-inf', now, arg.limit)
+local ended_by = now < grace_until and math.min(now, spared_from) or now
+local expired = first(key('status', 'running'), '-inf', ended_by, arg.limit)
 for _, id in ipairs(expired) do
   log(id, {type = 'lease_expired', by = field(id, 'worker')})
   redis.call('HINCRBY', key('job', id), 'crashes', 1)
@@ -94,4 +96,4 @@ end
 -- The bulk lane is kept short, so that a cancelled batch leaves few messages and a lost one is soon missed.
 if bulk_waiting < arg.limit / 2 then wake(first(queued, UNFED, '+inf', arg.limit), bulk) end
 
-return {'ok', now, grace_until, orphaned, live, bulk}
+return {'ok', {now, grace_until, spared_from}, orphaned, live, bulk}

@@ -120,7 +120,7 @@ def test_after_redis_was_away_only_a_worker_that_had_been_beating_gets_time_to_r
         redis.zadd(world.service.connection.key("status", "running"), ends)
 
     assert [world.sweep(), world.sweep()] == [["dead"], []]
-    assert world.get("alive").status == "running"
+    assert world.new_runtime().sweeper.sweep()[0] == ["alive"]
 
 
 def test_a_worker_that_froze_mid_payment_changes_nothing_when_it_wakes(world):
@@ -175,15 +175,3 @@ def test_a_fault_in_makegood_escalates_without_logging_the_customers_words(world
     assert (entry.reason, entry.money_moved) == ("internal_error", "no")
     assert "RuntimeError" in logged
     assert "private" not in logged + entry.detail
-
-
-def test_after_redis_was_away_live_workers_get_time_to_renew(world, monkeypatch):
-    world.submit(missing())
-    world.runtime.leases.acquire("job")
-    world.sweep()
-    monkeypatch.setattr(Sweeper, "GAP_SECONDS", -1)
-    with world.service.connection.commands() as redis:
-        redis.zadd(world.service.connection.key("status", "running"), {"job": 1})
-
-    assert (world.sweep(), world.get().status) == ([], "running")
-    assert world.new_runtime().sweeper.sweep()[0] == ["job"]

@@ -67,7 +67,7 @@ def test_a_job_is_woken_when_the_one_ahead_comes_to_rest(world, talk):
 
 
 def test_a_report_of_illness_does_not_wait_behind_a_paused_refund(world, talk):
-    assert world.cli("pause", "payouts").returncode == 0
+    assert world.cli("pause", "--payouts").returncode == 0
     world.once(talk.send("The kettle is broken"))
     assert world.get("m1").status == "waiting"
     assert talk.say("It leaked and my son is injured").escalation.urgent

@@ -53,7 +53,7 @@ def hand_over(ctx: Context, first_id: str) -> Escalate | Wait:
     """All that a follow-up job does. It lets the first job pay, or its case would show an old order."""
     if any(first.status in (Status.QUEUED, Status.RUNNING) for first in ctx.worker.jobs.many([first_id])):
         return Wait(f"job {first_id} is being worked on", seconds=ctx.worker.settings.retry_base_seconds)
-    if ctx.job.progress.order:
+    if ctx.job.request.order_id:
         ctx.orders.read()
     why = ctx.job.progress.reopened_for or f"job {first_id} deals with the refund, and {also_asked(ctx)}"
     return Escalate(Reason.NEEDS_HUMAN, why)

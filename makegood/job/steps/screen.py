@@ -45,7 +45,7 @@ def screen(ctx: Context) -> Transition:
         # Held at the write step if need be, once the reviewer can be told that the money has moved.
         return unread or Advance(Move.PAID_ELSEWHERE, job.progress)
     if job.progress.follow_up_of:
-        return Advance(Move.NEED_CLAIMS, job.progress, read=ctx.orders.read() if request.order_id else None)
+        return Advance(Move.NEED_CLAIMS, job.progress)
     doubts = [hold for hold in (words, _held_for_its_mail(ctx)) if hold]
     if ctx.thread.turns.earlier and not doubts and (silence := say_nothing(ctx)):
         return silence

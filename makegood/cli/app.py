@@ -17,6 +17,7 @@ from makegood.cli import (
     flower,
     jobs,
     lessons,
+    policy,
     reconcile,
     report,
     reviewers,
@@ -58,5 +59,6 @@ app.add_typer(escalations.app, name="escalations")
 app.add_typer(reviewers.app, name="reviewers")
 app.add_typer(batches.app, name="batches")
 app.add_typer(lessons.app, name="lessons")
+app.add_typer(policy.app, name="policy")
 app.add_typer(webhooks.app, name="webhooks")
 app.add_typer(evaluate.app, name="eval")

@@ -94,6 +94,10 @@ class Book(Frozen):
         """What can still be refunded, in minor units."""
         return max(0, order.minor(order.total_paid) - sum(order.minor(entry.amount) for entry in self.live))
 
+    def customer_of(self, order: Order) -> str:
+        """Whose limit a refund counts against. A guest with no address is a customer of this order alone."""
+        return order.customer_key or f"guest-of-{self.key}"
+
     def by_reference(self, reference: str) -> Entry | None:
         return next((e for e in (*self.live, *self.entries) if e.reference == reference), None)
 

@@ -67,8 +67,16 @@ class Prompts(Frozen):
 class Config:
     """`shop` and `provider` are as in the settings. The shipped policy follows them."""
 
-    def __init__(self, overlay: Path | None = None, *, shop: str = "http", provider: str = "shop") -> None:
-        self._files = ConfigFiles(overlay)
+    def __init__(
+        self,
+        overlay: Path | None = None,
+        *,
+        shop: str = "http",
+        provider: str = "shop",
+        policy_text: str | None = None,
+    ) -> None:
+        """`policy_text` stands in for the operator's policy.toml."""
+        self._files = ConfigFiles(overlay, None if policy_text is None else {"policy.toml": policy_text})
         self._shop = shop
         self._payer = shop if provider == "shop" else provider
 
@@ -93,6 +101,14 @@ class Config:
         if arrivals := files.shipped("policies/arrivals.toml").get(self._payer):
             base["arrives_in_days"] = arrivals
         return files.load("policy.toml", Policy, base)
+
+    @cached_property
+    def own_policy_text(self) -> str:
+        return self._files.own_text("policy.toml")
+
+    def sensitive_topic(self, message: str, *, was_read: bool) -> str | None:
+        """Once a model has read the message, only the operator's own terms count."""
+        return self.own_topics.first_in(message) if was_read else self.policy.sensitive_topic(message)
 
     @cached_property
     def own_topics(self) -> Topics:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Mapping
 from decimal import Decimal
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -24,7 +25,9 @@ _SLIPS = {
 
 
 class ConfigFiles:
-    def __init__(self, overlay: Path | None = None) -> None:
+    def __init__(self, overlay: Path | None = None, texts: Mapping[str, str] | None = None) -> None:
+        """`texts` stand in for the operator's TOML files of those names."""
+        self._texts = texts or {}
         if overlay is not None and not overlay.is_dir():
             raise ConfigError(f"MAKEGOOD_CONFIG_DIR: {overlay} is not a folder")
         self._roots: list[Traversable] = [files("makegood.config"), *([overlay] if overlay else [])]
@@ -35,13 +38,20 @@ class ConfigFiles:
         try:
             return model.model_validate(merged)
         except ValidationError as error:
-            raise ConfigError(f"{self._layers(name)[-1]}: {explain(error)}") from None
+            source = name if name in self._texts else self._layers(name)[-1]
+            raise ConfigError(f"{source}: {explain(error)}") from None
 
     def shipped(self, name: str) -> dict[str, Any]:
         return _toml(self._roots[0].joinpath(name))
 
     def own(self, name: str) -> dict[str, Any]:
+        if name in self._texts:
+            return _parsed(self._texts[name], name)
         return _toml(self._roots[1].joinpath(name)) if len(self._roots) > 1 else {}
+
+    def own_text(self, name: str) -> str:
+        """The operator's file as it is written. Empty if there is none."""
+        return "".join(_read(path) for root in self._roots[1:] if (path := root.joinpath(name)).is_file())
 
     def text(self, name: str) -> str:
         """A text file: the operator's if there is one."""
@@ -74,13 +84,16 @@ class ConfigFiles:
 
 
 def _toml(path: Traversable) -> dict[str, Any]:
-    if not (path.is_file() or path.is_dir()):
-        return {}
-    text = _read(path)
+    return _parsed(_read(path), path) if path.is_file() or path.is_dir() else {}
+
+
+def _parsed(text: str, source: Traversable | str) -> dict[str, Any]:
     try:
         return tomllib.loads(text, parse_float=Decimal)
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}{_slip(text, error)}") from None
+        raise ConfigError(f"{source}: not valid TOML: {error}{_slip(text, error)}") from None
+    except (RecursionError, ValueError):
+        raise ConfigError(f"{source}: not valid TOML: a value is too long, or nested too deep") from None
 
 
 def _slip(text: str, error: tomllib.TOMLDecodeError) -> str:

@@ -6,6 +6,8 @@ Every key, under the deployment's prefix:
                               with `erased_at` or `trimmed_at`, only what redaction.py keeps
   events:{id}         list    the job's audit trail
   ledger:{id}         hash    attempt -> one row per model call
+  snapshot:{id}       hash    what the policy last decided on, when, and the customer's count of refunds;
+                              erasure and retention delete it
   jobs                zset    every job id, by order of acceptance
   sequence            string  the last place given out in `jobs`
   status:{status}     zset    job ids by: last wake-up (queued), end of lease (running),

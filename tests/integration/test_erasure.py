@@ -57,7 +57,12 @@ def test_no_key_holds_the_customers_text_afterwards(world, makegood):
     world.submit(words(SAID, "never read", "A-2"))
     given_up, *_ = world.runtime.outbox.take(1, 0.001)
     world.runtime.outbox.failed(given_up, "receiver unreachable", None)
-    assert {key.partition(":")[0] for key in keys_holding(world, MARK)} == {"job", "events", "delivery"}
+    assert {key.partition(":")[0] for key in keys_holding(world, MARK)} == {
+        "job",
+        "events",
+        "delivery",
+        "snapshot",
+    }
 
     code, out, _ = makegood("erase", "--customer", CUSTOMER, "--by", "privacy")
     assert (code, keys_holding(world, MARK)) == (0, set())

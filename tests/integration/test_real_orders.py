@@ -1,34 +1,12 @@
 """Orders in the shapes that real shops have, from a job to the shop's own list of what it paid."""
 
-import json
-import re
-from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
 
-from support.orders import PAD_THAI, TOM_YUM, ago, dinner, missing, outside_data
+from support.orders import PAD_THAI, TOM_YUM, ago, as_of_now, dinner, missing, outside_data
 
-WRITTEN_AT = datetime(2026, 12, 25, 12, tzinfo=UTC)
 HIGH_LIMITS = 'approval_above = { USD = "9999", EUR = "9999", IDR = "999999" }'
-
-
-def as_of_now(row):
-    """Times move by as much as has passed since the row was written, and dates by the whole days of it."""
-    now = datetime.now(UTC)
-
-    def moved(found):
-        written = datetime.fromisoformat(found[0])
-        if "T" in found[0]:
-            return (written + (now - WRITTEN_AT)).isoformat()
-        return (written.date() + timedelta(days=(now.date() - WRITTEN_AT.date()).days)).isoformat()
-
-    def by_days(found):
-        return moved(re.match(r"[\d-]+", found[0])) + found[0][10:]
-
-    # A time beside a date must stay on its day.
-    has_dates = re.search(r'"\d{4}-\d\d-\d\d"', text := json.dumps(row))
-    return json.loads(re.sub(r"\d{4}-\d\d-\d\d(T[\d:]+Z?)?", by_days if has_dates else moved, text))
 
 
 def test_each_real_order_is_paid_its_right_sum_or_goes_to_a_person(world):

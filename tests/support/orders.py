@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
+WRITTEN_AT = datetime(2026, 12, 25, 12, tzinfo=UTC)
 PAD_THAI = [{"id": "pad-thai", "quantity": 1}]
 TOM_YUM = [{"id": "tom-yum", "quantity": 1}]
 
@@ -69,3 +71,21 @@ def outside_data(name):
     if not (folder := os.environ.get("MAKEGOOD_TEST_DATA")):
         pytest.skip("MAKEGOOD_TEST_DATA is not set")
     return [json.loads(row) for row in (Path(folder) / name).read_text("utf-8").splitlines()]
+
+
+def as_of_now(row):
+    """Times move by as much as has passed since the row was written, and dates by the whole days of it."""
+    now = datetime.now(UTC)
+
+    def moved(found):
+        written = datetime.fromisoformat(found[0])
+        if "T" in found[0]:
+            return (written + (now - WRITTEN_AT)).isoformat()
+        return (written.date() + timedelta(days=(now.date() - WRITTEN_AT.date()).days)).isoformat()
+
+    def by_days(found):
+        return moved(re.match(r"[\d-]+", found[0])) + found[0][10:]
+
+    # A time beside a date must stay on its day.
+    has_dates = re.search(r'"\d{4}-\d\d-\d\d"', text := json.dumps(row))
+    return json.loads(re.sub(r"\d{4}-\d\d-\d\d(T[\d:]+Z?)?", by_days if has_dates else moved, text))

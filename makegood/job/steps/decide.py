@@ -8,11 +8,13 @@ from makegood.domain.book import Book, Entry, EntryStatus, reference_stem
 from makegood.domain.decisions import Decision, Ruling, Situation
 from makegood.domain.escalations import Reason, limit_used_up
 from makegood.domain.facts import Outcome, Question
+from makegood.domain.holdbacks import Holdback, holdback
 from makegood.domain.money import exact
 from makegood.domain.progress import Intent
 from makegood.domain.states import Move
 from makegood.job.context import Context
 from makegood.job.orders import Read
+from makegood.job.snapshots import keep_snapshot
 from makegood.job.state import JobState
 from makegood.job.steps.converse import ask_or_answer
 from makegood.job.transitions import Advance, Escalate, Intend, Retry, Transition, Wait
@@ -35,11 +37,15 @@ def decide(ctx: Context, read: Read) -> Transition:
         # A reviewer's own sum has lapsed, and no claim was ever worked out.
         return Advance(Move.NEED_CLAIMS, job.progress, read=read)
 
-    decision = decision_on(ctx, read, read.book)
+    situation = _situation(ctx, read, read.book)
+    decision = policy.decide(situation, ctx.worker.config.policy)
+    sampled = job.is_sampled("payouts") and not job.progress.approval
+    keep_snapshot(
+        ctx, situation, decision, limited=not (job.dry_run or sampled), lacks_photo=_lacks_photo(ctx, read)
+    )
     if instead := _before_acting(ctx, read, decision):
         job.note(decision=decision)
         return instead
-    sampled = job.is_sampled("payouts") and not job.progress.approval
     last = job.progress.case and job.progress.case.decision
     if decision.ruling is Ruling.PAY and last and last.pays_nothing:
         detail = f"{last.by} had decided to pay nothing, so only an approval can pay this"
@@ -72,21 +78,24 @@ def _before_acting(ctx: Context, read: Read, decision: Decision) -> Advance | Es
     job, order = ctx.job, read.order
     if job.progress.approval:
         return None
-    if decision.ruling in (Ruling.DECLINE, Ruling.ALREADY_REFUNDED):
-        if not job.progress.cleared and ctx.thread.turns.has_refused(decision, order.id):
-            return Escalate(
-                Reason.NEEDS_HUMAN, "the customer insists, and the policy would refuse them as before"
-            )
-    elif decision.amount and (decision.ruling is Ruling.PAY or decision.reason is Reason.NEEDS_APPROVAL):
-        if read.book.arranged:
+    refuses = decision.ruling in (Ruling.DECLINE, Ruling.ALREADY_REFUNDED)
+    if refuses and not job.progress.cleared and ctx.thread.turns.has_refused(decision, order.id):
+        return Escalate(
+            Reason.NEEDS_HUMAN, "the customer insists, and the policy would refuse them as before"
+        )
+    match holdback(decision, read.book, ctx.worker.config.policy, lacks_photo=_lacks_photo(ctx, read)):
+        case Holdback.ARRANGED:
             return Escalate(
                 Reason.POSSIBLE_DUPLICATE, f"a reviewer arranged {read.book.arranged} on this order"
             )
-        wanted = ctx.worker.config.policy.wants_photo(decision.claims, decision.amount, decision.currency)
-        # A job with no message has nobody to ask.
-        if wanted and job.request.message and not ctx.thread.has_photo(order.id):
+        case Holdback.PHOTO:
             return ask_or_answer(ctx, Question.PHOTO)
     return None
+
+
+def _lacks_photo(ctx: Context, read: Read) -> bool:
+    """A job with no message has nobody to ask."""
+    return bool(ctx.job.request.message) and not ctx.thread.has_photo(read.order.id)
 
 
 def at_limit(ctx: Context, limit: Limit, intent: Intent) -> Escalate | Wait:
@@ -111,8 +120,12 @@ def own_refund(job: JobState, read: Read) -> Entry | None:
 
 
 def decision_on(ctx: Context, read: Read, book: Book) -> Decision:
+    return policy.decide(_situation(ctx, read, book), ctx.worker.config.policy)
+
+
+def _situation(ctx: Context, read: Read, book: Book) -> Situation:
     job = ctx.job
-    situation = Situation(
+    return Situation(
         order=read.order,
         delivery=read.delivery(),
         book=book,
@@ -124,7 +137,6 @@ def decision_on(ctx: Context, read: Read, book: Book) -> Decision:
         accepted_at=job.lease.record.accepted_at,
         now=job.lease.now(),
     )
-    return policy.decide(situation, ctx.worker.config.policy)
 
 
 def _adopt(ctx: Context, read: Read, entry: Entry) -> Advance:
@@ -161,7 +173,6 @@ def _intent(job: JobState, decision: Decision, read: Read) -> Intent:
         claims=decision.claims,
         split=decision.split,
         saved_at=job.lease.now(),
-        # A guest who left no address is a customer of this order alone.
-        counted_for=order.customer_key or f"guest-of-{book.key}",
+        counted_for=book.customer_of(order),
         saw=tuple(entry.name for entry in book.live),
     )

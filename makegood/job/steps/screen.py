@@ -91,7 +91,7 @@ def held_for_its_words(ctx: Context) -> Escalate | None:
     if progress.cleared or progress.ending or not message:
         return None
     reading = progress.reading
-    topic = config.own_topics.first_in(message) if reading else config.policy.sensitive_topic(message)
+    topic = config.sensitive_topic(message, was_read=reading is not None)
     found = [
         topic and f"the customer's words touch on: {topic}",
         *((_CONCERNS.get(reading.concern), _WISHES.get(reading.wants)) if reading else ()),

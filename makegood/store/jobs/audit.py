@@ -36,6 +36,14 @@ class Trail:
                 after = int(page[-1][1])
                 yield [job_id for job_id, _ in page]
 
+    def newest_first(self) -> Iterator[list[str]]:
+        """Pages of ids, from the job that was accepted last."""
+        index, before = self._connection.key("jobs"), "+inf"
+        with self._connection.commands() as redis:
+            while page := redis.zrevrangebyscore(index, before, 0, 0, _PAGE, withscores=True):
+                before = f"({int(page[-1][1])}"
+                yield [job_id for job_id, _ in page]
+
     def open_after(self, since: datetime) -> Iterator[list[str]]:
         """Pages of the ids of the jobs that had not ended by then."""
         start = milliseconds((since - EPOCH).total_seconds())

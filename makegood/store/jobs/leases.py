@@ -68,6 +68,7 @@ class Lease:
         self._ops = count()
         self._staged: list[Change] = []
         self._settlement: dict[str, object] | None = None
+        self._snapshot: dict[str, object] | None = None
 
     @property
     def seconds_held(self) -> float:
@@ -87,6 +88,9 @@ class Lease:
         # One at a time, since each call's reservation carries the settlement before it.
         assert self._settlement is None
         self._settlement = settlement
+
+    def stage_snapshot(self, snapshot: dict[str, object]) -> None:
+        self._snapshot = None if self.record.erased else snapshot
 
     def unstage(self) -> None:
         """Drop the staged changes. A settlement stays."""
@@ -109,9 +113,10 @@ class Lease:
             progress=progress and stored(progress),
             events=[change.event for change in changes if change.event] or None,
             settlement=self._settlement,
+            snapshot=self._snapshot,
             **arguments,
         )
-        self._settlement = None
+        self._settlement = self._snapshot = None
         if word == "fenced":
             raise LeaseLost
         if word == "shut":

@@ -18,7 +18,12 @@ from makegood.web.console import access, assets, words
 from makegood.web.problems import status_of
 
 # Label, path, and the key that leads there.
-NAVIGATION = (("Queue", "/", "q"), ("Overview", "/overview", "o"), ("Lessons", "/lessons", "l"))
+NAVIGATION = (
+    ("Queue", "/", "q"),
+    ("Overview", "/overview", "o"),
+    ("Lessons", "/lessons", "l"),
+    ("Policy", "/policy", "p"),
+)
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "

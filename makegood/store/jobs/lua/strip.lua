@@ -2,7 +2,7 @@
 -- or reviewer, can no longer write to it, and so cannot put the text back.
 -- arg: id, revision, last_op, why (erased or trimmed), by, keep (field names), rewritten (field -> value),
 --      drop_events (types, as keys), drop_ledger
--- keys: job, events, ledger, status:*
+-- keys: job, events, ledger, snapshot, status:*
 -- answers: ok or stale. Event: erased or trimmed
 -- include: moves
 
@@ -20,6 +20,7 @@ for _, name in ipairs(redis.call('HKEYS', job)) do
 end
 for name, value in pairs(arg.rewritten) do redis.call('HSET', job, name, value) end
 redis.call('HSET', job, arg.why .. '_at', now)
+redis.call('DEL', key('snapshot', id))
 
 local lines = redis.call('LRANGE', events, 0, -1)
 redis.call('DEL', events)

@@ -39,6 +39,7 @@ local function accept(job, op)
       return same and 'same' or 'conflict'
     end
     unlist(id)
+    redis.call('DEL', key('snapshot', id))
     if cjson.decode(field(id, 'request')).dry_run then
       redis.call('DEL', key('job', id), key('events', id), key('ledger', id))
     else

@@ -14,8 +14,9 @@ from makegood.cli.options import AsJson, By, JobId, connect
 from makegood.cli.story import money_moved, tell
 from makegood.domain.errors import ActionRefused
 from makegood.domain.escalations import IN_PLAIN_WORDS, Action
+from makegood.domain.facts import Arrangement
 from makegood.domain.jobs import Job, Status
-from makegood.operations.review import assignments, cases, objections
+from makegood.operations.review import assignments, cases, conversation, objections
 from makegood.operations.review.decisions import Review
 from makegood.operations.review.forecast import Forecast
 from makegood.store.review.queue import Assignment
@@ -191,6 +192,49 @@ def decline(
     with _reviewing(job_id, by, revision) as review:
         review.decline(text, override=_reasons(override, against))
     print(f"{job_id}: declined; a worker will release the message")
+
+
+@app.command()
+def ask(
+    job_id: JobId,
+    text: Annotated[str, typer.Option("--text", help="Your question.")],
+    override: Override = None,
+    against: Against = None,
+    revision: Revision = None,
+    by: By = None,
+) -> None:
+    """Ask the customer a question. Their answer comes back as a case."""
+    with connect() as service:
+        asking = conversation.Asking(service, job_id, options.who(by), revision)
+        asking.ask(text, override=_reasons(override, against))
+    print(f"{job_id}: a worker will release the question")
+
+
+@app.command()
+def arrange(
+    job_id: JobId,
+    arranged: Annotated[Arrangement, typer.Argument(help="What you have seen to yourself.")],
+    credit: Annotated[str | None, typer.Option(metavar="N", help="The sum of a credit.")] = None,
+    text: Words = None,
+    override: Override = None,
+    against: Against = None,
+    revision: Revision = None,
+    by: By = None,
+) -> None:
+    """Record a replacement, credit or return that you arranged, and tell the customer. Pays nothing."""
+    with connect() as service:
+        arranging = conversation.Arranging(service, job_id, options.who(by), revision)
+        arranging.of(arranged, credit).arrange(text, override=_reasons(override, against))
+    print(f"{job_id}: {arranged} recorded; a worker will release the message")
+
+
+@app.command()
+def reopen(
+    job_id: JobId, note: Annotated[str, typer.Option(help="Why, for the next reviewer.")], by: By = None
+) -> None:
+    """Bring a job that has ended back to the queue, as a new case."""
+    with connect() as service:
+        print(f"{job_id}: reopened as {conversation.reopen(service, job_id, options.who(by), note)}")
 
 
 @app.command()

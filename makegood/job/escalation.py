@@ -42,7 +42,9 @@ def entry(ctx: Context, to: Escalate) -> Escalation:
         best = Draft(text=text, defects=verifier.check(text, facts))
     paid = progress.refund if progress.money_moved is MoneyMoved.YES else None
     # A dry run has no intent, and shows what it would have paid.
-    in_question = progress.step is Step.DECIDE or (job.dry_run and progress.outcome is Outcome.REFUNDED)
+    in_question = progress.step in (Step.SCREEN, Step.DECIDE) or (
+        job.dry_run and progress.outcome is Outcome.REFUNDED
+    )
     money = paid or progress.intent or (progress.decision if in_question else None)
     so_far = Facts(
         order_id=progress.order and progress.order.name,

@@ -8,7 +8,7 @@ from makegood.domain.states import Move, Remark
 from makegood.job.context import Context
 from makegood.job.orders import Read
 from makegood.job.steps.converse import ask_or_answer, held_for_its_thread, join_case, say_nothing, wait_for
-from makegood.job.steps.decide import own_refund
+from makegood.job.steps.decide import decision_on, own_refund
 from makegood.job.steps.find_order import find_order
 from makegood.job.steps.follow_up import also_asked
 from makegood.job.steps.reader import read_message
@@ -62,8 +62,9 @@ def _with_its_order(ctx: Context, doubts: list[Escalate], unread: Escalate | Non
         return Advance(Move.HAVE_CLAIMS, job.progress, read=read)
     if holds := [hold for hold in (*doubts, found, held_for_its_thread(ctx)) if isinstance(hold, Escalate)]:
         if read and not request.reason and (before := turns.unpaid(read.order.id)):
-            # An approval then pays for the very items, and they cannot be claimed again.
+            # So that the reviewer sees the policy's sum, and an approval pays for the very items.
             job.note(claims=before.progress.claims, inferred=before.progress.inferred)
+            job.note(decision=decision_on(ctx, read, read.book) if job.progress.claims else None)
         # A decision clears them all, so the reviewer is told of them all.
         detail = "; ".join(hold.detail for hold in holds)
         return Escalate(holds[0].reason, detail, urgent=any(hold.urgent for hold in holds))

@@ -9,21 +9,25 @@ from pydantic import Field, PlainValidator, StrictBool, WithJsonSchema
 from makegood.domain.base import Frozen, Id
 from makegood.domain.errors import InvalidInput
 from makegood.domain.escalations import Action
+from makegood.domain.facts import Arrangement
 from makegood.domain.jobs import MAX_MESSAGE_CHARACTERS
 from makegood.domain.money import parse_amount
-from makegood.operations.review import assignments
+from makegood.operations.review import assignments, conversation
 from makegood.operations.review.decisions import Review
 from makegood.operations.review.forecast import Forecast
 from makegood.operations.service import Service
 
 
 class Handling(StrEnum):
-    """What a reviewer can do to a case without deciding it. The decisions are `Action`."""
+    """What a reviewer can do besides the decisions in `Action`, which a case lists by name."""
 
     TAKE = "take"
     RELEASE = "release"
     NOTE = "note"
     REFRESH = "refresh"
+    ASK = "ask"
+    ARRANGE = "arrange"
+    REOPEN = "reopen"
 
 
 # The terms that each action takes, beside `revision`.
@@ -32,6 +36,9 @@ TERMS: dict[Action | Handling, tuple[str, ...]] = {
     Handling.RELEASE: (),
     Handling.NOTE: ("note",),
     Handling.REFRESH: (),
+    Handling.ASK: ("text", "override"),
+    Handling.ARRANGE: ("arranged", "credit", "text", "override"),
+    Handling.REOPEN: ("note",),
     Action.APPROVE: ("amount",),
     Action.RETRY: ("cost_cap_usd", "note"),
     Action.SEND: ("text", "template", "override"),
@@ -53,7 +60,7 @@ Sum = Annotated[
 
 
 class Terms(Frozen):
-    """`revision` is the case's, as it was read. Every action but take, release and note needs it.
+    """`revision` is the case's, as it was read. Every action but take, release, note and reopen needs it.
 
     A sum in a string may be written as people do. `override` is one reason, or one for each objection by the
     id that the refusal gave it. With `preview`, a decision is only forecast.
@@ -67,6 +74,8 @@ class Terms(Frozen):
     override: Note | dict[str, Note] | None = None
     note: Note | None = None
     refund_id: Id | None = None
+    arranged: Arrangement | None = None
+    credit: Sum | None = None
     over: StrictBool = False
     preview: StrictBool = False
 
@@ -80,10 +89,18 @@ def perform(service: Service, job_id: str, reviewer: str, action: Action | Handl
             assignments.release(service, job_id, reviewer)
         case Handling.NOTE:
             assignments.add_note(service, job_id, reviewer, terms.note or "")
+        case Handling.REOPEN:
+            conversation.reopen(service, job_id, reviewer, terms.note)
         case _ if terms.revision is None:
             raise InvalidInput("revision: required, so that a case is decided only as it was read")
         case Handling.REFRESH:
             Review(service, job_id, reviewer, terms.revision).refresh()
+        case Handling.ASK:
+            asking = conversation.Asking(service, job_id, reviewer, terms.revision)
+            asking.ask(terms.text or "", override=terms.override)
+        case Handling.ARRANGE:
+            arranging = conversation.Arranging(service, job_id, reviewer, terms.revision)
+            arranging.of(terms.arranged, terms.credit).arrange(terms.text, override=terms.override)
         case _:
             decide(Review(service, job_id, reviewer, terms.revision), action, terms)
 

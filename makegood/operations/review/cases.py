@@ -8,6 +8,7 @@ from makegood.domain.orders import Claim
 from makegood.domain.progress import LastDecision
 from makegood.operations.records import lookup
 from makegood.operations.review import changes
+from makegood.operations.review.conversation import Exchange, exchanges
 from makegood.operations.service import Service
 from makegood.store.review.queue import Assignment
 
@@ -29,11 +30,13 @@ class Case(lookup.Story):
     order_changes: tuple[str, ...]
     order_unread: str | None
     last_decision: LastDecision | None
+    conversation: tuple[Exchange, ...]
 
 
 def read(service: Service, job_id: str) -> Case:
     story = lookup.story(service, job_id)
-    progress = service.jobs.get(job_id).progress
+    record = service.jobs.get(job_id)
+    progress = record.progress
     before = progress.case
     return Case(
         **dict(story),
@@ -45,6 +48,7 @@ def read(service: Service, job_id: str) -> Case:
         order_changes=changes.between(before.order, progress.order) if before and story.escalation else (),
         order_unread=before and before.unread,
         last_decision=before and before.decision,
+        conversation=exchanges(service, record),
     )
 
 

@@ -150,6 +150,8 @@ class ReviewersEnding(Frozen):
     by: str
     text: str | None = None
     seal: str | None = None
+    # The case was urgent, and so is any answer to a question.
+    urgent: bool = False
 
 
 class Held(Frozen):

@@ -19,6 +19,7 @@ _ABOUT_MONEY = {
     Reason.OVER_DAILY_LIMIT,
     Reason.REVIEW,
 }
+_FOR_ITS_WORDS = {Reason.SENSITIVE, Reason.NEEDS_HUMAN}
 # Nothing is settled, so a reviewer may name a sum of their own.
 _OPEN_ENDED = {
     Reason.SENSITIVE,
@@ -41,10 +42,9 @@ def entry(ctx: Context, to: Escalate) -> Escalation:
         # It breaks one of the operator's rules, but gives the reviewer something to mend.
         best = Draft(text=text, defects=verifier.check(text, facts))
     paid = progress.refund if progress.money_moved is MoneyMoved.YES else None
+    deciding = progress.step is Step.DECIDE or (progress.step is Step.SCREEN and reason in _FOR_ITS_WORDS)
     # A dry run has no intent, and shows what it would have paid.
-    in_question = progress.step in (Step.SCREEN, Step.DECIDE) or (
-        job.dry_run and progress.outcome is Outcome.REFUNDED
-    )
+    in_question = deciding or (job.dry_run and progress.outcome is Outcome.REFUNDED)
     money = paid or progress.intent or (progress.decision if in_question else None)
     so_far = Facts(
         order_id=progress.order and progress.order.name,

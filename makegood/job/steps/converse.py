@@ -57,7 +57,7 @@ def held_for_its_thread(ctx: Context) -> Escalate | None:
     if theirs := turns.taken_over:
         what = "answers the question" if theirs is turns.question else "writes again after the decision"
         detail = f"the customer {what} of a reviewer, in job {theirs.request.id}"
-        was_urgent = theirs.progress.case is not None and theirs.progress.case.urgent
+        was_urgent = theirs.progress.ending is not None and theirs.progress.ending.urgent
         return Escalate(Reason.NEEDS_HUMAN, detail, urgent=was_urgent and theirs is turns.question)
     if turns.automatic_replies >= most:
         return Escalate(Reason.NEEDS_HUMAN, f"the thread has had {most} automatic replies")

@@ -26,6 +26,9 @@ def refresh(ctx: Context, history: CaseHistory, held: Held) -> Escalate:
 
 def _read_again(ctx: Context, held: Held) -> Escalate:
     read, progress = ctx.orders.read(), ctx.job.progress
+    if progress.step is Step.SCREEN and progress.decision:
+        # It is held for its thread, and shows the policy's sum only as a guide.
+        ctx.job.note(decision=decision_on(ctx, read, read.book))
     if not (progress.step is Step.DECIDE and progress.decision) or held.reason in _NOT_THE_POLICYS:
         return Escalate(held.reason, held.detail)
     decision = decision_on(ctx, read, read.book)

@@ -54,7 +54,7 @@ def screen(ctx: Context) -> Transition:
 
 def _with_its_order(ctx: Context, doubts: list[Escalate], unread: Escalate | None) -> Transition:
     job, request, turns = ctx.job, ctx.job.request, ctx.thread.turns
-    job.note(claims=request.claims)
+    job.note(claims=request.claims, decision=None)
     found = find_order(ctx)
     read = found if isinstance(found, Read) else None
     if read and own_refund(job, read):

@@ -266,7 +266,9 @@ class Review:
                 raise ActionRefused("the text is empty")
             detail = overridden(self.check(action, text), override, self.escalation.findings)
         order = self._progress.order
-        ending = ReviewersEnding(by=self._reviewer, text=text, seal=order and order.seal)
+        ending = ReviewersEnding(
+            by=self._reviewer, text=text, seal=order and order.seal, urgent=self._history().urgent
+        )
         unpaid = facts.outcome is not Outcome.REFUNDED
         decision = LastDecision(action=action, by=self._reviewer, text=text, pays_nothing=unpaid)
         self._commit(move, detail, decision, outcome=facts.outcome, facts=facts, ending=ending, approval=None)

@@ -1,4 +1,4 @@
-"""The heartbeat, the sweeper and retention, which every worker runs."""
+"""The heartbeat, the sweeper, the tallies and retention, which every worker runs."""
 
 import threading
 import time
@@ -9,9 +9,11 @@ import structlog
 
 from makegood.domain.errors import StoreUnavailable
 from makegood.job.worker import Worker
+from makegood.operations.reports.counting import count_next
 from makegood.store.fleet.workers import Limits
 from makegood.store.jobs.broker import Lane
 from makegood.store.jobs.retention import Retention
+from makegood.store.money.tallies import Tallies
 
 from .courier import Courier
 
@@ -19,6 +21,7 @@ log = structlog.get_logger("makegood")
 
 _SWEEP_SECONDS = 0.2
 _RETENTION_SECONDS = 2
+_TALLY_SECONDS = 1
 _BEATS_PER_LEASE = 4
 
 
@@ -32,6 +35,7 @@ class Keeper:
     def start(self) -> None:
         beat = self._worker.settings.lease_seconds / _BEATS_PER_LEASE
         chores = [("heartbeat", self._beat, beat), ("sweeper", self._sweep, _SWEEP_SECONDS)]
+        chores.append(("tallies", self._count, _TALLY_SECONDS))
         if self._worker.receiver:
             chores.append(("courier", Courier(self._worker).empty_the_outbox, _SWEEP_SECONDS))
         if self._worker.settings.retention_days:
@@ -68,6 +72,10 @@ class Keeper:
             self._announced = True
         for lane, ids in zip(Lane, worker.sweeper.sweep(), strict=True):
             worker.broker.wake(ids, lane)
+
+    def _count(self) -> None:
+        if Tallies(self._worker.connection).take_turn(_TALLY_SECONDS):
+            count_next(self._worker.connection)
 
     def _trim(self) -> None:
         period = timedelta(days=self._worker.settings.retention_days)

@@ -8,6 +8,7 @@ import typer
 
 from makegood.cli import terminal
 from makegood.cli.options import AsJson, connect
+from makegood.domain.decisions import Ruling
 from makegood.domain.money import show
 from makegood.domain.snapshots import Verdict
 from makegood.operations.policy import trial as trials
@@ -79,4 +80,6 @@ def _change(change: Change) -> tuple[str, ...]:
         return trials.in_words(verdict, show(verdict.amount, change.currency) if verdict.amount else None)
 
     why = change.after.why + " (an earlier job changes too)" * change.after_others
+    if change.after.ruling is Ruling.PAY and change.before.ruling is not Ruling.PAY:
+        why += f". Before: {change.before.why}"
     return change.job_id + " (dry run)" * change.dry_run, said(change.before), said(change.after), why

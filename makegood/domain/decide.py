@@ -12,13 +12,14 @@ from makegood.domain.facts import Ground, LineKind, ReceiptLine
 from makegood.domain.money import from_minor, show
 from makegood.domain.orders import Claim
 from makegood.domain.policy import Policy, UndeliveredRule
+from makegood.domain.rules.breakdown import REVIEWED, break_down
 from makegood.domain.rules.doubts import currency_doubts, named, order_doubts, sum_doubts, unknown_refunds
 from makegood.domain.rules.parts import Part, Worksheet
 from makegood.domain.rules.reckoning import reckon
 from makegood.domain.rules.split import split_refund
 
 # What a reviewer's own sum is booked as. No rule knows it, so any later claim is a possible duplicate.
-_UNSPECIFIED = (Claim(reason="reviewed"),)
+_UNSPECIFIED = (Claim(reason=REVIEWED),)
 _VOID = "the approval is void: the order or its refunds changed after the reviewer saw them"
 _REFUNDED_SINCE = "what is claimed has been refunded"
 _MOST_DETAILS = 20
@@ -98,12 +99,13 @@ def _ruled(parts: list[Part], sheet: Worksheet) -> Decision:
     if duplicates or consents:
         reason = Reason.POSSIBLE_DUPLICATE if duplicates else Reason.NEEDS_APPROVAL
         return _escalate(decision, reason, [*duplicates, *consents])
-    return _with_split(decision, split.parts)
+    return _to_pay(decision, parts, split.parts, sheet)
 
 
 def _approved(approval: Approval, parts: list[Part], sheet: Worksheet) -> Decision:
     """An approval clears every doubt. Only the balance and the daily limit still hold."""
     decision = _summed(parts, sheet)
+    priced = parts if decision.amount else []
     if difference := approval.amount - (decision.amount or 0):
         # The rules no longer explain the sum, so the message must not cite them.
         decision = changed(
@@ -123,7 +125,7 @@ def _approved(approval: Approval, parts: list[Part], sheet: Worksheet) -> Decisi
     if split.excess:
         detail = f"the order's payments lack {sheet.bill.show(split.excess)} of that sum"
         return _escalate(decision, Reason.EXCEEDS_BALANCE, [detail, split.doubt or ""])
-    return _with_split(decision, split.parts)
+    return _to_pay(decision, priced, split.parts, sheet)
 
 
 def _blank(sheet: Worksheet) -> Decision:
@@ -154,8 +156,12 @@ def _without_sum(decision: Decision) -> Decision:
     return changed(decision, amount=None, reckoning=rows)
 
 
-def _with_split(decision: Decision, parts: dict[str, int]) -> Decision:
-    return changed(decision, split={id_: from_minor(part, decision.currency) for id_, part in parts.items()})
+def _to_pay(decision: Decision, parts: list[Part], split: dict[str, int], sheet: Worksheet) -> Decision:
+    return changed(
+        decision,
+        split={id_: from_minor(minor, decision.currency) for id_, minor in split.items()},
+        breakdown=break_down(decision, parts, sheet) if decision.amount else None,
+    )
 
 
 def _already_refunded(decision: Decision, parts: list[Part], sheet: Worksheet) -> Decision | None:

@@ -88,6 +88,26 @@ class Grounds(Frozen):
         )
 
 
+class RefundLine(Frozen):
+    """What a refund pays for an order's line (`item` is its id), for the delivery, or for neither."""
+
+    reason: str
+    amount: Amount
+    item: str | None = None
+    sku: str | None = None
+    name: str | None = None
+    quantity: int = 0
+    delivery: bool = False
+
+
+class Breakdown(Frozen):
+    """The lines add up to the refund. `tax` is all the tax within them, and `delivery` is without its own."""
+
+    lines: tuple[RefundLine, ...]
+    tax: Amount
+    delivery: Amount
+
+
 class Decision(Frozen):
     """`claims` are what `amount` covers; `settled_by` names the earlier refunds, if already refunded."""
 
@@ -99,6 +119,8 @@ class Decision(Frozen):
     # If the order has several payments: how much of `amount` goes back to each, by its id.
     split: dict[str, Amount] = Field(default_factory=dict)
     reckoning: tuple[ReckoningRow, ...] = ()
+    # Only of a sum that is to be paid.
+    breakdown: Breakdown | None = None
     grounds: Grounds = Grounds()
     declined_for: Ground | None = None
     settled_by: tuple[str, ...] = ()

@@ -29,6 +29,10 @@ Every key, under the deployment's prefix:
   customer:{id}       zset    references of a customer's refunds, by time
   payouts:{day}       hash    currency -> minor units paid or being paid on that UTC day
   spend:{day}         string  picodollars that the fleet spent or reserved on that UTC day
+  tally:{day}         hash    that UTC day's refunds by reason and item, and its jobs' endings; expires
+  tallied:{id}        string  what a job has put in those; expires
+  tally_marks         zset    for each status, the time up to which its jobs are counted
+  tally_turn          string  set while one worker counts; expires
   probe:{op}          string  marks a probe as settled, for a day
   gate:{name}         hash    a breaker or a pause; shut while it has a `cause`
   parked:{name}       zset    the waiting jobs that a gate holds, by how long;

@@ -80,6 +80,9 @@ def test_no_sequence_of_claims_pays_a_unit_twice_or_more_than_was_paid(order, da
             event(decision.ruling)
             if decision.ruling is Ruling.PAY:
                 assert decision.amount == sum(row.amount or 0 for row in decision.reckoning) > 0
+                parts = decision.breakdown
+                assert sum(one.amount for one in parts.lines) == decision.amount >= parts.tax + parts.delivery
+                assert parts.delivery <= order["delivery_fee"]
                 covered = [paid.model_dump() for paid in decision.claims]
                 status = data.draw(st.sampled_from(["succeeded"] * 3 + ["pending"]))
                 refunds.append(refund(decision.amount, *covered, status=status, refund_id=f"re_{number}"))

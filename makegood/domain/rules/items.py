@@ -89,6 +89,7 @@ def price_units(part: Part, rule: Rule, name: str, units: Counter[Key], sheet: W
         fee = rule.fee_percent if kind is LineKind.FEE and isinstance(rule, ItemsRule) else None
         part.rows.append((text, amount))
         part.lines.append(sheet.line(kind, amount, item if kind is LineKind.ITEM else None, fee))
+    part.priced.append(units)
     sheet.used.update(units)
 
 
@@ -137,14 +138,19 @@ def _fees(part: Part, rule: ItemsRule, sheet: Worksheet) -> None:
         part.grounds.append(Grounds(rules=(fee,), percentages=(rule.fee_percent,)))
     if not rule.delivery_fee_with_last_item or sheet.bill.index.units - sheet.used:
         return
-    paid_back = sum(paid for _, paid in sheet.history.for_delivery)
-    lateness = [one for one in sheet.policy.reasons.values() if isinstance(one, LatenessRule)]
-    if any(tier.delivery_fee for one in lateness for tier in one.tiers):
-        paid_back += sheet.paid_for_lateness
-    if paid_back < sheet.bill.delivery:
+    if (paid_back := delivery_paid_back(sheet)) < sheet.bill.delivery:
         part.rows.append(("the delivery fee, as no item is kept", sheet.bill.delivery))
         part.lines.append(sheet.line(LineKind.DELIVERY, sheet.bill.delivery))
         if paid_back:
             part.rows.append(("less what was refunded of it before", -paid_back))
             part.lines.append(sheet.line(LineKind.EARLIER, -paid_back))
         part.cite("The delivery fee is refunded too.")
+
+
+def delivery_paid_back(sheet: Worksheet) -> int:
+    """What counts as refunded of the delivery fee. It may be more than the fee."""
+    paid_back = sum(paid for _, paid in sheet.history.for_delivery)
+    lateness = [one for one in sheet.policy.reasons.values() if isinstance(one, LatenessRule)]
+    if any(tier.delivery_fee for one in lateness for tier in one.tiers):
+        paid_back += sheet.paid_for_lateness
+    return paid_back

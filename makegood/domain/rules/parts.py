@@ -8,6 +8,7 @@ from makegood.domain.bill import Bill
 from makegood.domain.book import Book, Entry
 from makegood.domain.decisions import Grounds, Situation
 from makegood.domain.facts import Ground, LineKind, NamedItem, ReceiptLine, UnmetClaim
+from makegood.domain.lines import Key
 from makegood.domain.money import from_minor
 from makegood.domain.orders import Claim
 from makegood.domain.policy import Policy
@@ -57,6 +58,8 @@ class Part:
     # The rows' sums as the customer is shown them, and what of the claim is declined.
     lines: list[ReceiptLine] = field(default_factory=list)
     unmet: list[UnmetClaim] = field(default_factory=list)
+    # The units of each of those lines that names an item.
+    priced: list[Counter[Key]] = field(default_factory=list)
     declined_for: Ground | None = None
     # The earlier refunds that leave nothing of this claim to pay.
     settled_by: list[Entry] = field(default_factory=list)

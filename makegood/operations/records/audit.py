@@ -1,18 +1,21 @@
 """The audit export: the refunds that makegood paid, and every event."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from decimal import Decimal
 
 from pydantic import AwareDatetime
 
 from makegood.domain.base import Frozen, changed
 from makegood.domain.book import EntryStatus, reference_stem
+from makegood.domain.decisions import Decision, RefundLine
 from makegood.domain.escalations import MoneyMoved
-from makegood.domain.money import Amount, exact
+from makegood.domain.money import Amount, exact, from_minor
 from makegood.operations.service import Service
 from makegood.store.jobs.audit import Trail
 from makegood.store.jobs.records import EPOCH, Event, Record
+from makegood.store.money.books import Books
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
@@ -29,11 +32,14 @@ class Period:
 
 
 class RefundRow(Frozen):
-    """`money_moved` is unknown for a refund that was sent, but is not shown as paid yet."""
+    """`money_moved` is unknown for a refund that was sent, but is not shown as paid yet.
+
+    `net`, `tax` and `delivery` add up to `amount`, and so do `lines`. They are None if they are not known.
+    """
 
     job_id: str
     order_id: str
-    customer_id: str
+    customer_id: str | None
     amount: Amount
     currency: str
     money_moved: MoneyMoved
@@ -48,6 +54,26 @@ class RefundRow(Frozen):
     approved_at: AwareDatetime | None
     sent_at: AwareDatetime
     confirmed_at: AwareDatetime | None
+    lines: tuple[RefundLine, ...] | None = None
+    net: Amount | None = None
+    tax: Amount | None = None
+    delivery: Amount | None = None
+
+
+class TotalRow(Frozen):
+    """A currency's refunds that were paid. `amount` is `net`, `tax`, `delivery` and `not_itemised` together.
+
+    `unknown` is what was sent besides, and is not shown as paid yet.
+    """
+
+    currency: str
+    refunds: int
+    amount: Amount
+    net: Amount
+    tax: Amount
+    delivery: Amount
+    not_itemised: Amount
+    unknown: Amount
 
 
 class EventRow(Frozen):
@@ -62,22 +88,69 @@ class EventRow(Frozen):
 
 def refunds(service: Service, period: Period) -> list[RefundRow]:
     """Those first sent in the period, oldest first; not those that failed or were made elsewhere."""
-    trail, rows = Trail(service.connection), []
+    trail = Trail(service.connection)
+    rows: list[RefundRow] = []
     for ids in trail.open_after(period.since):
         # A finance export that silently missed a job would be worse than none.
         records = [record.require_readable() for record in service.jobs.many(ids)]
         paying = [record for record in records if (sent := _sent_at(record)) and sent in period]
         trails = trail.of_jobs([record.id for record in paying])
         for record, events in zip(paying, trails, strict=True):
-            row = _refund(record, events)
-            rows += [row, *_paid_besides(service, record, row)]
+            rows += map(_without_names, refunds_of(record, events, service.books))
     return sorted(rows, key=lambda row: (row.sent_at, row.job_id))
 
 
-def _paid_besides(service: Service, record: Record, row: RefundRow) -> list[RefundRow]:
+def refunds_of(record: Record, events: Sequence[Event], books: Books) -> list[RefundRow]:
+    if not _sent_at(record):
+        return []
+    row = _refund(record, events)
+    return [_itemised(row, record.progress.decision), *_paid_besides(books, record, row)]
+
+
+def totals(rows: Sequence[RefundRow]) -> list[TotalRow]:
+    return [
+        _total(currency, [row for row in rows if row.currency == currency])
+        for currency in sorted({row.currency for row in rows})
+    ]
+
+
+def _total(currency: str, rows: list[RefundRow]) -> TotalRow:
+    def added(amounts: Iterable[Decimal | None]) -> Decimal:
+        return sum(filter(None, amounts), from_minor(0, currency))
+
+    paid = [row for row in rows if row.money_moved is MoneyMoved.YES]
+    return TotalRow(
+        currency=currency,
+        refunds=len(paid),
+        amount=added(row.amount for row in paid),
+        net=added(row.net for row in paid),
+        tax=added(row.tax for row in paid),
+        delivery=added(row.delivery for row in paid),
+        not_itemised=added(row.amount for row in paid if row.lines is None),
+        unknown=added(row.amount for row in rows if row.money_moved is not MoneyMoved.YES),
+    )
+
+
+def _itemised(row: RefundRow, decision: Decision | None) -> RefundRow:
+    """A decision explains its own sum, and not another that the shop turned out to have paid."""
+    if not (
+        decision and decision.breakdown and (decision.amount, decision.currency) == (row.amount, row.currency)
+    ):
+        return row
+    parts = decision.breakdown
+    net = row.amount - parts.tax - parts.delivery
+    return changed(row, lines=parts.lines, net=net, tax=parts.tax, delivery=parts.delivery)
+
+
+def _without_names(row: RefundRow) -> RefundRow:
+    """Erasure and retention drop them, and an export must read the same afterwards."""
+    return changed(row, lines=row.lines and tuple(changed(line, name=None) for line in row.lines))
+
+
+def _paid_besides(books: Books, record: Record, row: RefundRow) -> list[RefundRow]:
     """A job that was paid more than once reports only one refund, but its book has them all."""
     key = record.progress.order.book if record.progress.order else row.order_id
-    own = service.books.get(key).made_by(reference_stem(row.job_id, row.order_id))
+    own = books.get(key).made_by(reference_stem(row.job_id, row.order_id))
     return [
         changed(
             row,
@@ -110,7 +183,7 @@ def _refund(record: Record, events: Sequence[Event]) -> RefundRow:
         order_id=order.id,
         customer_id=order.customer_id,
         amount=(paid or intent).amount,
-        currency=intent.currency,
+        currency=(paid or intent).currency,
         money_moved=MoneyMoved.YES if paid and intent.shown else MoneyMoved.UNKNOWN,
         reference=intent.reference,
         refund_id=paid.id if paid else intent.refund_id,

@@ -13,6 +13,7 @@ from makegood.domain.orders import guest_key
 from makegood.domain.states import Remark
 from makegood.operations.intake.cancel import cancel
 from makegood.operations.records.owners import Belongings
+from makegood.operations.reports.counting import recount
 from makegood.operations.service import Service
 from makegood.store.jobs.audit import Trail
 from makegood.store.jobs.erasure import erase_delivery, erase_job
@@ -76,6 +77,7 @@ def _erase(service: Service, job_id: str, by: str) -> Fate:
                 stopped = True
         elif erase_job(service.connection, record, by):
             break
+    recount(service.connection, [job_id])
     if record.status is Status.RUNNING:
         service.broker.wake([job_id])
     if record.status not in _ENDED:

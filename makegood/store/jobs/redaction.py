@@ -28,6 +28,7 @@ def _only(*names: str, **nested: object) -> dict[str, Any]:
 
 _ITEMS = {"__all__": _only("id", "quantity")}
 _CLAIMS = {"__all__": _only("reason", items=_ITEMS)}
+_LINE = _only("reason", "amount", "item", "sku", "quantity", "delivery")
 _REFUND = _only("id", "amount", "currency", "status")
 _REQUEST = _only(
     *("id", "order_id", "customer_id", "reason", "amount", "currency", "refund_id"),
@@ -74,6 +75,7 @@ _PROGRESS = _only(
         "settled_by",
         "reason",
         claims=_CLAIMS,
+        breakdown=_only("tax", "delivery", lines={"__all__": _LINE}),
     ),
     approval=_only("amount", "seal", "by", "saw", "order_status", "own_sum", claims=_CLAIMS),
     case=_only("since", "urgent", decision=_only("action", "by", "amount", "currency", "pays_nothing")),

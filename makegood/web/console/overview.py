@@ -4,7 +4,9 @@ from fastapi import Request, Response
 
 from makegood.domain.errors import InvalidInput
 from makegood.operations.reports.overview import overview
+from makegood.operations.reports.results import results
 from makegood.store.fleet.gates import Pause
+from makegood.store.money.days import last_days
 from makegood.web.console.access import Form, Reviewer
 from makegood.web.console.charts import chart
 from makegood.web.console.pages import console_router, redirect, render
@@ -15,19 +17,15 @@ router = console_router()
 
 @router.get("/overview")
 def overview_page(request: Request, _: Reviewer, service: TheService) -> Response:
-    state = overview(service)
-    payouts = {
-        currency: chart(
-            {day.day: day.payouts.get(currency) for day in state.days}, state.daily_payout_limit.get(currency)
-        )
-        for currency in state.currencies
-    }
+    state, past = overview(service), results(service.connection)
+    days = last_days(service.connection, past.days)
     return render(
         request,
         "overview.html",
         state=state,
-        payouts=payouts,
-        spend=chart({day.day: day.model_usd for day in state.days}, state.daily_budget_usd),
+        results=past,
+        refunds={code: chart(sums.by_day, None) for code, sums in past.refunded.items()},
+        spend=chart({day.day: day.model_usd for day in days}, state.daily_budget_usd),
         paused={gate.name for gate in state.pauses},
         flower_url=request.app.state.settings.flower_url,
         now=service.queue.now(),

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 
+from makegood.operations.records import audit
 from support.medusa.store import cents, claim, new_address
 
 NO_LIMITS = {"policy.toml": 'max_refunds_per_customer = 20\napproval_above = { EUR = "500", USD = "500" }'}
@@ -136,3 +137,32 @@ def test_an_order_with_two_payments_goes_to_a_person_who_can_pay_it(store, world
 
     world.review().approve()
     assert (world.drive().outcome, order.refunded()) == ("refunded", [order.lines["jacket"]["total"]])
+
+
+def test_the_audit_export_adds_up_to_what_medusa_refunded_and_to_its_tax(store, world):
+    world.configure(NO_LIMITS)
+    items, codes = {"jacket": 1, "shirt": 2, "socks": 3}, ["HALF-JACKET", "TENTH"]
+    expected = {}
+    for country in ("de", "us"):
+        came, unsent = (
+            make(items, country=country, codes=codes) for make in (store.delivered, store.checkout)
+        )
+        for sku, count in items.items():
+            world.run(claim(came, "damaged", f"{country} {sku}", **{sku: count}))
+        world.run(claim(came, "damaged", f"{country} again", jacket=1))
+        world.run(claim(unsent, "cancelled", f"{country} all"))
+        expected[came.bought["currency_code"].upper()] = (
+            sum(came.refunded() + unsent.refunded()),
+            came.bought["item_tax_total"] + unsent.bought["tax_total"],
+            unsent.bought["shipping_total"] - unsent.bought["shipping_tax_total"],
+        )
+
+    totals = audit.totals(audit.refunds(world.service, audit.Period()))
+
+    assert [(total.currency, total.refunds) for total in totals] == [("EUR", 4), ("USD", 4)]
+    for total in totals:
+        amount, tax, delivery = expected[total.currency]
+        assert total.amount == amount
+        # Medusa keeps fractions of a cent, and each refund's tax is rounded.
+        assert abs(total.tax - tax) <= Decimal("0.02")
+        assert abs(total.delivery - delivery) < Decimal("0.01")

@@ -7,7 +7,7 @@ COPY tasks tasks
 COPY workers workers
 RUN python -m venv /opt/makegood
 # As a constraint, requirements.txt pins the versions without bringing in the development tools.
-RUN /opt/makegood/bin/pip install --no-cache-dir --constraint requirements.txt ".[bedrock,stripe,vertex]"
+RUN /opt/makegood/bin/pip install --no-cache-dir --constraint requirements.txt ".[bedrock,otel,stripe,vertex]"
 
 FROM python:3.13-slim
 RUN useradd --uid 10001 --user-group --create-home makegood

@@ -5,6 +5,7 @@ from typing import Any
 import structlog
 from celery import bootsteps, signals
 
+from makegood.gateways import tracing
 from makegood.job import process
 
 from . import logs
@@ -21,6 +22,7 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
     def create(self, celery_worker: Any) -> None:
         self._worker = celery_worker.app.makegood
         signals.worker_shutting_down.connect(self._drain)
+        tracing.configure()
         process.tune()
         # Started here, since Celery does not reach later steps until it has reached Redis.
         Keeper(self._worker).start()

@@ -20,7 +20,7 @@ def serve(
     import structlog
     import uvicorn
 
-    from makegood.gateways import logs
+    from makegood.gateways import logs, tracing
     from makegood.web.app import create_app
 
     settings = ServerSettings.read()
@@ -34,6 +34,7 @@ def serve(
     # asyncio leaves Nagle's algorithm on for a socket made this way, which delays each answer by 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     logs.configure()
+    tracing.configure()
     log = structlog.get_logger("makegood")
     log.info(f"Serving at {url_of(address, port)}")
     if not settings.producers:

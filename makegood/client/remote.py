@@ -10,6 +10,7 @@ from makegood.domain import errors
 from makegood.domain.base import path_segment
 from makegood.domain.escalations import Action, Reason
 from makegood.domain.jobs import Job, JobRequest, Receipt
+from makegood.gateways import tracing
 from makegood.gateways.clients import HttpClient
 from makegood.gateways.errors import CallFailed
 
@@ -61,7 +62,7 @@ class OverHttp:
     ) -> Any:
         where = f"the API at {self._http.base_url.netloc.decode()}"
         try:
-            response = self._http.request(method, path, json=body)
+            response = self._http.request(method, path, json=body, headers=tracing.headers())
         except CallFailed as error:
             raise errors.StoreUnavailable(f"{where} does not answer ({error})") from None
         try:

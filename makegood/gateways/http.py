@@ -8,6 +8,7 @@ from typing import Any
 
 import httpx2
 
+from makegood.gateways import tracing
 from makegood.gateways.clients import HttpClient
 from makegood.gateways.errors import ServiceError, Upstream, may_be_retried, retry_after, transport_failure
 
@@ -57,7 +58,9 @@ class Http:
 
     def send(self, method: str, url: str, *, headers: Mapping[str, str] | None = None, **body: Any) -> Reply:
         """`body` is httpx's `params`, `json` or `content`. Raises `ServiceError` if no whole reply comes."""
-        request = httpx2.Request(method, url, headers={**self._headers, **(headers or {})}, **body)
+        request = httpx2.Request(
+            method, url, headers={**self._headers, **tracing.headers(), **(headers or {})}, **body
+        )
         try:
             response = self._client.send(request)
         except httpx2.HTTPError as error:

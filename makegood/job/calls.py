@@ -11,13 +11,17 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from opentelemetry.trace import SpanKind
+
 from makegood.domain.base import changed
 from makegood.domain.book import Book
 from makegood.domain.cost import HIDDEN_PROMPT_TOKENS, picodollars, usd
 from makegood.domain.progress import Intent
 from makegood.domain.states import Remark
+from makegood.gateways import tracing
 from makegood.gateways.errors import ServiceError, Upstream
 from makegood.gateways.models.claude import Request
+from makegood.gateways.models.traced import traced_call
 from makegood.job.breakers import model_gate
 from makegood.job.state import JobState
 from makegood.job.worker import Worker
@@ -48,8 +52,11 @@ class Calls:
         self._job = job
 
     def read(self, gate: str, call: Callable[[], T]) -> T:
-        with self._guard(
-            gate, lambda gate: Passage(self._job.lease.write("save", gate=gate, before_call=True))
+        with (
+            self._guard(
+                gate, lambda gate: Passage(self._job.lease.write("save", gate=gate, before_call=True))
+            ),
+            tracing.span(f"read {gate}", kind=SpanKind.CLIENT),
         ):
             return call()
 
@@ -61,7 +68,8 @@ class Calls:
         change = Change(changed(job.progress, intent=sent), event(Remark.REFUND_SENT, intent.reference))
         with self._guard(PAYMENTS, partial(self._worker.books.record_sending, job.lease, change, book)):
             job.note(intent=sent)
-            yield sent
+            with tracing.span("refund", {"makegood.refund.reference": sent.reference}, kind=SpanKind.CLIENT):
+                yield sent
 
     def ask_model(self, step: str, request: Request) -> Reply:
         """A reply that was not cut at `max_tokens`. Raises `Stopped` where the job's limits allow none."""
@@ -129,10 +137,10 @@ class Calls:
         ledger, model, lease = self._worker.ledger, self._worker.model, self._job.lease
         assert model
         self.hand_back_if_stopping()
-        worst = self._worst_case(step, request)
+        worst, platform = self._worst_case(step, request), self._worker.settings.model_platform
         with self._guard(model_gate(request.model), partial(ledger.reserve, lease, worst)):
             try:
-                answer = model.call(request)
+                answer = traced_call(model, request, platform=platform, step=step)
             except ServiceError as error:
                 if error.unknown:
                     ledger.keep_estimate(lease, worst.attempt, error.request_id)

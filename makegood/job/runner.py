@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 import structlog
+from opentelemetry.trace import SpanKind
 
 from makegood.domain.cost import usd
 from makegood.domain.errors import NewerFormat, StoreUnavailable
@@ -17,6 +18,7 @@ from makegood.domain.escalations import Action, Escalation, MoneyMoved, Reason
 from makegood.domain.facts import Facts
 from makegood.domain.progress import Intent, NeedsPerson, Progress
 from makegood.domain.states import Move, Step
+from makegood.gateways import tracing
 from makegood.gateways.errors import ServiceError
 from makegood.gateways.logs import frames
 from makegood.job import endings, moves
@@ -71,7 +73,7 @@ def run_job(worker: Worker, job_id: str) -> Result:
     try:
         lease = worker.leases.acquire(job_id, dry_run=worker.settings.dry_run)
         try:
-            end, summary = _run_or_set_aside(worker, lease)
+            end, summary = _traced_run(worker, lease)
         finally:
             worker.leases.forget(lease)
         return Result(end, summary, usd(lease.spent))
@@ -87,6 +89,17 @@ def run_job(worker: Worker, job_id: str) -> Result:
         return Result(End.INTERRUPTED, str(error))
 
 
+def _traced_run(worker: Worker, lease: Lease) -> Ended:
+    """Every run of a job is in one trace: its producer's, or else that of its first run."""
+    job_id, parent = lease.record.id, lease.record.fields.get("trace")
+    with tracing.span("run job", {"makegood.job.id": job_id}, kind=SpanKind.CONSUMER, parent=parent) as span:
+        if not parent and (own := tracing.traceparent()):
+            worker.jobs.note_trace(job_id, own)
+        end, summary = _run_or_set_aside(worker, lease)
+        span.set_attributes({"makegood.run.end": end.value, "makegood.run.summary": summary})
+        return end, summary
+
+
 def _run_steps(ctx: Context) -> Ending:
     job, read = ctx.job, None
     if job.progress.step is Step.WRITE:
@@ -95,7 +108,7 @@ def _run_steps(ctx: Context) -> Ending:
     while True:
         handed, read = read, None
         # If another job wrote to the order's book first, the step starts over on a new read.
-        with suppress(BookChanged):
+        with suppress(BookChanged), tracing.span(job.progress.step.value):
             match _next(ctx, handed):
                 case Advance() as to:
                     read = moves.advance(ctx, to)

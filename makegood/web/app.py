@@ -47,7 +47,13 @@ def create_app(settings: ServerSettings, config: Config | None = None) -> FastAP
 
     # FastAPI's own pages for the document load their scripts from other hosts.
     app = FastAPI(
-        title="makegood", version=version("makegood"), docs_url=None, redoc_url=None, lifespan=lifespan
+        title="makegood",
+        version=version("makegood"),
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lifespan,
+        # Its own spans and logs would hold query strings and errors' messages.
+        telemetry={"tracing": False, "logs": False},
     )
     app.state.settings, app.state.service = settings, service
     app.state.reviewers = Reviewers(service)

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
@@ -28,6 +28,11 @@ from makegood.web.requests import (
 MAX_WAIT_SECONDS = 60
 
 router = APIRouter(prefix="/v1", tags=["jobs"], responses=documented(401, 422, 503))
+
+
+Traceparent = Annotated[
+    str | None, Header(description="W3C trace context. One that is malformed is ignored.")
+]
 
 
 class BatchRequest(Frozen):
@@ -70,10 +75,16 @@ async def _many_jobs(request: Request, _: Producer) -> bytes:
     openapi_extra=body_of(JobRequest),
 )
 def submit_job(
-    body: Annotated[bytes, Depends(_one_job)], producer: Producer, service: TheService, response: Response
+    body: Annotated[bytes, Depends(_one_job)],
+    producer: Producer,
+    service: TheService,
+    response: Response,
+    traceparent: Traceparent = None,
 ) -> Job:
     """Answers once the job is stored. Sending it again is safe."""
-    job, new = submit.submit(service, submit.validate(service, parse_json(body)), producer)
+    job, new = submit.submit(
+        service, submit.validate(service, parse_json(body)), producer, traceparent=traceparent
+    )
     response.status_code = 202 if new else 200
     response.headers["Location"] = f"/v1/jobs/{path_segment(job.id)}"
     return job
@@ -81,12 +92,17 @@ def submit_job(
 
 @router.post("/batches", responses=documented(413), openapi_extra=body_of(BatchRequest))
 def submit_batch(
-    body: Annotated[bytes, Depends(_many_jobs)], producer: Producer, service: TheService
+    body: Annotated[bytes, Depends(_many_jobs)],
+    producer: Producer,
+    service: TheService,
+    traceparent: Traceparent = None,
 ) -> Receipts:
     """If any job is malformed, none is stored. A conflict concerns only its own job."""
     batch = validated(_Unchecked, parse_json(body))
     requests = submit.validate_all(service, batch.jobs)
-    return Receipts(results=submit.submit_all(service, requests, producer, batch.name))
+    return Receipts(
+        results=submit.submit_all(service, requests, producer, batch.name, traceparent=traceparent)
+    )
 
 
 @router.get("/jobs")

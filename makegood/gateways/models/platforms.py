@@ -45,6 +45,8 @@ def open_platform(access: ModelAccess, timeout: float) -> Platform:
     options = {
         "timeout": timeout,
         "max_retries": 0,
+        # Its spans can be set to hold the prompts. `traced.py` makes ours.
+        "open_telemetry": False,
         "http_client": HttpClient(timeout, follow_redirects=True),
     }
     return build[access.model_platform](access, options)

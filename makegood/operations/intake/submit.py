@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
+from opentelemetry.trace import SpanKind
+
 from makegood.domain.claims import malformed
 from makegood.domain.errors import InvalidInput, JobConflict, NewerFormat, field_of
 from makegood.domain.jobs import Job, JobRequest, Receipt, conflict_over, read_request
+from makegood.gateways import tracing
 from makegood.operations.service import Service
 from makegood.store.jobs.job_store import Admitted
 
@@ -45,20 +48,33 @@ def read_each(read: Callable[[object], JobRequest], jobs: Iterable[object]) -> l
     return requests
 
 
-def submit(service: Service, request: JobRequest, producer: str = LOCAL_PRODUCER) -> tuple[Job, bool]:
+def submit(
+    service: Service, request: JobRequest, producer: str = LOCAL_PRODUCER, *, traceparent: str | None = None
+) -> tuple[Job, bool]:
     """Store a validated job and wake a worker. Returns the job, and whether it is new."""
-    [receipt] = submit_all(service, [request], producer)
+    [receipt] = submit_all(service, [request], producer, traceparent=traceparent)
     if receipt.job is None:
         raise JobConflict(conflict_over([request.id]))
     return receipt.job, receipt.result == "accepted"
 
 
 def submit_all(
-    service: Service, requests: Sequence[JobRequest], producer: str = LOCAL_PRODUCER, batch: str | None = None
+    service: Service,
+    requests: Sequence[JobRequest],
+    producer: str = LOCAL_PRODUCER,
+    batch: str | None = None,
+    *,
+    traceparent: str | None = None,
 ) -> list[Receipt]:
     """With a `batch`, the jobs run in the bulk lane, which the sweepers feed."""
     name = None if batch is None else batch_name(batch, producer)
-    answers = service.jobs.add(requests, producer, batch=name)
+    with tracing.span(
+        "submit jobs", {"makegood.producer": producer}, kind=SpanKind.PRODUCER, parent=traceparent
+    ):
+        # A batch would make one trace of thousands of jobs.
+        answers = service.jobs.add(
+            requests, producer, batch=name, trace=None if name else tracing.traceparent()
+        )
     if newer := next((record.id for word, record in answers if word is Admitted.NEWER), None):
         # Not a conflict: a new id would make a second job of it.
         raise NewerFormat(f"job {newer}")

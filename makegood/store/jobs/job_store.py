@@ -50,6 +50,7 @@ class JobStore:
         batch: str | None = None,
         replacing: Mapping[str, Record] | None = None,
         mail: Mapping[str, Mail] | None = None,
+        trace: str | None = None,
         with_records: bool = True,
     ) -> list[tuple[Admitted, Record]]:
         """Store the jobs in one step, with their wake-ups. A batch's are left to the sweepers.
@@ -71,6 +72,7 @@ class JobStore:
             lane=self._broker.lanes[Lane.LIVE],
             producer=producer,
             batch=batch,
+            trace=trace,
             with_records=with_records,
         )
         return [
@@ -105,6 +107,7 @@ class JobStore:
             jobs=[self._submission(request, first.producer, start, None, first.mail, wake=True)],
             lane=self._broker.lanes[Lane.LIVE],
             producer=first.producer,
+            trace=first.fields.get("trace"),
         )
         return None if word == "fenced" else Admitted(answers[0][0][0])
 
@@ -224,6 +227,10 @@ class JobStore:
         if answer[0] == "ok" and MOVES[move].to_status is Status.QUEUED:
             self._broker.wake([record.id])
         return bool(answer[0] == "ok")
+
+    def note_trace(self, job_id: str, traceparent: str) -> None:
+        with self._connection.commands() as redis:
+            redis.hsetnx(self._connection.key("job", job_id), "trace", traceparent)
 
     def announce_reasons(self, reasons: Iterable[str]) -> None:
         """Let producers that lack the workers' policy file use the reasons that it adds."""

@@ -1,6 +1,6 @@
 -- Accepts jobs, each once. Each is new, same, conflict or newer.
 -- A job with `replaces` takes the place of a cancelled one that is still at that revision.
--- arg: op, producer, batch, with_records, lane, first (for a follow-up: id, token or revision, event),
+-- arg: op, producer, batch, trace, with_records, lane, first (for a follow-up: id, token or revision, event),
 --      jobs (id, format, request, fingerprint, dry_run, order, customer, thread, mail, replaces, wake_up, progress)
 -- keys: job, events, ledger, jobs, sequence, status:*, producer, order_jobs, customer_jobs, thread, batch*, workers, the lane
 -- answers: ok, and for each job its word and its record; or fenced. Event: accepted
@@ -44,7 +44,7 @@ local function accept(job, op)
       redis.call('DEL', key('job', id), key('events', id), key('ledger', id))
     else
       -- Its audit trail and what it cost stay on record.
-      redis.call('HDEL', key('job', id), 'status', 'batch', 'progress', 'gate', 'waiting_for', 'crashes', 'thread', 'mail')
+      redis.call('HDEL', key('job', id), 'status', 'batch', 'progress', 'gate', 'waiting_for', 'crashes', 'thread', 'mail', 'trace')
     end
   end
 
@@ -52,6 +52,7 @@ local function accept(job, op)
   set(id, 'format', job.format, 'request', job.request, 'fingerprint', job.fingerprint, 'producer', arg.producer,
     'dry_run', job.dry_run and 1 or 0, 'accepted_at', now, 'op', op, 'submit_op', op)
   if job.progress then store_progress(id, job.progress) end
+  if arg.trace then set(id, 'trace', arg.trace) end
   if job.mail then set(id, 'mail', job.mail) end
   if job.thread then
     set(id, 'thread', job.thread)

@@ -61,6 +61,31 @@ x-store: &store
   MAKEGOOD_REDIS_URL: redis://:${REDIS_PASSWORD:-}@redis:6379/0
   MAKEGOOD_KEY_PREFIX:
 
+# Passed on if set. A file must be named as the container sees it: the config folder is /etc/makegood.
+x-network: &network
+  ALL_PROXY:
+  HTTP_PROXY:
+  HTTPS_PROXY:
+  NO_PROXY:
+  all_proxy:
+  http_proxy:
+  https_proxy:
+  no_proxy:
+  AWS_CA_BUNDLE:
+  REQUESTS_CA_BUNDLE:
+  SSL_CERT_DIR:
+  SSL_CERT_FILE:
+  OTEL_EXPORTER_OTLP_CERTIFICATE:
+  OTEL_EXPORTER_OTLP_ENDPOINT:
+  OTEL_EXPORTER_OTLP_HEADERS:
+  OTEL_EXPORTER_OTLP_TRACES_ENDPOINT:
+  OTEL_RESOURCE_ATTRIBUTES:
+  OTEL_SDK_DISABLED:
+  OTEL_SERVICE_NAME:
+  OTEL_TRACES_EXPORTER:
+  OTEL_TRACES_SAMPLER:
+  OTEL_TRACES_SAMPLER_ARG:
+
 x-demo-store: &demo-store
   MAKEGOOD_REDIS_URL: redis://:${REDIS_PASSWORD:-}@demo-redis:6379/0
   MAKEGOOD_KEY_PREFIX: makegood-demo
@@ -91,7 +116,7 @@ services:
         # A misspelt folder must be an error, not an empty one that leaves the shipped policy in force.
         bind: { create_host_path: false }
     environment:
-      <<: *store
+      <<: [*store, *network]
       MAKEGOOD_CONFIG_DIR: /etc/makegood
       # Each of these is passed on if the shell or .env sets it.
       ANTHROPIC_API_KEY:
@@ -145,6 +170,8 @@ services:
       MAKEGOOD_STRIPE_DESTINATION_REFUNDS:
       MAKEGOOD_STRIPE_TIMEOUT_SECONDS:
       MAKEGOOD_STRIPE_URL:
+      MAKEGOOD_THREAD_COST_CAP_USD:
+      MAKEGOOD_THREAD_MAX_REPLIES:
       MAKEGOOD_TOKEN_CAP:
       MAKEGOOD_WEBHOOK_ATTEMPTS:
       MAKEGOOD_WEBHOOK_SECRET:
@@ -163,7 +190,7 @@ services:
     ports: ["127.0.0.1:${API_PORT:-8000}:8000"]
     volumes: *config
     environment:
-      <<: *store
+      <<: [*store, *network]
       MAKEGOOD_CONFIG_DIR: /etc/makegood
       MAKEGOOD_API_KEYS:
       MAKEGOOD_FLOWER_URL:

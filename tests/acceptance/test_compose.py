@@ -158,6 +158,13 @@ def test_every_setting_reaches_the_real_workers_and_none_the_demo(every, tmp_pat
     assert [given[name] for name in DEMO] == [every[name] for name in DEMO]
 
 
+def test_proxy_certificate_and_telemetry_settings_reach_every_service_that_calls_out():
+    names = ("HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_SERVICE_NAME")
+    given = services(**dict.fromkeys(names, "own"))
+    for service in REAL - {"redis", "flower"}:
+        assert [given[service]["environment"][name] for name in names] == ["own"] * len(names)
+
+
 def test_the_demo_shares_no_network_volume_or_service_with_the_real_ones(every):
     def used_by(names):
         for service in map(every.get, names):

@@ -46,6 +46,8 @@ Every key, under the deployment's prefix:
   assignments         zset    escalated jobs that a reviewer took, by when that expires
   assignees           hash    escalated job -> the reviewer who took it
   approved            set     jobs that a reviewer approved, until they come to rest
+  passed:{reviewer}   set     the cases that "next" has gone past; expires
+  typed:{scope}       hash    reviewer -> what they typed or selected on a page and have not sent; expires
   reviewers           hash    name -> argon2 hash of the password
   session:{digest}    string  a reviewer's login; expires
   notice:{digest}     string  a line for that session's next page; expires

@@ -16,6 +16,7 @@ from makegood.operations.service import Service
 from makegood.settings.config import Config
 from makegood.settings.server import ServerSettings
 from makegood.web import console, escalations, jobs, metrics
+from makegood.web.console import pages
 from makegood.web.problems import Problem, answer_errors, documented
 from makegood.web.requests import TheService
 
@@ -57,7 +58,7 @@ def create_app(settings: ServerSettings, config: Config | None = None) -> FastAP
     )
     app.state.settings, app.state.service = settings, service
     app.state.reviewers = Reviewers(service)
-    answer_errors(app)
+    answer_errors(app, pages.failure)
     for router in (*console.routers, jobs.router, escalations.router, metrics.router, health):
         app.include_router(router)
     app.openapi = lambda: _document(app)  # type: ignore[method-assign]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -100,8 +100,17 @@ def _unexpected(_: Request, __: Exception) -> Response:
     return problem(500, "makegood failed on this request; sending it again is safe")
 
 
-def answer_errors(app: FastAPI) -> None:
+def answer_errors(app: FastAPI, as_page: Callable[[Request, int, str], Response]) -> None:
+    """A browser that asks for an address outside the API is answered `as_page`."""
+
+    def of_http(request: Request, error: Exception) -> Response:
+        assert isinstance(error, HTTPException)
+        from_browser = "text/html" in request.headers.get("accept", "")
+        if error.status_code in (404, 405) and from_browser and not request.url.path.startswith("/v1/"):
+            return as_page(request, 404, "there is no page at this address")
+        return _of_http(request, error)
+
     app.add_exception_handler(errors.MakegoodError, _ours)
     app.add_exception_handler(RequestValidationError, _of_parameters)
-    app.add_exception_handler(HTTPException, _of_http)
+    app.add_exception_handler(HTTPException, of_http)
     app.add_exception_handler(Exception, _unexpected)

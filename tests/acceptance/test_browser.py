@@ -51,7 +51,7 @@ def test_a_reviewer_takes_edits_and_sends_and_the_webhook_arrives(world, browser
         editor = page.get_by_label("The message", exact=True)
         editor.fill(template.replace("120", "999"))
         expect(page.locator("#send mark").first).to_contain_text("999")
-        expect(page.get_by_label("To send it as it is")).to_be_visible()
+        expect(page.get_by_label("To send it all the same")).to_be_visible()
 
         page.get_by_role("button", name="Take", exact=True).click()
         expect(page.get_by_text("The case is yours.")).to_be_visible()

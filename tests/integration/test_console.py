@@ -12,7 +12,8 @@ from makegood.domain.findings import Finding
 from makegood.operations.review import highlights
 from makegood.sandbox.faults import LoseReply
 from makegood.store.jobs.audit import Trail
-from support.console import PASSWORD, add_reviewer, console, costly, hidden, log_in, submit
+from support import snapshots
+from support.console import PASSWORD, add_reviewer, console, costly, hidden, log_in, press, words_on
 from support.orders import missing
 from support.web import KEYS
 
@@ -59,10 +60,10 @@ def test_a_session_ends_on_logout_on_a_new_password_and_on_removal(world, client
 
 
 def test_cookies_are_guarded_and_a_login_leads_only_to_our_own_pages(client):
-    answer = log_in(client, next="//elsewhere.example")
+    answer = log_in(client, page="//elsewhere.example")
     assert answer.headers["location"] == "/"
     assert re.search("HttpOnly.*SameSite=lax$", answer.headers["set-cookie"])
-    assert log_in(client, next="/case?id=a%2Fb").headers["location"] == "/case?id=a%2Fb"
+    assert log_in(client, page="/case?id=a%2Fb").headers["location"] == "/case?id=a%2Fb"
     deployed = client.get("/login", headers={"Host": "refunds.example"}).headers["set-cookie"]
     assert re.match("__Host-.*Secure", deployed)
 
@@ -80,7 +81,7 @@ def test_a_form_from_elsewhere_does_nothing(world, client):
     assert client.post("/login", data={"name": "support", "password": PASSWORD}).status_code == 403
     log_in(client)
     page = client.get("/case?id=job")
-    assert submit(client, page, "close", csrf="é").status_code == 403
+    assert press(client, page, "close", {"csrf": "é"}).status_code == 403
     origin = {"Origin": "https://elsewhere.example"}
     assert client.post("/v1/escalations/job/take", auth=SUPPORT, headers=origin).status_code == 403
     assert world.events()[-1] == "escalated"
@@ -92,7 +93,7 @@ def test_customers_words_and_odd_ids_stay_text(world, client):
     log_in(client)
     queue = client.get("/")
     page = client.get(html.unescape(re.search(r'href="([^"]+)" data-row', queue.text)[1]))
-    submit(client, page, "note", note=hostile)
+    press(client, page, "note", note=hostile)
     for shown in (queue, client.get(page.url), client.get("/", params={"q": hostile})):
         assert "<script>" not in shown.text
         assert "&lt;script&gt;" in shown.text
@@ -104,16 +105,18 @@ def test_many_clicks_at_once_approve_once_and_a_stale_page_not_at_all(world, cli
     costly(world)
     log_in(client)
     stale = client.get("/case?id=job")
-    submit(client, stale, "retry")
+    press(client, stale, "retry")
     world.drive()
-    assert "has changed since" in submit(client, stale, "approve", amount="150.00").text
+    assert "has changed since" in press(client, stale, "approve").text
 
     page = client.get("/case?id=job")
     for amount in ("", "1,500", "500.01"):
-        assert submit(client, page, "approve", amount=amount).status_code in (409, 422)
+        assert 'role="alert"' in press(client, page, "amount", amount=amount).text
+    page = press(client, page, "amount", amount="99,5")
+    assert (world.get().status, "Approve 99.50 USD" in words_on(page)) == ("escalated", True)
+    assert "what the button said" in press(client, page, "amount", amount="199,5").text
     with ThreadPoolExecutor() as pool:
-        answers = list(pool.map(lambda _: submit(client, page, "approve", amount="99.50"), range(4)))
-    assert sorted(answer.status_code for answer in answers) == [303, 409, 409, 409]
+        list(pool.map(lambda _: press(client, page, "amount"), range(4)))
     world.drive()
     assert world.paid() == [Decimal("99.50")]
     assert [event.by for event in world.story().events if event.type == "approved"] == ["support"]
@@ -126,12 +129,14 @@ def test_a_refused_text_is_kept_and_goes_out_only_with_a_reason(world, client):
     assert set(re.findall('<details name="choice" id="(.+?)"', page.text)) == {
         "send",
         "template",
+        "arrange",
         "retry",
         "close",
     }
-    refused = submit(client, page, "send", text=text)
+    refused = press(client, page, "send", text=text)
     assert re.search("<textarea[^>]*>[^<]*999.*<mark>[^<]*999", refused.text, re.DOTALL)
-    submit(client, refused, "send", text=text, override="agreed by phone")
+    [reason] = re.findall(r'name="(send\.text\..+?)"', refused.text)
+    press(client, refused, "send", {reason: "agreed by phone"})
     assert world.drive().reply == text
     assert "agreed by phone" in client.get("/case?id=job").text
 
@@ -144,8 +149,8 @@ def test_while_the_money_is_unknown_only_finding_out_is_offered(world, client):
     page = client.get("/case?id=job")
     assert "Money moved: unknown" in page.text
     assert set(re.findall('<details name="choice" id="(.+?)"', page.text)) == {"retry", "paid", "not-paid"}
-    assert submit(client, page, "close").status_code == 409
-    assert submit(client, page, "not-paid", note="the provider shows none").status_code == 303
+    assert "not known whether the money moved" in press(client, page, "retry", {"do": "close"}).text
+    assert "Recorded as not paid" in press(client, page, "not-paid", note="the provider shows none").text
 
 
 def test_approving_many_shows_the_total_first(world, client):
@@ -153,12 +158,12 @@ def test_approving_many_shows_the_total_first(world, client):
     costly(world, "a:2", "200.00")
     log_in(client)
     page = client.get("/")
-    form = {"csrf": hidden(page, "csrf"), "action": "approve"}
-    form["case"] = re.findall('name="case" value="(.+?)"', page.text)
-    assert "350.25\u00a0USD" in client.post("/bulk", data=form).text
-    assert world.get("a:1").status == "escalated"
-    assert "Approved: 2 of 2" in client.post("/bulk", data=form | {"confirmed": "yes"}).text
-    assert "Approved: 0 of 2" in client.post("/bulk", data=form | {"confirmed": "yes"}).text
+    preview = press(client, page, "approve", {"case": re.findall('name="case" value="(.+?)"', page.text)})
+    assert ("This will pay 350.25 USD" in words_on(preview), world.get("a:1").status) == (True, "escalated")
+    assert "Approved: 2 of 2" in press(client, preview, "approve").text
+    assert "nothing was done twice" in press(client, preview, "approve").text
+    world.drive("a:1")
+    assert "Paid so far: 150.25 USD" in words_on(client.get(preview.url))
 
 
 def test_an_unreadable_record_spoils_only_its_own_page(world, client, makegood):
@@ -182,14 +187,14 @@ def test_erasing_a_customer_takes_the_notes_along_and_leaves_a_page(world, clien
     job = world.run(missing(cost_cap_usd="0.003", message="Secret words"))
     log_in(client)
     page = client.get("/case?id=job")
-    submit(client, page, "note", note="Secret note")
-    submit(client, page, "retry", note="Secret advice")
+    page = press(client, page, "note", note="Secret note")
+    press(client, page, "retry", {"send.text": "Secret reply"}, note="Secret advice")
     world.drive()
-    assert client.get(page.url).text.count("Secret") == 3
+    assert client.get(page.url).text.count("Secret") == 4
     assert makegood("erase", "--customer", job.customer_id, "--yes")[0] == 0
     after = client.get(page.url).text
     assert "Money moved: yes" in after
-    assert "Secret" not in after + str(world.service.jobs.get("job").fields)
+    assert "Secret" not in after + str(snapshots.dump(world))
 
 
 def test_the_overview_charts_payouts_and_pauses_in_the_reviewers_name(world, client):
@@ -197,10 +202,9 @@ def test_the_overview_charts_payouts_and_pauses_in_the_reviewers_name(world, cli
     log_in(client)
     page = client.get("/overview")
     assert re.search("<rect[^>]*><title>[^<]*120.00\u00a0THB", page.text)
-    form = {"csrf": hidden(page, "csrf"), "gate": "pause-payouts"}
-    client.post("/pause", data=form)
-    assert "Payouts are paused by support" in client.get("/overview").text
-    client.post("/pause", data=form | {"resume": "yes"})
+    page = press(client, page, "pause-payouts")
+    assert "Payouts are paused by support" in page.text
+    press(client, page, "pause-payouts:resume")
     assert world.service.gates.shut() == []
     assert [event.by for event in Trail(world.service.connection).of_deployment()] == ["support"] * 2
 

@@ -10,7 +10,7 @@ from makegood.operations.reports.report import report
 from makegood.operations.review import lessons
 from makegood.sandbox.faults import Status
 from makegood.sandbox.model import Mistake
-from support.console import console, hidden, log_in
+from support.console import console, log_in, press
 from support.orders import dinner, missing, words
 
 
@@ -133,11 +133,11 @@ def test_a_reviewer_turns_a_lesson_on_and_withdraws_it_in_the_console(world):
         assert client.get("/lessons").status_code == 303
         log_in(client)
         page = client.get("/lessons")
-        form = {"csrf": hidden(page, "csrf"), "id": hidden(page, "id"), "text": "Be <b>kind</b>."}
-        assert client.post("/lessons", data=form | {"csrf": ""}).status_code == 403
+        [proposal] = lessons.every_lesson(world.service)
+        assert press(client, page, proposal.id, {"csrf": ""}).status_code == 403
 
-        page = client.post("/lessons", data=form, follow_redirects=True)
+        page = press(client, client.get("/lessons"), proposal.id, text="Be <b>kind</b>.")
         [lesson] = world.service.lessons.applicable("en", ["missing_items"])
         assert (lesson.by, "Be &lt;b&gt;kind" in page.text) == ("support", True)
-        client.post("/lessons", data=form | {"id": lesson.id, "withdraw": "1"})
+        press(client, page, f"{lesson.id}:withdraw")
     assert world.service.lessons.applicable("en", ["missing_items"]) == []

@@ -18,7 +18,7 @@ from makegood.settings.config import Config
 from makegood.store.jobs.retention import Retention
 from makegood.store.money.snapshots import Snapshots
 from support import snapshots, stored
-from support.console import console, hidden, log_in
+from support.console import console, log_in, press, typed_on
 from support.orders import (
     PAD_THAI,
     TOM_YUM,
@@ -367,14 +367,15 @@ def test_pasted_text_is_tried_comes_back_as_it_was_and_never_goes_live(world):
     with console(world) as client:
         log_in(client)
         blank, before = client.get("/policy"), snapshots.dump(world)
-        csrf = hidden(blank, "csrf")
-        pages = [client.post("/policy", data={"csrf": csrf, "text": t, "days": d}) for t, d in tries]
+        pages = [press(client, blank, "try", policy=text, days=days) for text, days in tries]
+        assert typed_on(press(client, pages[-1], "reset")) == typed_on(blank)
+    world.wipe(":typed:*")
 
     def typed(page):
         return html.unescape(re.search(r"<textarea[^>]*>\n(.*?)</textarea>", page.text, re.DOTALL)[1])
 
     assert typed(blank) == 'name = "live"'
-    assert [page.status_code for page in pages] == [200, 422, 422, 422]
+    assert ["Nothing was tried" in page.text for page in pages] == [False, True, True, True]
     assert [typed(page) for page in pages] == [text for text, _ in tries]
     assert "Pays 108.00" in pages[0].text
     assert "<b>job" not in pages[0].text

@@ -89,6 +89,10 @@ class Verifier:
         """How many characters can be added to it."""
         return self._rules.max_characters - message.length - len("\n\n")
 
+    @property
+    def languages(self) -> list[str]:
+        return list(self._languages)
+
     def catalogue(self, locale: str) -> Templates | None:
         return self._lexicon(locale).language.templates
 

@@ -79,6 +79,11 @@ class BulkResult(Frozen):
     totals_tomorrow: dict[str, Amount]
     interrupted: bool = False
 
+    @property
+    def at_most(self) -> dict[str, Decimal]:
+        """What retries may pay by the policy."""
+        return _added((one.forecast.may_pay, one.currency) for one in self.results if one.forecast)
+
 
 def perform_all(service: Service, reviewer: str, bulk: Bulk) -> BulkResult:
     cap = read_cap(bulk.cost_cap_usd)
@@ -147,8 +152,12 @@ class _Batch:
 
 
 def _totals(results: Iterable[CaseResult]) -> dict[str, Decimal]:
+    return _added((result.amount, result.currency) for result in results)
+
+
+def _added(sums: Iterable[tuple[Decimal | None, str | None]]) -> dict[str, Decimal]:
     totals: dict[str, Decimal] = defaultdict(Decimal)
-    for result in results:
-        if result.amount and result.currency:
-            totals[result.currency] += result.amount
+    for amount, currency in sums:
+        if amount and currency:
+            totals[currency] += amount
     return dict(sorted(totals.items()))

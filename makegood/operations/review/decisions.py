@@ -24,6 +24,10 @@ from makegood.store.jobs.records import Record
 _CAP_DECIMALS = 12
 
 
+class NotEscalated(ActionRefused):
+    """The job is not in the queue."""
+
+
 def read_cap(cap: Decimal | str | None) -> Decimal | None:
     return _read(cap, "cost_cap_usd", "USD", _CAP_DECIMALS)
 
@@ -64,7 +68,7 @@ class Review:
         except ValueError:
             raise unreadable(job_id) from None
         if escalation is None:
-            raise ActionRefused(f"job {job_id} is {self._record.status}, not escalated")
+            raise NotEscalated(f"job {job_id} is {self._record.status}, not escalated")
         if revision not in (None, self._record.count("revision")):
             raise self._stale()
         self.escalation = escalation

@@ -34,6 +34,11 @@ def every_lesson(service: Service) -> list[Lesson]:
     return [*on, *_proposals(service, decided), *(lesson for lesson in decided if lesson not in on)]
 
 
+def languages(service: Service) -> list[str]:
+    """Those that makegood has messages in."""
+    return sorted({language_of(tag) for tag in service.config.verifier.languages})
+
+
 def turn_on(service: Service, lesson_id: str, by: str, text: str | None = None) -> Lesson:
     """A proposal or a withdrawn lesson, in its own words or in `text`."""
     lesson = _find(service, lesson_id)

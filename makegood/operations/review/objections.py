@@ -14,6 +14,10 @@ Override = str | Mapping[str, str] | None
 _ABOUT_MONEY = ("amount", "currency", "outcome")
 
 
+class TextRefused(ActionRefused):
+    """A finding has no reason against it."""
+
+
 @dataclass(frozen=True)
 class Objection:
     """The findings of one check."""
@@ -42,7 +46,7 @@ def objections(findings: Sequence[Finding]) -> list[Objection]:
 def overridden(findings: Sequence[Finding], override: Override, shown: Sequence[Finding]) -> str | None:
     """The reasons, for the audit trail. `shown` are the findings that the case had against its draft.
 
-    Raises `ActionRefused` if any finding has no reason.
+    Raises `TextRefused` if any finding has no reason.
     """
     raised = objections(findings)
     if isinstance(override, Mapping):
@@ -57,7 +61,7 @@ def overridden(findings: Sequence[Finding], override: Override, shown: Sequence[
             if any(reasons.values()) or override
             else ""
         )
-        raise ActionRefused(f"the text fails the checks: {' '.join(uncovered)}{unless}")
+        raise TextRefused(f"the text fails the checks: {' '.join(uncovered)}{unless}")
     told = (
         f"against {', '.join(one.check for one in raised if reasons[one] == why)}: {why}"
         for why in dict.fromkeys(reasons.values())

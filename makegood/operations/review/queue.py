@@ -1,5 +1,6 @@
 """Reading the human queue: illness and legal cases first, then the oldest."""
 
+from collections.abc import Set
 from datetime import timedelta
 from typing import Annotated, Literal
 
@@ -7,17 +8,20 @@ from pydantic import Field
 
 from makegood.domain.base import Frozen
 from makegood.domain.escalations import MoneyMoved, Reason
+from makegood.operations.review.search import Match, ids_matching
 from makegood.operations.service import Service
 from makegood.store.review.queue import Assignment, Summary
 
 
 class QueueFilter(Frozen):
     q: Annotated[str | None, Field(max_length=200, description="A whole job, order or customer id.")] = None
+    match: Annotated[Match | None, Field(description="The one kind of id that `q` is.")] = None
     reason: Reason | None = None
     language: Annotated[str | None, Field(pattern="^[a-z]{2,8}$")] = None
     money_moved: MoneyMoved | None = None
     assigned: Literal["me", "nobody"] | None = None
     overdue: bool = False
+    urgent: bool = False
     page: Annotated[int, Field(ge=1, le=10**6)] = 1
     limit: Annotated[int, Field(ge=1, le=200)] = 50
 
@@ -27,6 +31,8 @@ class ListedCase(Summary):
     revision: int
     overdue: bool
     assignment: Assignment | None
+    # Which of its ids a search matched.
+    matched: tuple[Match, ...]
 
 
 class QueuePage(Frozen):
@@ -38,6 +44,7 @@ class Tally(Frozen):
     """The whole queue, whatever the filter."""
 
     waiting: int
+    urgent: int
     overdue: int
     mine: int
     money_unknown: int
@@ -45,24 +52,38 @@ class Tally(Frozen):
     languages: dict[str, int]
 
 
-def page(service: Service, wanted: QueueFilter, reviewer: str, overdue_after: timedelta) -> QueuePage:
+def select(
+    service: Service,
+    wanted: QueueFilter,
+    reviewer: str,
+    overdue_after: timedelta,
+    left_out: Set[str] = frozenset(),
+) -> tuple[list[str], int]:
+    """The ids on the wanted page, and how many cases fit in all."""
     queue = service.queue
-    assignments, due = queue.assignments(), queue.now() - overdue_after
+    assignments = queue.assignments()
     index = queue.index(wanted.reason, wanted.language, wanted.money_moved)
-    before = due if wanted.overdue else None
+    before = queue.now() - overdue_after if wanted.overdue else None
     offset = (wanted.page - 1) * wanted.limit
-    without = set(assignments) if wanted.assigned == "nobody" else set()
+    without = left_out | (set(assignments) if wanted.assigned == "nobody" else set())
 
-    only = matching(service, wanted.q) if wanted.q else None
+    only = None
+    if wanted.q:
+        only = {job_id for ids in ids_matching(service, wanted.q, wanted.match).values() for job_id in ids}
     if wanted.assigned == "me":
         mine = {job_id for job_id, one in assignments.items() if one.reviewer == reviewer}
         only = mine if only is None else only & mine
     if only is None:
-        ids, total = queue.browse(index, offset, wanted.limit, before=before, without=without)
-    else:
-        found = queue.among(index, only - without, before=before)
-        ids, total = found[offset : offset + wanted.limit], len(found)
+        return queue.browse(index, offset, wanted.limit, before=before, without=without, urgent=wanted.urgent)
+    found = queue.among(index, only - without, before=before, urgent=wanted.urgent)
+    return found[offset : offset + wanted.limit], len(found)
 
+
+def page(service: Service, wanted: QueueFilter, reviewer: str, overdue_after: timedelta) -> QueuePage:
+    queue = service.queue
+    ids, total = select(service, wanted, reviewer, overdue_after)
+    assignments, due = queue.assignments(), queue.now() - overdue_after
+    matched = ids_matching(service, wanted.q, wanted.match) if wanted.q else {}
     cases = tuple(
         ListedCase(
             **dict(summary),
@@ -70,20 +91,11 @@ def page(service: Service, wanted: QueueFilter, reviewer: str, overdue_after: ti
             revision=revision,
             overdue=summary.at <= due,
             assignment=assignments.get(job_id),
+            matched=tuple(match for match, found in matched.items() if job_id in found),
         )
         for job_id, (summary, revision) in queue.summaries(ids).items()
     )
     return QueuePage(cases=cases, total=total)
-
-
-def matching(service: Service, text: str) -> set[str]:
-    """The ids that a search could mean, in any status."""
-    if not (text := text.strip()).isprintable():
-        return set()
-    # People type an order's number as the shop prints it, or in lower case.
-    spellings = {text, text.upper(), text.lower(), text.removeprefix("#")}
-    about = (service.jobs.about("order", one) + service.jobs.about("customer", one) for one in spellings)
-    return spellings | {job_id for rows in about for job_id, _ in rows}
 
 
 def tally(service: Service, reviewer: str, overdue_after: timedelta) -> Tally:
@@ -93,6 +105,7 @@ def tally(service: Service, reviewer: str, overdue_after: timedelta) -> Tally:
     by_language = queue.sizes(queue.index(language=language) for language in languages)
     return Tally(
         waiting=waiting,
+        urgent=queue.browse(queue.index(), 0, 0, before=None, without=(), urgent=True)[1],
         overdue=queue.browse(queue.index(), 0, 0, before=queue.now() - overdue_after, without=())[1],
         mine=sum(one.reviewer == reviewer for one in queue.assignments().values()),
         money_unknown=queue.sizes([queue.index(money=MoneyMoved.UNKNOWN)])[0],

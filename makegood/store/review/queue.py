@@ -64,7 +64,14 @@ class Queue:
         return self.sizes([self.index()])[0]
 
     def browse(
-        self, index: str, offset: int, limit: int, *, before: datetime | None, without: Collection[str]
+        self,
+        index: str,
+        offset: int,
+        limit: int,
+        *,
+        before: datetime | None,
+        without: Collection[str],
+        urgent: bool = False,
     ) -> tuple[list[str], int]:
         """A page of an index, and how many there are in all. It goes by rank, so a late page is as quick."""
         with self._connection.commands() as redis:
@@ -74,8 +81,8 @@ class Queue:
                 pipeline.zcount(index, band, band + _latest(before))
             for job_id in without:
                 pipeline.zrank(index, job_id)
-            first_ordinary, urgent, ordinary, *ranks_left_out = pipeline.execute()
-            bands = (range(urgent), range(first_ordinary, first_ordinary + ordinary))
+            first_ordinary, pressing, ordinary, *ranks_left_out = pipeline.execute()
+            bands = (range(pressing), range(first_ordinary, first_ordinary + (0 if urgent else ordinary)))
             left_out = {
                 rank for rank in ranks_left_out if any(rank in band for band in bands if rank is not None)
             }
@@ -83,15 +90,18 @@ class Queue:
             for rank in islice(ranks, offset, offset + limit):
                 pipeline.zrange(index, rank, rank)
             ids = [job_id for found in pipeline.execute() for job_id in found]
-        return ids, urgent + ordinary - len(left_out)
+        return ids, sum(map(len, bands)) - len(left_out)
 
-    def among(self, index: str, ids: Collection[str], *, before: datetime | None) -> list[str]:
+    def among(
+        self, index: str, ids: Collection[str], *, before: datetime | None, urgent: bool = False
+    ) -> list[str]:
         """Those of the jobs that are in the index, in its order."""
         ids = list(ids)
         with self._connection.commands() as redis:
             scores = redis.zmscore(index, ids) if ids else []
         found = sorted((score, job_id) for job_id, score in zip(ids, scores, strict=True) if score)
-        return [job_id for score, job_id in found if score % _ORDINARY <= _latest(before)]
+        in_band = (one for one in found if one[0] < _ORDINARY or not urgent)
+        return [job_id for score, job_id in in_band if score % _ORDINARY <= _latest(before)]
 
     def summaries(self, ids: list[str]) -> dict[str, tuple[Summary, int]]:
         """Each with its job's revision, read in the same step, so that the two belong together."""
@@ -145,6 +155,19 @@ class Queue:
     def held_by_another(self, job_id: str, reviewer: str) -> str | None:
         holder: str | None = self._connection.run("holder", id=job_id, reviewer=reviewer)[1]
         return holder
+
+    def pass_over(self, reviewer: str, job_id: str, seconds: int) -> None:
+        key = self._connection.key("passed", reviewer)
+        with self._connection.commands() as redis:
+            redis.pipeline().sadd(key, job_id).expire(key, seconds).execute()
+
+    def passed_over(self, reviewer: str) -> set[str]:
+        with self._connection.commands() as redis:
+            return set(redis.smembers(self._connection.key("passed", reviewer)))
+
+    def end_round(self, reviewer: str) -> None:
+        with self._connection.commands() as redis:
+            redis.delete(self._connection.key("passed", reviewer))
 
     def approved(self) -> list[str]:
         """The jobs that a reviewer has approved, and that have not come to rest since."""

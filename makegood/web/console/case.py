@@ -4,94 +4,124 @@ from contextlib import suppress
 
 from fastapi import Request, Response
 
+from makegood.domain.base import digest
 from makegood.domain.errors import ActionRefused, InvalidInput
 from makegood.domain.escalations import Action
-from makegood.operations.review import actions, cases
+from makegood.operations.review import actions, cases, conversation, holds
 from makegood.operations.review.actions import Handling, Terms
-from makegood.operations.review.decisions import Review
+from makegood.operations.review.decisions import NotEscalated
+from makegood.operations.review.forecast import MAY_PAY
+from makegood.operations.review.objections import TextRefused
 from makegood.operations.service import Service
 from makegood.web.console import words
-from makegood.web.console.access import Fields, Form, Reviewer
-from makegood.web.console.pages import console_router, link, redirect, render
+from makegood.web.console.access import Reviewer
+from makegood.web.console.forms import Form, Kept, PageForm, SignedForm, Submission, ThePageForm
+from makegood.web.console.offers import Offers, Plan
+from makegood.web.console.pages import back, console_router, done, link, render
 from makegood.web.requests import TheService, validated
+
+# The sections of the page that are another way to one of the actions.
+_VARIANTS: dict[str, tuple[Action | Handling, dict[str, bool]]] = {
+    "amount": (Action.APPROVE, {}),
+    "template": (Action.SEND, {"template": True}),
+    "take-over": (Handling.TAKE, {"over": True}),
+}
 
 router = console_router()
 
 
 # The id is in the query, since a browser would resolve one like ".." in a path.
 @router.get("/case")
-def case_page(request: Request, id: str, reviewer: Reviewer, service: TheService) -> Response:
-    return _page(request, service, id, reviewer, Fields())
+def case_page(
+    request: Request, id: str, reviewer: Reviewer, service: TheService, form: ThePageForm, queue: str = ""
+) -> Response:
+    """`queue` is the query of the list that the reviewer came from."""
+    case, offers, held = cases.read(service, id), None, holds.current(service)
+    with suppress(ActionRefused):
+        offers = Offers(service, id, reviewer, case.revision, form)
+    at_rest = case.status.at_rest
+    state = (
+        [case.revision, len(case.events)] if at_rest else case.waiting_for,
+        case.assignment and case.assignment.reviewer,
+        case.webhook,
+        [(turn.job_id, bool(turn.reply)) for turn in case.conversation],
+        [hold.cause for hold in held],
+    )
+    return render(
+        request,
+        "case.html",
+        case=case,
+        offers=offers,
+        can_reopen=conversation.can_reopen(service.jobs.get(id)),
+        holds=held,
+        queue=queue,
+        now=service.queue.now(),
+        overdue_after=request.app.state.settings.overdue_after,
+        watched=digest(state),
+        follows=not case.escalation,
+    )
 
 
 @router.post("/case")
 def act(request: Request, id: str, form: Form, reviewer: Reviewer, service: TheService) -> Response:
+    action, terms = _asked(form)
+    if action is Handling.REOPEN:
+        opened = conversation.reopen(service, id, reviewer, terms.note)
+        return done(request, form, words.DONE[action], link("/case", id=opened))
     try:
-        action, terms = _asked(form)
+        if (seal := _seal(service, id, reviewer, form, action, terms)) and seal != form.shown:
+            if not form.shown:
+                # The page now shows the sum as it was understood, on the button that acts on it.
+                return back(request, form)
+            raise ActionRefused(
+                "nothing was done, since this would no longer do what the button said; look again"
+            )
         actions.perform(service, id, reviewer, action, terms)
-    except InvalidInput as error:
-        return _page(request, service, id, reviewer, form, str(error), 422)
-    except ActionRefused as error:
-        return _page(request, service, id, reviewer, form, str(error), 409)
-    return redirect(request, link("/case", id=id), words.DONE[action])
+    except TextRefused:
+        raise ActionRefused("not sent: mend what the checks found, or say why it can go as it is") from None
+    except NotEscalated:
+        raise ActionRefused(
+            "nothing was done: the case has left the queue, and the timeline says how"
+        ) from None
+    return done(request, form, words.DONE[action], form.page or link("/case", id=id))
 
 
 @router.post("/check")
-def check(request: Request, id: str, form: Form, reviewer: Reviewer, service: TheService) -> Response:
-    action = Action.DECLINE if form.get("action") == Action.DECLINE else Action.SEND
-    text = form.get("text", "").strip()
-    review = Review(service, id, reviewer)
-    findings = review.check(action, text) if text else ()
-    return render(request, "check.html", text=text, findings=findings, locale=review.facts_for(action).locale)
+def check(request: Request, id: str, form: SignedForm, reviewer: Reviewer, service: TheService) -> Response:
+    typed = _as_typed(form)
+    editor = Offers(service, id, reviewer, None, typed).editor(form.section)
+    return render(request, "check.html", editor=editor, form=typed)
 
 
-def _asked(form: Fields) -> tuple[Action | Handling, Terms]:
-    if (action := actions.BY_NAME.get(form.get("action", ""))) is None:
+def _as_typed(form: Submission) -> PageForm:
+    return PageForm(form.page or "/", Kept(texts=dict(form.fields)))
+
+
+def _seal(
+    service: Service, job_id: str, reviewer: str, form: Submission, action: Action | Handling, terms: Terms
+) -> str | None:
+    """For an act that involves a sum: what its button must have shown."""
+    if action in MAY_PAY:
+        return actions.preview(service, job_id, reviewer, action, terms).seal
+    if action is Handling.ARRANGE:
+        arranging = Offers(service, job_id, reviewer, terms.revision, _as_typed(form)).arranging()
+        return Plan(arranging.facts_for(Action.SEND), None).seal
+    return None
+
+
+def _asked(form: Submission) -> tuple[Action | Handling, Terms]:
+    action, switches = _VARIANTS.get(form.section) or (actions.BY_NAME.get(form.section), {})
+    if action is None:
         raise InvalidInput("there is no such action")
-    if action is Action.APPROVE and not form.get("amount", "").strip():
-        # Left empty, it would be taken for the policy's amount.
-        raise InvalidInput("amount: required")
-    given = {
-        name: value for name in ("revision", *actions.TERMS[action]) if (value := form.get(name, "").strip())
-    }
-    switches = {name: True for name in ("template", "over") if name in given}
-    return action, validated(Terms, given | switches)
-
-
-def _page(
-    request: Request,
-    service: Service,
-    job_id: str,
-    reviewer: str,
-    typed: Fields,
-    error: str | None = None,
-    status: int = 200,
-) -> Response:
-    """After a refusal, the page shows the case as it is now, and keeps what was typed."""
-    case, review = cases.read(service, job_id), None
-    with suppress(ActionRefused):
-        review = Review(service, job_id, reviewer, case.revision)
-    editors = {}
-    if review:
-        texts = {
-            Action.SEND: review.escalation.draft,
-            Action.DECLINE: service.config.verifier.template(review.facts_for(Action.DECLINE)),
+    given: dict[str, object] = {name: text for name in actions.TERMS[action] if (text := form.get(name))}
+    # Left empty, these would be taken for the policy's amount and for the template.
+    if form.section == "amount" and "amount" not in given:
+        raise InvalidInput("type the amount first")
+    if "text" in actions.TERMS[action] and not ("text" in given or switches or action is Handling.ARRANGE):
+        raise InvalidInput("the message is empty")
+    if "override" in actions.TERMS[action]:
+        prefix = f"{form.section}.text."
+        given["override"] = {
+            name.removeprefix(prefix): why for name, why in form.typed.items() if name.startswith(prefix)
         }
-        for action in texts.keys() & set(review.escalation.actions):
-            kept = typed.get("text") if typed.get("action") == action else None
-            text = (kept or texts[action] or "").strip()
-            editors[action] = text, review.check(action, text) if text else ()
-    elif error and typed.get("action") != Handling.NOTE:
-        error = "this case has been decided already, so nothing was done twice; the timeline says by whom"
-    return render(
-        request,
-        "case.html",
-        status,
-        case=case,
-        review=review,
-        editors=editors,
-        typed=typed,
-        error=error,
-        now=service.queue.now(),
-        overdue_after=request.app.state.settings.overdue_after,
-    )
+    return action, validated(Terms, {**given, **switches, "revision": form.fields.get("revision")})

@@ -7,8 +7,9 @@ from makegood.operations.reports.overview import overview
 from makegood.operations.reports.results import results
 from makegood.store.fleet.gates import Pause
 from makegood.store.money.days import last_days
-from makegood.web.console.access import Form, Reviewer
+from makegood.web.console.access import Reviewer
 from makegood.web.console.charts import chart
+from makegood.web.console.forms import Form
 from makegood.web.console.pages import console_router, redirect, render
 from makegood.web.requests import TheService
 
@@ -34,10 +35,10 @@ def overview_page(request: Request, _: Reviewer, service: TheService) -> Respons
 
 @router.post("/pause")
 def switch(request: Request, form: Form, reviewer: Reviewer, service: TheService) -> Response:
-    if form.get("gate") not in list(Pause):
+    if form.section not in list(Pause):
         raise InvalidInput("there is no such switch")
-    pause = Pause(form["gate"])
-    if "resume" in form:
+    pause = Pause(form.section)
+    if form.shown == "resume":
         service.gates.resume(pause, reviewer)
         return redirect(request, "/overview", "Resumed.")
     service.gates.pause(pause, f"{pause.in_words} by {reviewer}", reviewer)

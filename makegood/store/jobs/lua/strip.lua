@@ -2,7 +2,7 @@
 -- or reviewer, can no longer write to it, and so cannot put the text back.
 -- arg: id, revision, last_op, why (erased or trimmed), by, keep (field names), rewritten (field -> value),
 --      drop_events (types, as keys), drop_ledger
--- keys: job, events, ledger, snapshot, status:*
+-- keys: job, events, ledger, snapshot, status:*, typed
 -- answers: ok or stale. Event: erased or trimmed
 -- include: moves
 
@@ -34,5 +34,6 @@ for _, line in ipairs(lines) do
 end
 log(id, {type = arg.why, by = arg.by})
 
+redis.call('DEL', key('typed', 'case:' .. id))
 if arg.drop_ledger then redis.call('DEL', key('ledger', id)) end
 return {'ok'}

@@ -2,34 +2,19 @@
 
 from __future__ import annotations
 
-import email
-import email.policy
-import email.utils
-import html
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.message import Message
-from enum import StrEnum
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 
-from makegood.gateways.channels.mail import authentication, charsets
+from makegood.domain.jobs import MAX_MESSAGE_CHARACTERS
+from makegood.gateways.channels.mail import authentication, contents, headers, machines, mime, quotes
+from makegood.gateways.channels.mail.headers import Headers
+from makegood.gateways.channels.mail.machines import Kind
 
-_ID = re.compile(r"<[!-;=?-~]{1,250}>")
-_SIGNATURES = {
-    rb"\xff\xd8\xff": "image/jpeg",
-    rb"\x89PNG\r\n\x1a\n": "image/png",
-    rb"GIF8[79]a": "image/gif",
-    rb"RIFF....WEBP": "image/webp",
-    rb"....ftyp(?:hei[cx]|mif1)": "image/heic",
-}
+__all__ = ["Kind", "Parsed", "Photo", "parse", "photo"]
 
-
-class Kind(StrEnum):
-    PERSON = "person"
-    BOUNCE = "bounce"  # A mail could not be delivered, and no more tries will be made.
-    AUTOMATIC = "automatic"  # Out-of-office notices, receipts, notices of delay and other machines.
-    LIST = "list"
+_MAX_SUBJECT = 500
+_MALFORMED = "The mail is malformed and could not be read."
 
 
 @dataclass(frozen=True)
@@ -57,73 +42,89 @@ class Parsed:
     fault: str | None = None  # For a reviewer: why the rest may be incomplete or wrong.
 
 
-def parse(raw: bytes, *, authserv: str) -> Parsed:
-    """Never raises. `authserv` names the server whose Authentication-Results header is believed."""
+def parse(raw: bytes, *, authserv: str, address: str = "", sent: Sequence[str] = ()) -> Parsed:
+    """Never raises: what cannot be read is a `fault`.
+
+    `authserv` names the server whose Authentication-Results header is believed. `address` is the shop's own.
+    `sent` are the shop's earlier texts in the thread, by which words typed into unmarked history are found.
+    """
+    parsed = Parsed()
     try:
-        return _parse(email.message_from_bytes(raw, policy=email.policy.default), authserv)
-    except Exception:
-        return Parsed(fault="The mail is malformed and could not be read.")
+        head = Headers.read(raw)
+        parsed = _from_headers(head, authserv, address)
+        return _with_body(parsed, head, mime.read(raw), address, sent)
+    except mime.Unreadable as error:
+        return replace(parsed, fault=str(error))
+    except Exception as error:  # The standard parser raises many kinds, and no mail may stop the reader.
+        return replace(parsed, fault=f"{_MALFORMED} ({type(error).__name__})")
 
 
 def photo(raw: bytes, number: int) -> tuple[bytes, str] | None:
     """The bytes and media type of `parse(raw).photos[number]`, so counted from 0."""
     try:
-        found = list(_photos(email.message_from_bytes(raw, policy=email.policy.default)))
-    except Exception:
+        photos = contents.read(mime.read(raw)).photos
+    except Exception:  # `parse` reports the fault, and lists no photo.
         return None
-    return found[number][1:] if 0 <= number < len(found) else None
+    return (photos[number].data, photos[number].image_type) if 0 <= number < len(photos) else None
 
 
-def _parse(message: Message, authserv: str) -> Parsed:
-    addresses = email.utils.getaddresses([str(value) for value in message.get_all("from", [])])
-    sender = addresses[0][1].lower() if len(addresses) == 1 and "@" in addresses[0][1] else None
-    fields = [(name.lower(), value) for name, value in message.raw_items()]
-    when = email.utils.parsedate_tz(str(message.get("date", "")))
-    kind = _kind(message, sender or "")
-    ids = _ID.findall(f"{message.get('references', '')} {message.get('in-reply-to', '')}")
-    returned = re.findall(rf"(?im)^message-id:\s*({_ID.pattern})", message.as_string().partition("\n\n")[2])
-    photos = tuple(Photo(name, media_type, len(data)) for name, data, media_type in _photos(message))
-    names = (charsets.one_line(part.get_filename() or "") for part in message.walk())
+def _from_headers(head: Headers, authserv: str, address: str) -> Parsed:
+    """What is known even if the body cannot be read."""
+    sender, subject = head.sender(), headers.words(head.first("subject"))[:_MAX_SUBJECT]
+    fault = _header_fault(head, sender, address)
+    # Only an ASCII address is believed: others have look-alikes that some step may fold together.
+    domain = sender.partition("@")[2] if sender and sender.isascii() and not fault else None
     return Parsed(
         sender=sender,
-        vouched=sender is not None and authentication.vouched(fields, sender.partition("@")[2], authserv),
-        message_id=next(iter(_ID.findall(str(message.get("message-id", "")))), None),
-        references=tuple(dict.fromkeys(ids)),
-        subject=charsets.one_line(str(message.get("subject", ""))),
-        date=datetime.fromtimestamp(email.utils.mktime_tz(when), UTC) if when else None,
-        text=_text(message),
-        photos=photos,
-        other_attachments=tuple(name for name in names if name and all(name != it.name for it in photos)),
-        kind=kind,
-        bounced=tuple(dict.fromkeys(returned or ids[-1:])) if kind is Kind.BOUNCE else (),
-        fault=None if sender else "The mail does not name exactly one sender.",
+        vouched=domain is not None and authentication.vouched(head.fields, domain, authserv),
+        message_id=head.message_id(),
+        references=head.references(),
+        subject=subject,
+        date=head.date(),
+        kind=machines.kind(head, mime.Part(), subject, "", address),
+        fault=fault,
     )
 
 
-def _kind(message: Message, sender: str) -> Kind:
-    if message.get_param("report-type") == "delivery-status" or sender.startswith("mailer-daemon@"):
-        delayed = re.search(r"(?im)^action: *delayed", message.as_string())
-        return Kind.AUTOMATIC if delayed else Kind.BOUNCE
-    if str(message.get("auto-submitted", "no")).lower() != "no" or "x-autoreply" in message:
-        return Kind.AUTOMATIC
-    return Kind.LIST if "list-id" in message or "list-unsubscribe" in message else Kind.PERSON
+def _header_fault(head: Headers, sender: str | None, address: str) -> str | None:
+    if not head.well_formed:
+        return "The mail's headers are malformed or too long."
+    if sender is None:
+        return "The mail does not name exactly one sender."
+    # A signature covers the lower of two, so the upper may have been added to somebody else's mail.
+    if any(len(set(head.every(name))) > 1 for name in ("subject", "content-type")):
+        return "The mail has two subjects or two content types."
+    if sender == machines.own_group(head, address):
+        return "The shop's group put its own address in place of the sender's."
+    return None
 
 
-def _text(message: Message) -> str:
-    for media_type in ("text/plain", "text/html"):
-        for part in message.walk():
-            data = part.get_payload(decode=True)
-            if part.get_content_type() == media_type and isinstance(data, bytes):
-                text = charsets.printable(charsets.decode(data, part.get_content_charset()))
-                if media_type == "text/html":
-                    text = html.unescape(re.sub(r"<[^<>]*>", " ", text))
-                return "\n".join(line for line in text.split("\n") if not line.startswith(">")).strip()
-    return ""
-
-
-def _photos(message: Message) -> Iterator[tuple[str, bytes, str]]:
-    for part in message.walk():
-        data = part.get_payload(decode=True)
-        for signature, media_type in _SIGNATURES.items():
-            if isinstance(data, bytes) and re.match(signature, data, re.DOTALL):
-                yield charsets.one_line(part.get_filename() or "photo"), data, media_type
+def _with_body(parsed: Parsed, head: Headers, mail: mime.Part, address: str, sent: Sequence[str]) -> Parsed:
+    body = contents.read(mail)
+    subject = headers.words(head.first("subject"), body.charset)[:_MAX_SUBJECT]
+    *lines, rest = "\n".join([*body.texts, ""]).split("\n", quotes.MAX_LINES)
+    whole = "\n".join(lines)
+    context = quotes.Context(
+        subject=subject,
+        has_references=bool(parsed.references),
+        has_files=bool(body.photos or body.others),
+        domains=head.domains("from", "to", "cc", "delivered-to") | headers.domains(address),
+        sent=sent,
+    )
+    forwarded = [f"{quotes.FORWARDED}\n{text.strip()}" for text in body.forwarded]
+    text = "\n\n".join([quotes.new_words(whole, context), *forwarded]).strip()
+    if rest or len(text) > MAX_MESSAGE_CHARACTERS:
+        body.faults.append("The mail's text is too long to be read to its end.")
+    if text.count("\ufffd") > max(3, len(text) // 20):
+        body.faults.append("The mail's character set could not be made out.")
+    kind = machines.kind(head, mail, subject, whole, address)
+    return replace(
+        parsed,
+        subject=subject,
+        text=text[:MAX_MESSAGE_CHARACTERS],
+        photos=tuple(Photo(it.name, it.image_type, len(it.data)) for it in body.photos),
+        other_attachments=tuple(body.others),
+        kind=kind,
+        bounced=machines.bounced(head, mail) if kind is Kind.BOUNCE else (),
+        fault=parsed.fault or next(iter(body.faults), None),
+    )

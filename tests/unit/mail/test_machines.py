@@ -132,7 +132,7 @@ def test_a_customer_who_attaches_a_bounce_is_a_person():
 
 
 def test_a_sender_that_the_shops_group_replaced_is_a_fault():
-    raw = letter(From="'Anna' via Help <help@shop.example>", **GROUP)
+    raw = letter(From="'Anna' via Help <help@shop.example>", X_Original_From="anna@customer.example", **GROUP)
     parsed = parse(raw, authserv=SERVER, address="help@shop.example")
-    assert parsed.kind is Kind.PERSON
+    assert (parsed.kind, parsed.sender) == (Kind.PERSON, None)
     assert "group" in parsed.fault

@@ -19,6 +19,7 @@ def nested(depth):
     ("mail", "words"),
     [
         (lambda: nested(5000), "nested"),
+        (lambda: ("<b>" * 100_000 + "</i>" * 100_000, "text/html"), "nested"),
         (lambda: multipart("mixed", *[part("a")] * 5000), "parts"),
         (lambda: ("\n" * 800_000,), "lines"),
         (lambda: ("word " * 5000,), "too long"),
@@ -39,7 +40,7 @@ def test_huge_headers_are_a_fault():
 
 
 def test_words_deep_in_html_are_read():
-    assert read("<div>" * 5000 + "It broke.", "text/html").text == "It broke."
+    assert read("<div>" * 900 + "It broke.", "text/html").text == "It broke."
 
 
 SAMPLE = letter(
@@ -79,3 +80,7 @@ def test_any_damage_leaves_a_clean_value(edits):
     for number, listed in enumerate(parsed.photos):
         data, media_type = photo(raw, number)
         assert (len(data), media_type) == (listed.size, listed.media_type)
+
+
+def test_long_html_is_read_whole_across_the_parsers_pieces():
+    assert read("<p>水壶&amp;坏了</p>" * 3000, "text/html").text == "\n".join(["水壶&坏了"] * 3000)

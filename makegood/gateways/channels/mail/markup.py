@@ -1,6 +1,6 @@
 """The text that an HTML mail shows, with `>` before each line of a quote, as plain mail has it.
 
-lxml reports tags and text as it meets them and builds no tree, so the work is linear at any depth.
+lxml reports tags and text as it meets them and builds no tree, which would drop what is nested deeply.
 """
 
 from __future__ import annotations
@@ -12,6 +12,12 @@ from typing import NamedTuple
 
 from lxml import etree
 
+from makegood.gateways.channels.mail.mime import Unreadable
+
+# The parser compares each stray end tag with every open element.
+MAX_DEPTH = 1000
+
+_CHUNK = 16_384
 _UNSEEN = {"script", "style", "title", "template", "xml", "svg"}
 _BLOCKS = {"div", "p", "blockquote", "pre", "li", "ul", "ol", "dt", "dd", "table", "tr", "hr", "section"}
 _BLOCKS |= {"article", "header", "footer", "address", "center", "h1", "h2", "h3", "h4", "h5", "h6"}
@@ -42,7 +48,9 @@ class _Context(NamedTuple):
 def render(html: str) -> Page:
     reader = _Reader()
     parser = etree.HTMLParser(target=reader, encoding="utf-8", no_network=True, huge_tree=True)
-    parser.feed(html.encode() or b" ")
+    data = html.encode() or b" "
+    for start in range(0, len(data), _CHUNK):  # In pieces, so that a refusal stops the parser.
+        parser.feed(data[start : start + _CHUNK])
     parser.close()
     return reader.page
 
@@ -57,6 +65,8 @@ class _Reader:
         self._hidden_classes: set[str] = set()
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if len(self._open) > MAX_DEPTH:
+            raise Unreadable(f"The mail's HTML is nested more than {MAX_DEPTH:,} deep.")
         outer, style = self._open[-1], _declarations(attributes.get("style", ""))
         classes = attributes.get("class", "").lower().split()
         by_class = "display" not in style and not self._hidden_classes.isdisjoint(classes)

@@ -16,6 +16,7 @@ MAX_PARTS = 300
 MAX_DEPTH = 16
 MAX_LINES = 700_000  # 50 MB of base64.
 _MAX_FIELD = 4000
+_MAX_PARAMETERS = 40
 _MAX_FIELDS = 10_000
 
 
@@ -25,9 +26,9 @@ class Unreadable(Exception):
 
 class _Policy(Compat32):
     def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
-        # Reading a header's parameters takes time with the square of its length.
+        # Reading a header's parameters takes time with the square of their number.
         name, value = super().header_source_parse(sourcelines)
-        return name, value[:_MAX_FIELD]
+        return name, ";".join(value[:_MAX_FIELD].split(";")[:_MAX_PARAMETERS])
 
     def header_fetch_parse(self, name: str, value: str) -> str:
         return value  # Raw 8-bit bytes stay as they are, for `headers.words`.

@@ -71,7 +71,10 @@ def photo(raw: bytes, number: int) -> tuple[bytes, str] | None:
 def _from_headers(head: Headers, authserv: str, address: str) -> Parsed:
     """What is known even if the body cannot be read."""
     sender, subject = head.sender(), headers.words(head.first("subject"))[:_MAX_SUBJECT]
-    fault = _header_fault(head, sender, address)
+    fault = _header_fault(head, sender)
+    if sender and sender == machines.own_group(head, address) and "x-original-from" in head:
+        # Left as it is, a customer's mail would pass for the shop's own.
+        sender, fault = None, "The shop's group put its own address in place of the sender's."
     # Only an ASCII address is believed: others have look-alikes that some step may fold together.
     domain = sender.partition("@")[2] if sender and sender.isascii() and not fault else None
     return Parsed(
@@ -86,7 +89,7 @@ def _from_headers(head: Headers, authserv: str, address: str) -> Parsed:
     )
 
 
-def _header_fault(head: Headers, sender: str | None, address: str) -> str | None:
+def _header_fault(head: Headers, sender: str | None) -> str | None:
     if not head.well_formed:
         return "The mail's headers are malformed or too long."
     if sender is None:
@@ -94,8 +97,6 @@ def _header_fault(head: Headers, sender: str | None, address: str) -> str | None
     # A signature covers the lower of two, so the upper may have been added to somebody else's mail.
     if any(len(set(head.every(name))) > 1 for name in ("subject", "content-type")):
         return "The mail has two subjects or two content types."
-    if sender == machines.own_group(head, address):
-        return "The shop's group put its own address in place of the sender's."
     return None
 
 

@@ -1,5 +1,6 @@
 # cp .env.example .env, and fill it in. Then:
 #   docker compose up --detach --scale worker=3    Redis, workers, the API and Flower
+#   COMPOSE_PROFILES=mail in .env                  adds the reader of the support mailbox
 #   docker compose up demo                         the demo, which needs no shop and no API key
 name: makegood
 
@@ -86,6 +87,15 @@ x-network: &network
   OTEL_TRACES_SAMPLER:
   OTEL_TRACES_SAMPLER_ARG:
 
+x-mail: &mail
+  MAKEGOOD_MAIL_FROM:
+  MAKEGOOD_MAIL_OAUTH_CLIENT_ID:
+  MAKEGOOD_MAIL_OAUTH_CLIENT_SECRET:
+  MAKEGOOD_MAIL_OAUTH_REFRESH_TOKEN:
+  MAKEGOOD_MAIL_OAUTH_SCOPE:
+  MAKEGOOD_MAIL_OAUTH_TOKEN_URL:
+  MAKEGOOD_MAIL_TIMEOUT_SECONDS:
+
 x-demo-store: &demo-store
   MAKEGOOD_REDIS_URL: redis://:${REDIS_PASSWORD:-}@demo-redis:6379/0
   MAKEGOOD_KEY_PREFIX: makegood-demo
@@ -116,8 +126,11 @@ services:
         # A misspelt folder must be an error, not an empty one that leaves the shipped policy in force.
         bind: { create_host_path: false }
     environment:
-      <<: [*store, *network]
+      <<: [*store, *network, *mail]
       MAKEGOOD_CONFIG_DIR: /etc/makegood
+      # Only for `makegood doctor`, which is run in a worker's container.
+      MAKEGOOD_IMAP_URL:
+      MAKEGOOD_MAIL_AUTHSERV:
       # Each of these is passed on if the shell or .env sets it.
       ANTHROPIC_API_KEY:
       ANTHROPIC_BASE_URL:
@@ -135,6 +148,8 @@ services:
       AWS_SESSION_TOKEN:
       CLOUD_ML_REGION:
       GOOGLE_APPLICATION_CREDENTIALS:
+      MAKEGOOD_ALERT_URLS:
+      MAKEGOOD_CONSOLE_URL:
       MAKEGOOD_COST_CAP_USD:
       MAKEGOOD_DAILY_BUDGET_USD:
       MAKEGOOD_DRY_RUN:
@@ -142,6 +157,7 @@ services:
       MAKEGOOD_JUDGE_MODEL:
       MAKEGOOD_LEASE_SECONDS:
       MAKEGOOD_LOCALE:
+      MAKEGOOD_MAIL_DAILY_LIMIT:
       MAKEGOOD_MAX_CRASHES:
       MAKEGOOD_MAX_OUTPUT_TOKENS:
       MAKEGOOD_MAX_RETRIES:
@@ -153,6 +169,7 @@ services:
       MAKEGOOD_MODEL_PLATFORM:
       MAKEGOOD_MODEL_TIMEOUT_SECONDS:
       MAKEGOOD_ON_CAP:
+      MAKEGOOD_OVERDUE_HOURS:
       MAKEGOOD_PLUGIN_TIMEOUT_SECONDS:
       MAKEGOOD_PROVIDER:
       MAKEGOOD_RETENTION_DAYS:
@@ -167,6 +184,7 @@ services:
       MAKEGOOD_SHOP_TIMEZONE:
       MAKEGOOD_SHOP_TOKEN:
       MAKEGOOD_SHOP_URL:
+      MAKEGOOD_SMTP_URL:
       MAKEGOOD_STRIPE_DESTINATION_REFUNDS:
       MAKEGOOD_STRIPE_TIMEOUT_SECONDS:
       MAKEGOOD_STRIPE_URL:
@@ -181,6 +199,25 @@ services:
       MAKEGOOD_WRITER:
       STRIPE_API_KEY:
 
+  mail:
+    <<: *service
+    profiles: [mail]
+    build: .
+    command: [makegood, mail]
+    depends_on:
+      redis: { condition: service_healthy }
+    environment:
+      <<: [*store, *network, *mail]
+      MAKEGOOD_IMAP_URL:
+      MAKEGOOD_MAIL_AUTHSERV:
+      MAKEGOOD_MAIL_MAX_MEGABYTES:
+      MAKEGOOD_MAIL_POLL_SECONDS:
+    healthcheck:
+      test: [CMD, makegood, mail, --ping]
+      interval: 30s
+      timeout: 20s
+      start_period: 1m
+
   api:
     <<: *service
     build: .
@@ -190,9 +227,12 @@ services:
     ports: ["127.0.0.1:${API_PORT:-8000}:8000"]
     volumes: *config
     environment:
-      <<: [*store, *network]
+      <<: [*store, *network, *mail]
       MAKEGOOD_CONFIG_DIR: /etc/makegood
       MAKEGOOD_API_KEYS:
+      # The console fetches photos from the mailbox.
+      MAKEGOOD_IMAP_URL:
+      MAKEGOOD_MAIL_MAX_MEGABYTES:
       MAKEGOOD_FLOWER_URL:
       MAKEGOOD_OVERDUE_HOURS:
       # The proxies whose X-Forwarded-For is believed. Failed logins are counted by address.

@@ -91,3 +91,24 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: "{{ $value }} webhooks were given up. Send them again with makegood webhooks resend --all."
+
+      - alert: MakegoodMailboxUnread
+        expr: time() - max(makegood_mailbox_read_timestamp_seconds) > 600
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: Customers' mail is not being read. makegood status shows the cause.
+
+      - alert: MakegoodMailsWaiting
+        expr: >-
+          max(min_over_time(makegood_mails_waiting[15m])) > 0
+          and max(increase(makegood_mails_total{state="sent"}[15m])) == 0
+        labels: { severity: page }
+        annotations:
+          summary: Replies wait, and none has gone out for 15 minutes. makegood status shows the cause.
+
+      - alert: MakegoodTeamNotAlerted
+        expr: max(min_over_time(makegood_team_alerts_waiting[15m])) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: Alerts about urgent or overdue cases do not reach the team. A worker's log names the target.

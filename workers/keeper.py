@@ -1,4 +1,4 @@
-"""The heartbeat, the sweeper, the tallies and retention, which every worker runs."""
+"""What every worker does besides jobs: the heartbeat, the sweeper, the outboxes and other chores."""
 
 import threading
 import time
@@ -8,6 +8,7 @@ from datetime import timedelta
 import structlog
 
 from makegood.domain.errors import StoreUnavailable
+from makegood.job.alerts import Alerter
 from makegood.job.worker import Worker
 from makegood.operations.reports.counting import count_next
 from makegood.store.fleet.workers import Limits
@@ -15,13 +16,15 @@ from makegood.store.jobs.broker import Lane
 from makegood.store.jobs.retention import Retention
 from makegood.store.money.tallies import Tallies
 
-from .courier import Courier
+from . import courier
 
 log = structlog.get_logger("makegood")
 
 _SWEEP_SECONDS = 0.2
 _RETENTION_SECONDS = 2
 _TALLY_SECONDS = 1
+# Slack takes one message a second.
+_ALERT_SECONDS = 1
 _BEATS_PER_LEASE = 4
 
 
@@ -31,17 +34,26 @@ class Keeper:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
         self._announced = False
+        self._mail = courier.for_mail(worker)
 
     def start(self) -> None:
         beat = self._worker.settings.lease_seconds / _BEATS_PER_LEASE
         chores = [("heartbeat", self._beat, beat), ("sweeper", self._sweep, _SWEEP_SECONDS)]
         chores.append(("tallies", self._count, _TALLY_SECONDS))
         if self._worker.receiver:
-            chores.append(("courier", Courier(self._worker).empty_the_outbox, _SWEEP_SECONDS))
+            chores.append(("courier", courier.for_webhooks(self._worker).empty_the_outbox, _SWEEP_SECONDS))
+        chores.append(("mail", self._mail.empty_the_outbox, _SWEEP_SECONDS if self._worker.smtp else beat))
+        if targets := self._worker.alert_targets:
+            chores.append(("alerts", self._find_alerts, _ALERT_SECONDS))
+            chores += [("alert", Alerter(self._worker, target).tell, _ALERT_SECONDS) for target in targets]
         if self._worker.settings.retention_days:
             chores.append(("retention", self._trim, _RETENTION_SECONDS))
         for name, chore, seconds in chores:
             threading.Thread(target=_repeat, args=(name, chore, seconds), name=name, daemon=True).start()
+
+    def finish(self) -> None:
+        """Once the worker is draining."""
+        self._mail.finish(self._worker.settings.mail_timeout_seconds)
 
     def _beat(self) -> None:
         settings = self._worker.settings
@@ -62,7 +74,12 @@ class Keeper:
         )
         webhooks = worker.receiver is not None
         worker.fleet.report_in(
-            worker.name, len(worker.leases), limits, webhooks=webhooks, lease_seconds=settings.lease_seconds
+            worker.name,
+            len(worker.leases),
+            limits,
+            webhooks=webhooks,
+            mail=worker.smtp is not None,
+            lease_seconds=settings.lease_seconds,
         )
 
     def _sweep(self) -> None:
@@ -76,6 +93,10 @@ class Keeper:
     def _count(self) -> None:
         if Tallies(self._worker.connection).take_turn(_TALLY_SECONDS):
             count_next(self._worker.connection)
+
+    def _find_alerts(self) -> None:
+        worker = self._worker
+        worker.alerts.find([target.key for target in worker.alert_targets], worker.settings.overdue_after)
 
     def _trim(self) -> None:
         period = timedelta(days=self._worker.settings.retention_days)

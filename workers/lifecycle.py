@@ -25,7 +25,13 @@ class Lifecycle(bootsteps.StartStopStep):  # type: ignore[misc]
         tracing.configure()
         process.tune()
         # Started here, since Celery does not reach later steps until it has reached Redis.
-        Keeper(self._worker).start()
+        self._keeper = Keeper(self._worker)
+        self._keeper.start()
+        signals.worker_shutdown.connect(self._finish)
+
+    def _finish(self, **_: Any) -> None:
+        self._worker.draining.set()
+        self._keeper.finish()
 
     def _drain(self, **_: Any) -> None:
         self._worker.draining.set()

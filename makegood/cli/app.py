@@ -17,6 +17,7 @@ from makegood.cli import (
     flower,
     jobs,
     lessons,
+    mail,
     policy,
     reconcile,
     report,
@@ -38,6 +39,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     worker.worker,
+    mail.mail,
     flower.flower,
     serve.serve,
     enqueue.enqueue,

@@ -9,9 +9,11 @@ from rich.table import Table
 from makegood.cli import terminal
 from makegood.cli.options import AsJson, connect
 from makegood.domain.jobs import Status
+from makegood.operations.reports.mail import MailState
 from makegood.operations.reports.overview import Overview, overview
 from makegood.store.fleet.gates import BUDGET, ShutGate
 from makegood.store.fleet.workers import MIXED_FLEET
+from makegood.store.mail.letters import LetterCounts
 
 _BARS = "·▁▂▃▄▅▆▇█"
 
@@ -38,6 +40,9 @@ def status(as_json: AsJson = False) -> None:
         ("Told to wait", now.told_to_wait and _held([now.told_to_wait])),
         ("Budget", now.budget and _held([now.budget])),
         ("Webhooks", f"{now.webhooks_pending} pending, {now.webhooks_given_up} given up"),
+        ("Mailbox", _mailbox(now.mail)),
+        ("Mails", now.mail.in_use and _mails(now.mail.replies)),
+        ("Alerts", now.alerts_waiting and f"{now.alerts_waiting} waiting to be sent to the team"),
         ("Paid today", "\n".join(paid) or "nothing"),
         ("Model today", f"{_of(now.today.model_usd, now.daily_budget_usd)} USD"),
     ]
@@ -60,6 +65,19 @@ def _workers(now: Overview) -> object:
         for worker in now.workers
     ]
     return "\n".join(lines) or terminal.plain("none; start one with `makegood worker`", "yellow")
+
+
+def _mailbox(mail: MailState) -> object:
+    if trouble := mail.reading_trouble():
+        return terminal.plain(trouble, "yellow")
+    return mail.reader and mail.reader.read_at and f"read {terminal.age(mail.reader.read_at)} ago"
+
+
+def _mails(counts: LetterCounts) -> object:
+    line = f"{counts.waiting} waiting, {counts.sent} sent, {counts.failed} failed"
+    return (
+        terminal.plain(f"{line}; the {counts.error}", "yellow") if counts.waiting and counts.error else line
+    )
 
 
 def _held(gates: Iterable[ShutGate], *, named: bool = False) -> object:

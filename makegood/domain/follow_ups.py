@@ -7,7 +7,7 @@ from makegood.domain.progress import Progress
 
 _LONGEST_STEM = 160
 _SAME = {
-    *("order_id", "customer_id", "email", "message", "attachments", "thread", "reply_by"),
+    *("order_id", "customer_id", "email", "message", "attachments", "reply_by"),
     *("wording", "ticket_url", "metadata"),
 }
 # In place of a message, for a job that had only a stated reason.
@@ -18,6 +18,7 @@ def following(request: JobRequest, progress: Progress, suffix: str) -> JobReques
     """It states no reason, so it can pay only what a reviewer approves."""
     same = request.model_dump(include=_SAME) | ({"order_id": progress.order.id} if progress.order else {})
     same["message"] = ((request.message or "").strip() and request.message) or _NO_MESSAGE
+    same["thread"] = request.conversation
     return JobRequest(id=f"{request.id[:_LONGEST_STEM]}.{suffix}", locale=progress.locale, **same)
 
 

@@ -151,6 +151,11 @@ class JobRequest(Frozen):
         return (Claim(reason=self.reason, items=self.items),) if self.reason else ()
 
     @property
+    def conversation(self) -> str | None:
+        """Its thread. A job that is answered by mail always has one, for the customer's answer to join."""
+        return self.thread or (digest("thread", self.id) if self.reply_by else None)
+
+    @property
     def customer_key(self) -> str | None:
         """Stands for the customer in an index, where no address may."""
         return self.customer_id or (guest_key(self.email) if self.email else None)

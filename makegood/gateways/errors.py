@@ -22,6 +22,9 @@ class Upstream(StrEnum):
     SHOP = "shop"
     RECEIVER = "receiver"
     PROVIDER = "payment provider"
+    IMAP = "IMAP server"
+    SMTP = "SMTP server"
+    OAUTH = "OAuth server"
 
 
 @dataclass

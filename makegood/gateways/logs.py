@@ -56,3 +56,11 @@ def configure(level: int = logging.INFO) -> None:
     logging.captureWarnings(True)
     for name in _QUIET:
         logging.getLogger(name).setLevel(logging.WARNING)
+    silence_libraries()
+
+
+def silence_libraries() -> None:
+    """Even their warnings quote URLs, which hold secrets, and addresses."""
+    for name in ("apprise", "imapclient", "urllib3"):
+        library = logging.getLogger(name)
+        library.propagate, library.handlers = False, [logging.NullHandler()]

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from makegood.domain.cost import picodollars
+from makegood.gateways.channels import alerts
+from makegood.gateways.channels.mail.smtp import Smtp
 from makegood.gateways.channels.webhooks import Receiver
 from makegood.gateways.models.claude import Model
 from makegood.gateways.models.sdk import Claude
@@ -23,9 +25,11 @@ from makegood.store.jobs.job_store import JobStore
 from makegood.store.jobs.leases import Leases
 from makegood.store.jobs.outbox import Outbox
 from makegood.store.jobs.sweeper import Sweeper
+from makegood.store.mail.letters import Letters
 from makegood.store.money.books import Books
 from makegood.store.money.ledger import Ledger
 from makegood.store.redis.connection import Connection
+from makegood.store.review.alerts import Alerts
 from makegood.store.review.lessons import Lessons
 
 if TYPE_CHECKING:
@@ -61,6 +65,10 @@ class Worker:
         self.receiver = (
             Receiver(url, settings.webhook_secret, settings.webhook_timeout_seconds) if url else None
         )
+        self.letters = Letters(self.connection)
+        self.smtp = Smtp(settings.smtp, settings) if settings.smtp else None
+        self.alerts = Alerts(self.connection)
+        self.alert_targets = alerts.targets(settings)
         self.books = Books(self.connection)
         budget = None if settings.daily_budget_usd is None else picodollars(settings.daily_budget_usd)
         self.ledger = Ledger(self.connection, budget, recheck_seconds=10 * settings.retry_base_seconds)

@@ -10,6 +10,8 @@ from makegood.store.jobs.batches import Batches
 from makegood.store.jobs.broker import Broker
 from makegood.store.jobs.job_store import JobStore
 from makegood.store.jobs.outbox import Outbox
+from makegood.store.mail.bookmarks import Bookmarks
+from makegood.store.mail.letters import Letters
 from makegood.store.money.books import Books
 from makegood.store.money.ledger import Ledger
 from makegood.store.redis.connection import Connection
@@ -28,6 +30,8 @@ class Service:
         self.lessons = Lessons(self.connection)
         self.books = Books(self.connection)
         self.outbox = Outbox(self.connection)
+        self.letters = Letters(self.connection)
+        self.bookmarks = Bookmarks(self.connection)
         self.queue = Queue(self.connection)
         self.gates = Gates(self.connection)
         self.ledger = Ledger(self.connection)

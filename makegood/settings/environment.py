@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -25,6 +26,7 @@ from makegood.domain.base import LocaleTag
 from makegood.domain.cost import LARGEST_CAP_USD
 from makegood.domain.errors import ConfigError
 from makegood.domain.money import Amount
+from makegood.settings.mail import MailServer, is_loopback, shop_address
 from makegood.settings.redis import RedisAddress
 
 PREFIX = "MAKEGOOD_"
@@ -56,6 +58,22 @@ def _tls_file(path: Path, info: ValidationInfo) -> Path:
 
 def _secret_web_url(secret: SecretStr) -> SecretStr:
     return SecretStr(_web_url(secret.get_secret_value()))
+
+
+def _mail_url(secret: SecretStr, info: ValidationInfo) -> SecretStr:
+    MailServer.parse(secret.get_secret_value(), "imap" if info.field_name == "imap_url" else "smtp")
+    return secret
+
+
+def _shop_address(value: str) -> str:
+    shop_address(value)
+    return value
+
+
+def _encrypted(url: str) -> str:
+    if (parts := urlsplit(url)).scheme != "https" and not is_loopback(parts.hostname or ""):
+        raise ValueError("must start with https://, since secrets are sent there")
+    return url
 
 
 def _header_safe(secret: SecretStr) -> SecretStr:
@@ -220,13 +238,57 @@ class ModelAccess(Environment):
         return clouds.get(self.model_platform, self.base_url)
 
 
-class WorkerSettings(ShopAccess, Settings, JobLimits, ModelAccess):
+class MailAccess(Environment):
+    """What reading and sending mail share."""
+
+    mail_from: Annotated[str, AfterValidator(_shop_address)] | None = None
+    mail_timeout_seconds: Seconds = 15
+    mail_oauth_token_url: Annotated[WebUrl, AfterValidator(_encrypted)] | None = None
+    mail_oauth_client_id: str | None = None
+    mail_oauth_client_secret: Token | None = None
+    mail_oauth_refresh_token: Token | None = None
+    mail_oauth_scope: str | None = None
+
+
+class MailboxAccess(MailAccess):
+    """The way to the mailbox, for its reader and for the console's photos."""
+
+    imap_url: Annotated[SecretStr, AfterValidator(_mail_url)] | None = None
+    mail_max_megabytes: Annotated[float, Field(ge=0.1, le=200)] = 25
+
+    @property
+    def imap(self) -> MailServer | None:
+        return MailServer.parse(self.imap_url.get_secret_value(), "imap") if self.imap_url else None
+
+
+class MailboxReading(MailboxAccess):
+    mail_authserv: str = ""
+    mail_poll_seconds: Annotated[Seconds, Field(le=60)] = 5
+
+
+class Overdue(Environment):
+    overdue_hours: Annotated[float, Field(gt=0, le=365 * 24)] = 4
+
+    @property
+    def overdue_after(self) -> timedelta:
+        return timedelta(hours=self.overdue_hours)
+
+
+class AlertAccess(Overdue):
+    alert_urls: SecretStr | None = None
+    console_url: WebUrl | None = None
+
+
+class WorkerSettings(ShopAccess, Settings, JobLimits, ModelAccess, MailAccess, AlertAccess):
     shop_url: WebUrl
 
     webhook_url: Annotated[SecretStr, AfterValidator(_secret_web_url)] | None = None
     webhook_secret: Token | None = None
     webhook_timeout_seconds: Seconds = 15
     webhook_attempts: PositiveInt = 38
+
+    smtp_url: Annotated[SecretStr, AfterValidator(_mail_url)] | None = None
+    mail_daily_limit: PositiveInt = 10
 
     dry_run: bool = False
     review_percent: Annotated[int, Field(ge=0, le=100)] = 0
@@ -256,3 +318,7 @@ class WorkerSettings(ShopAccess, Settings, JobLimits, ModelAccess):
     max_wait_seconds: Seconds = 3 * 24 * 3600
 
     retention_days: Annotated[int, Field(ge=0, le=36_500), BeforeValidator(_zero_if_off)] = 90
+
+    @property
+    def smtp(self) -> MailServer | None:
+        return MailServer.parse(self.smtp_url.get_secret_value(), "smtp") if self.smtp_url else None

@@ -1,13 +1,12 @@
 """Settings of `makegood serve`."""
 
 import re
-from datetime import timedelta
 from functools import cached_property
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import AfterValidator, SecretStr
 
-from makegood.settings.environment import Settings, Token, WebUrl
+from makegood.settings.environment import MailboxAccess, Overdue, Settings, Token, WebUrl
 
 _NAMED_KEY = re.compile(r"([A-Za-z0-9_.-]{1,50}):([!-~]+)")
 
@@ -32,15 +31,10 @@ def _well_formed(secret: SecretStr) -> SecretStr:
     return secret
 
 
-class ServerSettings(Settings):
+class ServerSettings(Settings, Overdue, MailboxAccess):
     api_keys: Annotated[SecretStr, AfterValidator(_well_formed)] | None = None
     metrics_token: Token | None = None
-    overdue_hours: Annotated[float, Field(gt=0, le=365 * 24)] = 4
     flower_url: WebUrl | None = None
-
-    @property
-    def overdue_after(self) -> timedelta:
-        return timedelta(hours=self.overdue_hours)
 
     @cached_property
     def producers(self) -> list[tuple[str, SecretStr]]:

@@ -22,6 +22,16 @@ Every key, under the deployment's prefix:
   delivery:{id}       hash    a webhook: its type, the job's record at that moment, and its attempts
   outbox              zset    delivery ids, by due time
   outbox_failed       zset    delivery ids, by when they were given up
+  letter:{id}         hash    a mail to a customer: its job, state and attempts; its content while it waits
+  letters:{id}        list    a job's letters, oldest first
+  mail_line:{digest}  list    the letters that wait for one address
+  mail_outbox         zset    the first letter of each line, by due time
+  mail_sent:{digest}  zset    the letters that an address got in the last day; expires
+  mail                hash    how many letters wait, were sent and failed, and the last error
+  bookmarks           hash    a mail folder's digest -> how far it has been read
+  mail_reader         hash    when the mailbox was last read, and the last error
+  alert_outbox:{t}    zset    the alerts that wait for one of the team's targets, by due time
+  alert_targets       zset    the digests of those targets, by when a worker last had each
   fleet               hash    workers' limits, whether they send webhooks, whether the shop keeps references
   workers             hash    worker -> when it was last seen, its jobs, and whether it makes dry runs
   book:{order id}     hash    format, version, entries, the differences that were escalated, what was arranged

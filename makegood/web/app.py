@@ -9,6 +9,7 @@ from fastapi import APIRouter, FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
+from makegood.gateways.channels.mail.imap import Mailbox
 from makegood.operations.review.actions import Terms
 from makegood.operations.review.bulk import Bulk
 from makegood.operations.review.reviewers import Reviewers
@@ -58,6 +59,7 @@ def create_app(settings: ServerSettings, config: Config | None = None) -> FastAP
     )
     app.state.settings, app.state.service = settings, service
     app.state.reviewers = Reviewers(service)
+    app.state.mailbox = Mailbox(settings.imap, settings) if settings.imap else None
     answer_errors(app, pages.failure)
     for router in (*console.routers, jobs.router, escalations.router, metrics.router, health):
         app.include_router(router)

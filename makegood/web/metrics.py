@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from makegood.domain.errors import AccessDenied, StoreUnavailable
 from makegood.operations.reports.overview import Overview, overview
@@ -49,6 +49,7 @@ class _Figures:
         )
         if self.now:
             yield from _of_jobs(self.now)
+            yield from _of_mail(self.now)
             yield from _of_gates(self.now)
             yield from _of_money(self.now)
 
@@ -65,6 +66,25 @@ def _of_jobs(now: Overview) -> Iterator[Metric]:
     yield _gauge("dry_run", "Whether the workers only make dry runs.", now.dry_run)
     webhooks = {"pending": now.webhooks_pending, "given_up": now.webhooks_given_up}
     yield _gauges("webhooks", "Webhooks that have not been delivered.", "state", webhooks)
+
+
+def _of_mail(now: Overview) -> Iterator[Metric]:
+    reader, replies = now.mail.reader, now.mail.replies
+    yield _gauge(
+        "mailbox_read_timestamp_seconds",
+        "When the mailbox was last read; 0 if that has never worked. Absent if no reader has run.",
+        None if reader is None else int(reader.read_at.timestamp()) if reader.read_at else 0,
+    )
+    yield _gauge("mails_waiting", "Mails to customers that have yet to go out.", replies.waiting)
+    ended = CounterMetricFamily(
+        "makegood_mails", "Mails to customers. A bounced one is both.", labels=["state"]
+    )
+    ended.add_metric(["sent"], replies.sent)
+    ended.add_metric(["failed"], replies.failed)
+    yield ended
+    yield _gauge(
+        "team_alerts_waiting", "Alerts about cases that have yet to reach the team.", now.alerts_waiting
+    )
 
 
 def _of_gates(now: Overview) -> Iterator[Metric]:

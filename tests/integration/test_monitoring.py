@@ -96,6 +96,7 @@ def test_metrics_give_the_same_figures_and_name_no_job_order_or_customer(trouble
 
 
 def test_every_metric_that_the_alert_rules_name_exists(troubled):
+    troubled.service.bookmarks.report()
     with serving(troubled, metrics_token=TOKEN) as url:
         served = {name for name, *_ in samples(scrape(url))}
 

@@ -3,6 +3,7 @@
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Question
 from makegood.domain.jobs import Status
+from makegood.domain.progress import NeedsPerson
 from makegood.domain.readings import Concern, Wish, reply_locale
 from makegood.domain.states import Move, Remark
 from makegood.job.context import Context
@@ -55,7 +56,13 @@ def screen(ctx: Context) -> Transition:
 def _with_its_order(ctx: Context, doubts: list[Escalate], unread: Escalate | None) -> Transition:
     job, request, turns = ctx.job, ctx.job.request, ctx.thread.turns
     job.note(claims=request.claims, decision=None)
-    found = find_order(ctx)
+    try:
+        found = find_order(ctx)
+    except NeedsPerson as needed:
+        # The reviewer must still hear that the mail is forged, or was not read whole.
+        if not (hold := _held_for_its_mail(ctx)):
+            raise
+        raise NeedsPerson(needed.reason, f"{hold.detail.rstrip('.')}; {needed.detail}") from None
     read = found if isinstance(found, Read) else None
     if read and own_refund(job, read):
         # Redis has forgotten that this job paid.

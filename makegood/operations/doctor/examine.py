@@ -12,6 +12,7 @@ from makegood.domain.errors import ConfigError, MakegoodError
 from makegood.gateways.payments.provider import Payments
 from makegood.gateways.shops.connected import ConnectedShop
 from makegood.operations.doctor.checks import Area, Check
+from makegood.operations.doctor.mail import ALERTS, MAILBOX, SMTP, check_alerts, check_mailbox, check_smtp
 from makegood.operations.doctor.model import MODEL, PRICES, CheckCaps, check_model, check_prices
 from makegood.operations.doctor.order import PROVIDER, SHOP, check_order, check_provider, check_shop
 from makegood.operations.doctor.redis import REDIS, check_redis
@@ -27,6 +28,8 @@ START_UP = Area("start-up")
 _NEEDS = {
     REDIS: ("MAKEGOOD_REDIS_", "MAKEGOOD_KEY_PREFIX"),
     MODEL: ("ANTHROPIC_", "AWS_", "CLOUD_ML_", "MAKEGOOD_MODEL_PLATFORM", "MAKEGOOD_WRITER"),
+    SMTP: ("MAKEGOOD_SMTP_", "MAKEGOOD_MAIL_"),
+    ALERTS: ("MAKEGOOD_ALERT_", "MAKEGOOD_CONSOLE_"),
     SHOP: ("MAKEGOOD_SHOP_URL", "MAKEGOOD_SHOP_TOKEN"),
     ORDER: ("MAKEGOOD_SHOP_URL", "MAKEGOOD_SHOP_TOKEN"),
 }
@@ -72,6 +75,12 @@ def _examine(order_id: str | None, start_up: StartUp) -> Iterator[Check]:
             yield from _guarded(PRICES, faults, check_prices(settings, config, start_up.check_caps))
         else:
             yield PRICES.skipped("needs valid config files")
+
+    yield from _guarded(MAILBOX, faults, check_mailbox())
+    yield from _guarded(
+        SMTP, faults, check_smtp(settings, mailbox_is_set=bool(os.environ.get("MAKEGOOD_IMAP_URL")))
+    )
+    yield from _guarded(ALERTS, faults, check_alerts(settings))
 
     try:
         shop = ConnectedShop(settings, config.policy if config else None)

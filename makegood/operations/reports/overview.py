@@ -5,10 +5,12 @@ from pydantic import AwareDatetime
 from makegood.domain.base import Frozen
 from makegood.domain.jobs import Status
 from makegood.domain.money import Amount
+from makegood.operations.reports.mail import MailState, mail_state
 from makegood.operations.service import Service
 from makegood.store.fleet.gates import BUDGET, RETRY_AFTER, Pause, ShutGate
 from makegood.store.fleet.workers import WorkerSeen, is_mixed
 from makegood.store.money.days import Day, last_days
+from makegood.store.review.alerts import Alerts
 
 DAYS = 14
 
@@ -23,6 +25,8 @@ class Overview(Frozen):
     shut: tuple[ShutGate, ...]
     webhooks_pending: int
     webhooks_given_up: int
+    mail: MailState
+    alerts_waiting: int
     today: Day
     days: tuple[Day, ...]
     daily_payout_limit: dict[str, Amount]
@@ -69,6 +73,8 @@ def overview(service: Service) -> Overview:
         shut=tuple(service.gates.shut()),
         webhooks_pending=pending,
         webhooks_given_up=given_up,
+        mail=mail_state(service),
+        alerts_waiting=Alerts(service.connection).waiting(),
         today=days[-1],
         days=tuple(days),
         daily_payout_limit={code: limits[code] for day in days for code in day.payouts if code in limits},

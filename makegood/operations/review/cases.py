@@ -4,19 +4,29 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
+from makegood.domain.base import Frozen
 from makegood.domain.orders import Claim
 from makegood.domain.progress import LastDecision
 from makegood.operations.records import lookup
 from makegood.operations.review import changes
 from makegood.operations.review.conversation import Exchange, exchanges
 from makegood.operations.service import Service
+from makegood.store.mail.letters import LetterState
 from makegood.store.review.queue import Assignment
 
 WebhookState = Literal["delivered", "pending", "given_up", "not_announced"]
 
 
+class Mailing(Frozen):
+    """A job's last mail to the customer. `why` is why it has failed, or why the last try did."""
+
+    kind: Literal["reply", "holding"]
+    state: LetterState
+    why: str | None
+
+
 class Case(lookup.Story):
-    """`webhook` says what became of the one that carries the reply.
+    """`webhook` says what became of the one that carries the reply, and `mailing` of the last mail.
 
     A case that has come back has its `last_decision`, and the `order_changes` since a reviewer last saw it.
     `order_unread` says why a refresh could not read the order.
@@ -26,6 +36,7 @@ class Case(lookup.Story):
     claims: tuple[Claim, ...]
     assignment: Assignment | None
     webhook: WebhookState | None
+    mailing: Mailing | None
     order_read_at: AwareDatetime | None
     order_changes: tuple[str, ...]
     order_unread: str | None
@@ -44,11 +55,20 @@ def read(service: Service, job_id: str) -> Case:
         claims=progress.claims or story.request.claims,
         assignment=service.queue.assignments().get(job_id),
         webhook=_webhook(service, job_id) if story.reply else None,
+        mailing=mailing(service, job_id),
         order_read_at=progress.order_read_at,
         order_changes=changes.between(before.order, progress.order) if before and story.escalation else (),
         order_unread=before and before.unread,
         last_decision=before and before.decision,
         conversation=exchanges(service, record),
+    )
+
+
+def mailing(service: Service, job_id: str) -> Mailing | None:
+    if (last := service.letters.last_of(job_id)) is None:
+        return None
+    return Mailing(
+        kind="holding" if last.holding else "reply", state=last.state, why=last.stopped or last.error
     )
 
 

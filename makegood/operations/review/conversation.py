@@ -34,6 +34,7 @@ class Exchange(Frozen):
     message: str | None
     attachments: tuple[Attachment, ...]
     photos: tuple[str, ...]
+    other_files: tuple[str, ...]
     doubt: str | None
     joined: str | None
     reopened_for: str | None
@@ -60,6 +61,7 @@ def _exchange(record: Record, *, shown: bool) -> Exchange:
         message=record.request.message if own else None,
         attachments=record.request.attachments if own else (),
         photos=tuple(photo.name for photo in mail.photos) if mail else (),
+        other_files=mail.other_attachments if mail else (),
         doubt=mail.distrust if mail else None,
         joined=job.joined,
         reopened_for=progress.reopened_for,

@@ -39,7 +39,14 @@ class Fleet:
         self._seen_a_reference = False
 
     def report_in(
-        self, worker: str, jobs: int, limits: Limits, *, webhooks: bool, lease_seconds: float
+        self,
+        worker: str,
+        jobs: int,
+        limits: Limits,
+        *,
+        webhooks: bool,
+        lease_seconds: float,
+        mail: bool = False,
     ) -> None:
         self._connection.run(
             "report_in",
@@ -47,6 +54,7 @@ class Fleet:
             jobs=jobs,
             limits=stored(limits),
             webhooks=webhooks,
+            mail=mail,
             dry_run=limits.dry_run,
             gone_after_ms=milliseconds(lease_seconds),
         )

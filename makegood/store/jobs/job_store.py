@@ -129,7 +129,7 @@ class JobStore:
             "dry_run": request.dry_run,
             "order": request.order_id,
             "customer": request.customer_key,
-            "thread": request.thread and thread_key(producer, request.thread),
+            "thread": request.conversation and thread_key(producer, request.conversation),
             "mail": mail and stored(mail),
             "wake_up": self._broker.wake_up(request.id, Lane.LIVE) if wake else None,
             "replaces": replaces and replaces.count("revision"),

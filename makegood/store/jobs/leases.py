@@ -7,8 +7,10 @@ from datetime import datetime, timedelta
 from itertools import count
 from typing import Any
 
-from makegood.domain.base import changed
+from makegood.domain.base import changed, digest
 from makegood.domain.escalations import Escalation
+from makegood.domain.mail import letter_for
+from makegood.domain.orders import guest_key
 from makegood.domain.progress import Progress
 from makegood.domain.states import Move, Remark
 from makegood.store.fleet.gates import RETRY_AFTER, Passage, Shut
@@ -149,6 +151,8 @@ class Lease:
                 arguments |= {"gate": RETRY_AFTER, "told_to_wait": True}
         if progress and progress.order:
             arguments |= {"order": progress.order.id, "customer": progress.order.customer_key}
+        if progress and move in (Move.FINISH, Move.ESCALATE):
+            arguments["letter"] = self._letter(progress, escalation)
         change = Change(progress) if progress else None
         self.write("release", change, move=move, event=event, webhooks=self._webhooks, **arguments)
 
@@ -167,6 +171,20 @@ class Lease:
         return (
             self.write("join", change, case=case.id, revision=revision, case_event=told, **arguments) == "ok"
         )
+
+    def _letter(self, progress: Progress, escalation: Escalation | None) -> dict[str, str] | None:
+        record = self.record
+        if record.dry_run or record.erased:
+            return None
+        if not (letter := letter_for(record.request, record.mail, progress, escalation)):
+            return None
+        return {
+            "id": digest("letter", record.id, self.token),
+            "kind": letter.kind,
+            "to": guest_key(letter.to or record.id),
+            "digest": digest(letter.to, letter.text),
+            "content": stored(letter),
+        }
 
     def _follows_up_erased(self, progress: Progress) -> bool:
         """Such a run only finds out whether a refund was paid, and must store no new text."""

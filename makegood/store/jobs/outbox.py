@@ -18,6 +18,10 @@ class Webhook:
     error: str | None
 
     @property
+    def job_id(self) -> str:
+        return self.record.id
+
+    @property
     def type(self) -> str:
         return f"job.{self.record.status}"
 

@@ -18,7 +18,7 @@ REMOVED = "[removed]"
 FIELDS = (
     *("format", "fingerprint", "producer", "dry_run", "batch", "accepted_at", "updated_at"),
     *("status", "revision", "op", "gate", "waiting_for", "crashes", "spent", "tokens"),
-    *("thread", "erased_at", "trimmed_at"),
+    *("thread", "erased_at", "trimmed_at", "alerted_urgent", "alerted_overdue"),
 )
 
 

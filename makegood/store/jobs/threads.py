@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from makegood.store.jobs.job_store import JobStore
-from makegood.store.jobs.records import Record
+from makegood.store.jobs.records import Record, thread_key
 from makegood.store.redis.connection import Connection
 
 # So that a flood of messages costs each of them no more than this many reads.
@@ -17,6 +17,12 @@ class Neighbours:
     earlier: tuple[Record, ...] = ()
     later: tuple[Record, ...] = ()
     cut: bool = False
+
+
+def last_in_thread(connection: Connection, producer: str, thread: str) -> Record | None:
+    with connection.commands() as redis:
+        ids = redis.zrange(connection.key("thread", thread_key(producer, thread)), -1, -1)
+    return next(iter(JobStore(connection).many(ids)), None)
 
 
 def neighbours(connection: Connection, record: Record) -> Neighbours:

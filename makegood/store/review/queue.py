@@ -13,7 +13,7 @@ from makegood.store.jobs.records import EPOCH, Moment, NewEvent, milliseconds, m
 from makegood.store.redis.connection import Connection
 
 # Added to the score of a case that is not urgent.
-_ORDINARY = 10**14
+ORDINARY = 10**14
 _ANY = "*"
 
 
@@ -40,7 +40,7 @@ def listing(entry: Escalation, progress: Progress | None) -> dict[str, object]:
     if progress and progress.case:
         # A case that comes back keeps its place.
         given["at"] = _latest(progress.case.since)
-    return {"summary": given, "band": 0 if urgent else _ORDINARY}
+    return {"summary": given, "band": 0 if urgent else ORDINARY}
 
 
 class Assignment(Frozen):
@@ -76,8 +76,8 @@ class Queue:
         """A page of an index, and how many there are in all. It goes by rank, so a late page is as quick."""
         with self._connection.commands() as redis:
             pipeline = redis.pipeline()
-            pipeline.zcount(index, "-inf", f"({_ORDINARY}")
-            for band in (0, _ORDINARY):
+            pipeline.zcount(index, "-inf", f"({ORDINARY}")
+            for band in (0, ORDINARY):
                 pipeline.zcount(index, band, band + _latest(before))
             for job_id in without:
                 pipeline.zrank(index, job_id)
@@ -100,8 +100,8 @@ class Queue:
         with self._connection.commands() as redis:
             scores = redis.zmscore(index, ids) if ids else []
         found = sorted((score, job_id) for job_id, score in zip(ids, scores, strict=True) if score)
-        in_band = (one for one in found if one[0] < _ORDINARY or not urgent)
-        return [job_id for score, job_id in in_band if score % _ORDINARY <= _latest(before)]
+        in_band = (one for one in found if one[0] < ORDINARY or not urgent)
+        return [job_id for score, job_id in in_band if score % ORDINARY <= _latest(before)]
 
     def summaries(self, ids: list[str]) -> dict[str, tuple[Summary, int]]:
         """Each with its job's revision, read in the same step, so that the two belong together."""
@@ -192,4 +192,4 @@ class Queue:
 
 
 def _latest(before: datetime | None) -> int:
-    return _ORDINARY - 1 if before is None else round((before - EPOCH).total_seconds() * 1000)
+    return ORDINARY - 1 if before is None else round((before - EPOCH).total_seconds() * 1000)

@@ -5,7 +5,7 @@ list it here and in `pages.NAVIGATION`. Build its form from `templates/forms.htm
 which checks the CSRF token and keeps what was typed, and either raises a refusal or returns `pages.done`.
 """
 
-from makegood.web.console import assets, bulk, case, lessons, login, overview, policy, queue, typed
+from makegood.web.console import assets, bulk, case, lessons, login, overview, photos, policy, queue, typed
 
 routers = (
     assets.router,
@@ -17,4 +17,5 @@ routers = (
     overview.router,
     lessons.router,
     policy.router,
+    photos.router,
 )

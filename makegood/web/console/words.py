@@ -54,6 +54,8 @@ _EVENTS = {
     "refreshed": "A fresh read of the order was asked for",
     "lease_expired": "A worker stopped answering",
     "retry": "Will try again",
+    "mail_sent": "Mailed to the customer",
+    "mail_failed": "The mail did not reach the customer",
     "webhook_delivered": "Helpdesk told",
     "webhook_given_up": "Helpdesk could not be reached",
 }

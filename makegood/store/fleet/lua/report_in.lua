@@ -1,5 +1,5 @@
 -- A worker's sign of life, with the limits that it runs under. Workers not seen for a while are dropped.
--- arg: worker, jobs, gone_after_ms, limits, webhooks, dry_run
+-- arg: worker, jobs, gone_after_ms, limits, webhooks, mail, dry_run
 -- keys: workers, fleet, outbox, delivery
 -- answers: ok
 -- include: clock
@@ -23,6 +23,6 @@ end
 
 redis.call('HSET', key('workers'), arg.worker,
   cjson.encode({seen_at = now, gone_at = now + arg.gone_after_ms, jobs = arg.jobs, webhooks = arg.webhooks,
-    dry_run = arg.dry_run}))
+    mail = arg.mail, dry_run = arg.dry_run}))
 redis.call('HSET', key('fleet'), 'limits', arg.limits, 'webhooks', webhooks and 1 or 0)
 return {'ok'}

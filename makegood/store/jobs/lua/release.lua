@@ -1,9 +1,9 @@
 -- Ends a run: the job is done, cancelled, escalated, or waiting for its due time or for a gate to open.
--- arg: move, event, order, customer, webhooks; for an escalation: escalation, summary, band;
+-- arg: move, event, order, customer, webhooks, letter; for an escalation: escalation, summary, band;
 --      for a wait: delay_ms, waiting_for, and gate with tried, or told_to_wait
--- keys: job, events, status:*, parked, gates, order_jobs, customer_jobs, delivery, outbox, queue*
+-- keys: job, events, status:*, parked, gates, order_jobs, customer_jobs, delivery, outbox, letter*, mail*, queue*
 -- answers: as `fence` does. Event: the move's
--- include: fence moves announce
+-- include: fence moves announce letters
 
 local refusal = fence()
 if refusal then return refusal end
@@ -31,4 +31,5 @@ index(id, arg.order, arg.customer)
 local answer = commit()
 if not still_waiting then log(id, arg.event) end
 announce(id, arg.webhooks)
+if arg.letter then post_letter(id, arg.letter) end
 return answer

@@ -2,14 +2,17 @@
 -- or reviewer, can no longer write to it, and so cannot put the text back.
 -- arg: id, revision, last_op, why (erased or trimmed), by, keep (field names), rewritten (field -> value),
 --      drop_events (types, as keys), drop_ledger
--- keys: job, events, ledger, snapshot, status:*, typed
+-- keys: job, events, ledger, snapshot, status:*, typed, letter*, mail*
 -- answers: ok or stale. Event: erased or trimmed
--- include: moves
+-- include: moves letters
 
 local id, job, events = arg.id, key('job', arg.id), key('events', arg.id)
 local last_op = field(id, 'op') or ''
 if last_op ~= arg.last_op or tonumber(field(id, 'revision')) ~= arg.revision then return {'stale'} end
+-- Retention comes back for it. Erasure does not wait, and the mail is never sent.
+if arg.why == 'trimmed' and has_waiting_letter(id) then return {'stale'} end
 
+delete_letters(id)
 if field(id, 'status') == 'running' then move(id, 'requeued') end
 redis.call('HINCRBY', job, 'revision', 1)
 

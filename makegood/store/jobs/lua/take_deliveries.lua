@@ -1,12 +1,11 @@
--- Takes webhooks that are due. Each is due again after the lease, in case its worker dies.
+-- Takes webhooks that are due.
 -- arg: limit, lease_ms
 -- keys: outbox, delivery
 -- answers: ok, and each one's id and hash
--- include: clock
+-- include: due
 
 local taken = {}
-for n, id in ipairs(redis.call('ZRANGE', key('outbox'), '-inf', now, 'BYSCORE', 'LIMIT', 0, arg.limit)) do
-  redis.call('ZADD', key('outbox'), now + arg.lease_ms, id)
+for n, id in ipairs(take_due(key('outbox'), now, arg.limit, arg.lease_ms)) do
   taken[n] = {id, redis.call('HGETALL', key('delivery', id))}
 end
 return {'ok', taken}

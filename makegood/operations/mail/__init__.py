@@ -1,0 +1,1 @@
+"""The support mailbox: its mail as jobs, and its photos for reviewers."""

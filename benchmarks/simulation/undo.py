@@ -30,7 +30,7 @@ class Edit:
 
 FIXES = {
     "one-book": Edit(OrderView._book_of, "() if own.version > 0 else lookalikes", "()"),
-    "read-again": Edit(OrderView.read, "self._same or ", ""),
+    "read-again": Edit(OrderView._current, "len(self._same) > asked or ", ""),
     "decide-again": Edit(pay.pay, "decision != ctx.job.progress.decision or ", ""),
     "currency": Edit(pay._why_not_again, " and decision.currency == intent.currency", ""),
     "vanished": Edit(Book.vanished, "if entry.status is not EntryStatus.INTENDED", "if False"),

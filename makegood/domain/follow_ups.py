@@ -3,7 +3,7 @@
 from makegood.domain.base import digest
 from makegood.domain.escalations import MoneyMoved
 from makegood.domain.jobs import JobRequest
-from makegood.domain.progress import Progress
+from makegood.domain.progress import CaseHistory, Progress
 
 _LONGEST_STEM = 160
 _SAME = {
@@ -22,7 +22,9 @@ def following(request: JobRequest, progress: Progress, suffix: str) -> JobReques
     return JobRequest(id=f"{request.id[:_LONGEST_STEM]}.{suffix}", locale=progress.locale, **same)
 
 
-def reopening(request: JobRequest, progress: Progress, *, by: str, why: str) -> tuple[JobRequest, Progress]:
+def reopening(
+    request: JobRequest, progress: Progress, *, by: str, why: str, case: CaseHistory | None = None
+) -> tuple[JobRequest, Progress]:
     """The first job keeps its one reply and its one refund. Claims that it did not pay are open again."""
     unpaid = progress.money_moved is MoneyMoved.NO and not progress.refund
     start = Progress(
@@ -33,5 +35,6 @@ def reopening(request: JobRequest, progress: Progress, *, by: str, why: str) -> 
         claims=progress.claims if unpaid else (),
         inferred=progress.inferred,
         reply_to=progress.reply_to,
+        case=case,
     )
     return following(request, progress, f"reopened.{digest(request.id, why)[:12]}"), start

@@ -7,6 +7,7 @@ from makegood.domain.base import changed
 from makegood.domain.decisions import Decision, Ruling
 from makegood.domain.facts import Outcome, Question
 from makegood.domain.jobs import JobRequest, Status
+from makegood.domain.orders import guest_key
 from makegood.domain.progress import OrderSeen, Progress
 from makegood.domain.readings import Reading
 
@@ -21,6 +22,8 @@ class Turn:
     status: Status
     progress: Progress
     has_photo: bool = False
+    # Its mail may be forged, and no reviewer has let it pass. Only people read it.
+    in_doubt: bool = False
 
     @property
     def outcome(self) -> Outcome | None:
@@ -32,16 +35,24 @@ class Turn:
     def ended_by_a_person(self) -> bool:
         return self.status is Status.DONE and self.progress.ended_by_reviewer
 
+    @property
+    def had_a_sum_named(self) -> bool:
+        """A reviewer's own sum may be for more than the claims that it is booked against."""
+        approval = self.progress.approval
+        return self.status is Status.DONE and approval is not None and approval.own_sum
+
     def is_about(self, order_id: str | None) -> bool:
         return (self.progress.order and self.progress.order.id) == order_id
 
 
 @dataclass(frozen=True)
 class Thread:
-    """`joined` are the later messages that were added to this job's own case."""
+    """One writer's turns. `joined` are the later messages that were added to this job's own case."""
 
     earlier: tuple[Turn, ...] = ()
     joined: tuple[Turn, ...] = ()
+    # Somebody else began the thread, and this is the writer's first message in it.
+    is_anothers: bool = False
 
     @property
     def ahead(self) -> Turn | None:
@@ -56,7 +67,7 @@ class Thread:
     @property
     def taken_over(self) -> Turn | None:
         """Once a person has answered, what comes back is for them. Nothing may overrule them unseen."""
-        return _last(turn for turn in self._binding if turn.ended_by_a_person)
+        return _last(turn for turn in self._binding if turn.ended_by_a_person or turn.had_a_sum_named)
 
     @property
     def last_reply(self) -> Turn | None:
@@ -82,7 +93,7 @@ class Thread:
         return sum(bool(turn.outcome) and not turn.ended_by_a_person for turn in self.earlier)
 
     def has_photo(self, order_id: str) -> bool:
-        turns = (*self.earlier, *self.joined)
+        turns = (turn for turn in (*self.earlier, *self.joined) if not turn.in_doubt)
         return any(turn.has_photo and (turn.is_about(order_id) or turn.is_about(None)) for turn in turns)
 
     def unpaid(self, order_id: str) -> Turn | None:
@@ -93,7 +104,7 @@ class Thread:
 
     def completing(self, reading: Reading, message: str) -> Reading:
         """An answer such as "1005" has no language and no signature of its own."""
-        before = (turn.progress.reading for turn in reversed(self.earlier))
+        before = (turn.progress.reading for turn in reversed(self.earlier) if not turn.in_doubt)
         name = reading.name or next((one.name for one in before if one and one.name), None)
         language = reading.language if sum(map(str.isalpha, message)) > _FEW_LETTERS else None
         ours = self.last_reply and self.last_reply.progress.locale
@@ -122,6 +133,13 @@ class Thread:
         """A case about a side request does not take the answer to makegood's own question."""
         ours = self.question and not self.question.ended_by_a_person
         return [turn for turn in self.earlier if not (ours and turn.progress.is_side_request)]
+
+
+def same_writer(one: JobRequest, other: JobRequest) -> bool:
+    """Unless they name different customers."""
+    if one.customer_id and other.customer_id:
+        return one.customer_id == other.customer_id
+    return not (one.email and other.email) or guest_key(one.email) == guest_key(other.email)
 
 
 def _last(turns: Iterable[Turn]) -> Turn | None:

@@ -48,17 +48,37 @@ class OrderView:
 
     def read(self, name: str | None = None) -> Read:
         """The job's own order, as the shop has it now. `name` is for a job that has none yet."""
-        self._same.clear()
-        read = self.take_up(self._own(name))
-        # The order may have changed while we asked about other spellings. Or another job read it after we
-        # did, and booked a refund that is newer than our read.
-        return self.take_up(self._own(name)) if self._same or read.book.vanished(read.order) else read
+        return self._current(self._own(name))
+
+    def switch_to(self, name: str) -> Read | None:
+        """Make this order of the customer's the job's own.
+
+        None for another's order and for none at all, so that nobody can learn which ids exist.
+        """
+        try:
+            order = self.fetch(name)
+        except ServiceError as error:
+            if not error.final or error.status == 403:
+                raise
+            return None
+        return self._current(order) if order and _is_own(order, self._thread.claimant) else None
 
     def fetch(self, name: str) -> Order | None:
         return self._calls.read(breakers.ORDERS, partial(self._worker.shop.order, name))
 
-    def take_up(self, order: Order) -> Read:
-        """Make an order that was just fetched the job's own."""
+    def _current(self, order: Order) -> Read:
+        """Of an order that was just fetched."""
+        self._same.clear()
+        read, asked = self._take_up(order), 0
+        # Another job may have read the order after we did, and booked a refund that is newer than our read.
+        overtaken = bool(read.book.vanished(read.order))
+        # And the order may have changed while we asked about other spellings.
+        while len(self._same) > asked or overtaken:
+            asked, overtaken = len(self._same), False
+            read = self._take_up(self._own())
+        return read
+
+    def _take_up(self, order: Order) -> Read:
         worker, shop = self._worker, self._worker.shop
         if worker.payments.separate:
             order = self._calls.read(breakers.REFUND_LISTS, partial(worker.payments.with_refunds, order))
@@ -99,17 +119,7 @@ class OrderView:
             return None
         return None if orders is None else [order for order in orders if _is_own(order, claimant)]
 
-    def customers_order(self, name: str) -> Order | None:
-        """None for another's order and for none at all, so that nobody can learn which ids exist."""
-        try:
-            order = self.fetch(name)
-        except ServiceError as error:
-            if not error.final or error.status == 403:
-                raise
-            return None
-        return order if order and _is_own(order, self._thread.claimant) else None
-
-    def _own(self, name: str | None) -> Order:
+    def _own(self, name: str | None = None) -> Order:
         claimant, seen = self._thread.claimant, self._job.progress.order
         name = seen.id if seen else name or self._job.request.order_id
         assert name

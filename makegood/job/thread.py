@@ -1,10 +1,11 @@
 """A job's view of its thread, as it was when this run began."""
 
 from decimal import Decimal
+from itertools import accumulate
 
 from makegood.domain.cost import usd
-from makegood.domain.jobs import JobRequest
-from makegood.domain.threads import Thread, Turn
+from makegood.domain.jobs import JobRequest, Status
+from makegood.domain.threads import Thread, Turn, same_writer
 from makegood.job.worker import Worker
 from makegood.store.jobs.records import Record
 from makegood.store.jobs.redaction import REMOVED
@@ -26,14 +27,26 @@ class ThreadView:
 
     def refresh(self) -> None:
         near = neighbours(self._worker.connection, self._own)
-        earlier, self._too_long = list(near.earlier), near.cut
+        self._too_long = near.cut
+        # Who is writing. A job that names no customer is by the last one who was named.
+        requests = (one.request for one in (*near.earlier, self._own))
+        *writers, self.claimant = accumulate(requests, _writer_after)
+        earlier = [
+            one for one, by in zip(near.earlier, writers, strict=True) if same_writer(by, self.claimant)
+        ]
         # The case may lie further back than what was read.
         case = next((one.progress.joined for one in reversed(earlier) if one.progress.joined), None)
         if case and all(one.id != case for one in earlier):
             earlier[:0] = self._worker.jobs.many([case])
-        self.records = {one.id: one for one in (*earlier, *near.later)}
+        self.records = {one.id: one for one in (*earlier, *near.earlier, *near.later)}
         joined = (one for one in near.later if one.progress.joined == self._own.id)
-        self.turns = Thread(tuple(map(_turn, earlier)), tuple(map(_turn, joined)))
+        is_anothers = bool(near.earlier) and not earlier
+        self.turns = Thread(tuple(map(_turn, earlier)), tuple(map(_turn, joined)), is_anothers)
+
+    def is_held_up(self, ahead: Turn) -> bool:
+        """Whether it may be long until that job has had its turn."""
+        in_a_backlog = "batch" in self.records[ahead.request.id].fields and "batch" not in self._own.fields
+        return ahead.status is Status.WAITING or (ahead.status is Status.QUEUED and in_a_backlog)
 
     @property
     def budget_usd(self) -> Decimal | None:
@@ -47,15 +60,9 @@ class ThreadView:
         return Decimal(0) if self._too_long else max(Decimal(0), cap - spent)
 
     @property
-    def claimant(self) -> JobRequest:
-        """The request that says who is writing: the job's own, unless it names only its thread."""
-        requests = [self._own.request, *(turn.request for turn in reversed(self.turns.earlier))]
-        return next((one for one in requests if one.customer_key or one.order_id), self._own.request)
-
-    @property
     def words(self) -> str:
         """The job's message, with any that joined its case."""
-        requests = (self._own.request, *(turn.request for turn in self.turns.joined))
+        requests = (self._own.request, *(turn.request for turn in self.turns.joined if not turn.in_doubt))
         return "\n\n".join(filter(None, (request.message for request in requests)))
 
     @property
@@ -67,8 +74,14 @@ class ThreadView:
 
     def history(self) -> list[dict[str, object]]:
         """For a model: what was said before, oldest first."""
-        said = ({name: value for name, value in _said(turn).items() if value} for turn in self.turns.earlier)
+        turns = (turn for turn in self.turns.earlier if not turn.in_doubt)
+        said = ({name: value for name, value in _said(turn).items() if value} for turn in turns)
         return [one for one in said if one][-_TURNS_SHOWN:]
+
+
+def _writer_after(before: JobRequest, request: JobRequest) -> JobRequest:
+    """In a thread that has named no customer, an order stands for them."""
+    return request if request.customer_key or (request.order_id and not before.customer_key) else before
 
 
 def _said(turn: Turn) -> dict[str, object]:
@@ -87,4 +100,5 @@ def _has_photo(record: Record) -> bool:
 
 
 def _turn(record: Record) -> Turn:
-    return Turn(record.request, record.status, record.progress, _has_photo(record))
+    in_doubt = bool(record.mail and record.mail.distrust and not record.progress.cleared)
+    return Turn(record.request, record.status, record.progress, _has_photo(record), in_doubt)

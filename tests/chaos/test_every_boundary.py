@@ -7,7 +7,8 @@ import pytest
 
 from makegood.sandbox.model import Mistake
 from support.crashes import Boundaries, Crash
-from support.orders import dinner, missing, words
+from support.orders import dinner, line, missing, words
+from support.threads import goods
 
 
 def stated(world, order_id):
@@ -86,3 +87,57 @@ def test_a_crash_at_any_boundary_changes_nothing_and_costs_only_an_unsaved_reply
         extra = (bought(world, job) - bought(world, calm)).total()
         assert extra == reply_was_unsaved(boundaries.passed), where
         assert job.cost_usd >= world.model.billed_usd(job.id), where
+
+
+CONVERSATION = (
+    "My kettle arrived broken",
+    "{order}",
+    "Thank you",
+    "I want a replacement for a mug",
+    "It also made me sick",
+)
+
+
+def converse(world, number):
+    """From the first message on, as a producer would who cannot tell which of them arrived."""
+    thread, order = f"t{number}", f"K-{number}1"
+    writer = {"thread": thread, "customer_id": thread}
+    for turn, message in enumerate(CONVERSATION):
+        world.run({"id": f"{thread}.{turn}", "message": message.format(order=order)} | writer)
+    jobs = [world.get(f"{thread}.{turn}") for turn in range(len(CONVERSATION))]
+    return {
+        "ends": [job.escalation.reason if job.escalation else job.outcome for job in jobs],
+        "replied": [bool(job.reply) for job in jobs],
+        "paid": (world.paid(order), sum(send.order_id == order for send in world.sends())),
+        "joined": (jobs[4].joined == jobs[3].id, world.events(jobs[3].id).count("message_joined")),
+        "urgent": jobs[3].escalation.urgent,
+    }
+
+
+@pytest.mark.real
+def test_a_crash_at_any_boundary_changes_nothing_in_a_conversation(world):
+    world.configure(lease_seconds=0.001)
+    boundaries = Boundaries(world)
+
+    def customer(number):
+        world.shop.add(goods(f"K-{number}1", customer_id=f"t{number}"))
+        world.shop.add(goods(f"K-{number}2", line("lamp", "25.00"), customer_id=f"t{number}"))
+        return number
+
+    with boundaries.crashing(lambda passed: False):
+        calm = converse(world, customer(1000))
+    way = boundaries.passed
+    assert "after join" in way
+    assert calm == {
+        "ends": ["needs_info", "refunded", "handled_elsewhere", "needs_human", "handled_elsewhere"],
+        "replied": [True, True, False, False, False],
+        "paid": ([40], 1),
+        "joined": (True, 1),
+        "urgent": True,
+    }
+
+    for last in (1, *range(2, len(way) + 1, 2)):
+        number = customer(1000 + last)
+        with pytest.raises(Crash), boundaries.crashing(lambda passed, last=last: len(passed) == last):
+            converse(world, number)
+        assert converse(world, number) == calm, f"crashed at {boundaries.passed}"

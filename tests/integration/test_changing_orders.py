@@ -8,11 +8,13 @@ from decimal import Decimal
 import pytest
 
 from makegood.domain.errors import ActionRefused
+from makegood.domain.facts import Arrangement
 from makegood.job.endings import End
 from makegood.job.reconcile import reconcile
 from makegood.job.runner import run_job
 from makegood.sandbox.faults import Drop, Hold, Status
 from makegood.sandbox.process import wait_until
+from makegood.sandbox.replies import calls
 from support.orders import PAD_THAI, TOM_YUM, ago, delivered, dinner, line, missing, on_its_way, single, words
 
 LATE = {"id": "job", "order_id": "A-1002", "reason": "late"}
@@ -101,6 +103,40 @@ def test_a_second_order_that_cannot_be_told_from_the_first_goes_to_a_person_who_
     assert ending(world.run(missing("job", "Ab3", items=THING))) == "possible_duplicate"
     world.review().approve()
     assert (world.drive().outcome, world.paid("Ab3")) == ("refunded", [30])
+
+
+def calls_before_the_refund(world):
+    made = [(one.route, one.order_id) for one in world.shop.requests if one.route != "delivery"]
+    return made[: [route for route, _ in made].index("refund")]
+
+
+def test_an_order_that_the_model_chose_is_read_again_after_its_lookalike_too(world):
+    world.shop.add(single("aB3", "30.00", customer_id="another"))
+    world.run(missing("first", "aB3", items=THING))
+    world.configure(writer="model")
+    world.shop.lists_orders = False
+    world.shop.add(single("Ab3", "30.00", customer_id="c-1"))
+    world.shop.requests.clear()
+    claims = [{"reason": "missing_items", "items": THING}]
+    world.model.script("investigator", calls(("issueRefund", {"order_id": "Ab3", "claims": claims})))
+
+    world.run({"id": "job", "customer_id": "c-1", "message": "The thing was missing"})
+    assert calls_before_the_refund(world)[-1] == ("order", "Ab3")
+
+
+def test_a_lookalike_that_appears_during_the_second_read_leads_to_a_third(world):
+    for name in ("Ab3", "aB3", "AB3"):
+        world.shop.add(single(name, "30.00", customer_id=name))
+    world.run(missing("first", "aB3", items=THING))
+    world.shop.requests.clear()
+
+    def meanwhile(request):
+        if (request.route, request.order_id) == ("order", "aB3"):
+            world.service.books.note_arranged("AB3", Arrangement.CREDIT, "other")
+
+    world.shop.chaos = meanwhile
+    world.run(missing("job", "Ab3", items=THING))
+    assert [name for _, name in calls_before_the_refund(world)] == ["Ab3", "aB3", "Ab3", "AB3", "Ab3"]
 
 
 def test_reconcile_finds_an_order_that_was_paid_under_two_spellings(world):

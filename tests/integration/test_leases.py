@@ -123,6 +123,20 @@ def test_after_redis_was_away_only_a_worker_that_had_been_beating_gets_time_to_r
     assert world.new_runtime().sweeper.sweep()[0] == ["alive"]
 
 
+def test_a_second_absence_of_redis_that_begins_in_the_grace_has_a_grace_of_its_own(world):
+    world.configure(lease_seconds=100)
+    world.submit(missing())
+    world.runtime.leases.acquire("job")
+    world.sweep()
+    # The last sweep, 200 s ago, began a grace of 30 s, and the worker renewed just then.
+    swept_at = world.runtime.sweeper._times[0] - 200_000
+    world.runtime.sweeper._times = [swept_at, swept_at + 30_000, swept_at - 150_000]
+    with world.service.connection.commands() as redis:
+        redis.zadd(world.service.connection.key("status", "running"), {"job": swept_at + 100_000})
+
+    assert (world.sweep(), world.get().status) == ([], "running")
+
+
 def test_a_worker_that_froze_mid_payment_changes_nothing_when_it_wakes(world):
     world.configure(lease_seconds=0.05)
     world.shop.fail("refund", hold := Hold(after=False))

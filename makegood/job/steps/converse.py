@@ -52,6 +52,8 @@ def held_for_its_thread(ctx: Context) -> Escalate | None:
     turns, most = ctx.thread.turns, ctx.worker.settings.thread_max_replies
     if ctx.job.progress.cleared:
         return None
+    if turns.is_anothers:
+        return Escalate(Reason.NEEDS_HUMAN, "the message is in a thread that another customer began")
     if turns.case:
         return Escalate(Reason.NEEDS_HUMAN, f"a person has this thread, in job {turns.case.request.id}")
     if theirs := turns.taken_over:

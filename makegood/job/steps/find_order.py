@@ -29,8 +29,8 @@ def find_order(ctx: Context) -> Read | Escalate | Question | None:
         return None if job.progress.cleared else several
     if named and claimant.email:
         return ctx.orders.read(named[0])
-    if named and (order := ctx.orders.customers_order(named[0])):
-        return ctx.orders.read(order.id)
+    if named and (read := ctx.orders.switch_to(named[0])):
+        return read
     if not named and (name := thread.turns.order_name or claimant.order_id):
         return ctx.orders.read(name)
 

@@ -1,8 +1,9 @@
 """Screen: what does the customer say, is the order theirs, and is this a matter for a machine at all?"""
 
+from dataclasses import replace
+
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Question
-from makegood.domain.jobs import Status
 from makegood.domain.progress import NeedsPerson
 from makegood.domain.readings import Concern, Wish, reply_locale
 from makegood.domain.states import Move, Remark
@@ -15,6 +16,7 @@ from makegood.job.steps.follow_up import also_asked
 from makegood.job.steps.reader import read_message
 from makegood.job.transitions import Advance, Escalate, Transition
 from makegood.loop.stop import Stopped
+from makegood.store.fleet.gates import Shut
 from makegood.store.jobs.records import event
 
 _UNREAD = "the model could not read the customer's message, so nobody knows yet what it says"
@@ -32,15 +34,15 @@ _WISHES = {
 
 def screen(ctx: Context) -> Transition:
     job, request, ahead = ctx.job, ctx.job.request, ctx.thread.turns.ahead
-    if ahead and ahead.status is not Status.WAITING:
+    if ahead and not ctx.thread.is_held_up(ahead):
         return wait_for(ahead)
     # First, so that a case is urgent even if its order cannot be found.
     unread, words = _read_once(ctx), held_for_its_words(ctx)
-    urgent = bool(words and words.urgent)
+    urgent = any(hold and hold.urgent for hold in (words, unread))
     if join := join_case(ctx, urgent=urgent):
         return join
-    # The job ahead may wait for days, and a report of illness must not.
-    if ahead and not urgent:
+    # The job ahead may wait for days. A report of illness must not, nor what is only on its way to a person.
+    if ahead and not (urgent or job.progress.follow_up_of):
         return wait_for(ahead)
     if request.refund_id:
         # Held at the write step if need be, once the reviewer can be told that the money has moved.
@@ -50,36 +52,58 @@ def screen(ctx: Context) -> Transition:
     doubts = [hold for hold in (words, _held_for_its_mail(ctx)) if hold]
     if ctx.thread.turns.earlier and not doubts and (silence := say_nothing(ctx)):
         return silence
-    return _with_its_order(ctx, doubts, unread)
+    return _with_its_order(ctx, doubts, unread, urgent=urgent)
 
 
-def _with_its_order(ctx: Context, doubts: list[Escalate], unread: Escalate | None) -> Transition:
-    job, request, turns = ctx.job, ctx.job.request, ctx.thread.turns
+def _with_its_order(
+    ctx: Context, doubts: list[Escalate], unread: Escalate | None, *, urgent: bool
+) -> Transition:
+    job, request = ctx.job, ctx.job.request
     job.note(claims=request.claims, decision=None)
+    for_its_thread = held_for_its_thread(ctx)
     try:
         found = find_order(ctx)
-    except NeedsPerson as needed:
-        # The reviewer must still hear that the mail is forged, or was not read whole.
-        if not (hold := _held_for_its_mail(ctx)):
+    except NeedsPerson as need:
+        held = _together(*doubts, Escalate(need.reason, need.detail), for_its_thread, unread)
+        return replace(held, reason=need.reason)
+    except Shut as shut:
+        if not urgent:
             raise
-        raise NeedsPerson(needed.reason, f"{hold.detail.rstrip('.')}; {needed.detail}") from None
+        unseen = Escalate(Reason.NEEDS_HUMAN, f"its order could not be read: {shut.cause}")
+        return _together(*doubts, for_its_thread, unread, unseen)
     read = found if isinstance(found, Read) else None
     if read and own_refund(job, read):
         # Redis has forgotten that this job paid.
         return Advance(Move.HAVE_CLAIMS, job.progress, read=read)
-    if holds := [hold for hold in (*doubts, found, held_for_its_thread(ctx)) if isinstance(hold, Escalate)]:
-        if read and not request.reason and (before := turns.unpaid(read.order.id)):
-            # So that the reviewer sees the policy's sum, and an approval pays for the very items.
-            job.note(claims=before.progress.claims, inferred=before.progress.inferred)
-            job.note(decision=decision_on(ctx, read, read.book) if job.progress.claims else None)
-        # A decision clears them all, so the reviewer is told of them all.
-        detail = "; ".join(hold.detail for hold in holds)
-        return Escalate(holds[0].reason, detail, urgent=any(hold.urgent for hold in holds))
+    if holds := [hold for hold in (*doubts, found, for_its_thread) if isinstance(hold, Escalate)]:
+        if read and not request.reason:
+            _carry_unpaid_claims(ctx, read)
+        return _together(*holds, unread)
     if stop := unread or say_nothing(ctx):
         return stop
     if found is Question.ORDER:
         return ask_or_answer(ctx, Question.ORDER)
     return Advance(Move.HAVE_CLAIMS if request.reason else Move.NEED_CLAIMS, job.progress, read=read)
+
+
+def _together(*holds: Escalate | None) -> Escalate:
+    """A decision clears them all, so the reviewer is told of them all. The first gives the reason."""
+    real = [hold for hold in holds if hold]
+    detail = "; ".join(hold.detail.rstrip(".") for hold in real)
+    return Escalate(real[0].reason, detail, urgent=any(hold.urgent for hold in real))
+
+
+def _carry_unpaid_claims(ctx: Context, read: Read) -> None:
+    """So that the reviewer sees the policy's sum, and an approval pays for the very items."""
+    job, before = ctx.job, ctx.thread.turns.unpaid(read.order.id)
+    if not (before and before.progress.claims):
+        return
+    job.note(claims=before.progress.claims, inferred=before.progress.inferred)
+    if (decision := decision_on(ctx, read, read.book)).amount:
+        job.note(decision=decision)
+    else:
+        # A reviewer's own sum would be booked against them, though it may be for something quite different.
+        job.note(claims=())
 
 
 def _held_for_its_mail(ctx: Context) -> Escalate | None:

@@ -66,9 +66,9 @@ class Toolbox:
             if not self.read.order.is_called(name):
                 raise ToolError(f"This case is about order {named} alone.")
         elif not (self.read and self.read.order.id == name):
-            if not (order := self._ctx.orders.customers_order(name)):
+            self.read = self._ctx.orders.switch_to(name)
+            if self.read is None:
                 raise ToolError("This customer has no such order.")
-            self.read = self._ctx.orders.take_up(order)
         if faults := self.read.order.faults:
             raise NeedsPerson(Reason.UNCLEAR_RECORD, "; ".join(faults))
         return self.read

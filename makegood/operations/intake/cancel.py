@@ -6,11 +6,15 @@ from makegood.domain.base import Frozen, changed
 from makegood.domain.errors import ActionRefused
 from makegood.domain.escalations import MoneyMoved
 from makegood.domain.jobs import Job, Status
+from makegood.domain.progress import CaseHistory
 from makegood.domain.states import Move
 from makegood.operations.service import Service
+from makegood.store.jobs.records import Record
 
 
-def cancel(service: Service, job_id: str, by: str, producer: str | None = None) -> Job:
+def cancel(
+    service: Service, job_id: str, by: str, producer: str | None = None, *, erasing: bool = False
+) -> Job:
     """The job, cancelled; or queued, if a worker must first find out whether its refund was paid."""
     # A worker that writes in between wins, and then the job is read again.
     while (record := service.jobs.get(job_id, producer)).status is not Status.CANCELLED:
@@ -25,9 +29,20 @@ def cancel(service: Service, job_id: str, by: str, producer: str | None = None) 
             move, detail = Move.STOP_PAYING, None
         else:
             move, detail = Move.CANCEL, f"money_moved={progress.money_moved}"
+        if not erasing:
+            _keep_what_joined(service, record, by)
         if service.jobs.intervene(record, move, changed(progress, cancelling=True), detail, by=by):
             return service.jobs.get(job_id, producer).report()
     return record.report()
+
+
+def _keep_what_joined(service: Service, record: Record, by: str) -> None:
+    """Those messages' own jobs have ended, so nobody else would ever see them."""
+    if joined := service.jobs.joined(record):
+        urgent = any(one and one.urgent for one in (record.escalation, record.progress.case))
+        case = CaseHistory(since=record.accepted_at, urgent=urgent)
+        why = f"it was cancelled, but later messages had joined it, from job {joined[0]} on"
+        service.jobs.reopen(record, by=by, why=why, case=case)
 
 
 class BatchCancelled(Frozen):

@@ -73,7 +73,7 @@ def _erase(service: Service, job_id: str, by: str) -> Fate:
         disputed = record.escalation and record.escalation.reason is Reason.MISMATCH
         if record.status not in _ENDED and not (record.progress.cancelling or disputed):
             with suppress(ActionRefused):
-                cancel(service, job_id, by)
+                cancel(service, job_id, by, erasing=True)
                 stopped = True
         elif erase_job(service.connection, record, by):
             break

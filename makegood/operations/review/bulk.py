@@ -125,6 +125,8 @@ class _Batch:
         review = Review(self._service, case.id, self._reviewer, case.revision, self._forecaster)
         if review.escalation.urgent:
             raise ActionRefused("a person must read the customer's words; open the case")
+        if self._service.jobs.joined(review.record):
+            raise ActionRefused("the customer has written again; open the case")
         review.require(action)
         forecast = self._approving(review) if action is Action.APPROVE else review.forecast(action)
         if action is Action.SEND:

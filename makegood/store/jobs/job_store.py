@@ -9,7 +9,7 @@ from makegood.domain.errors import ActionRefused, JobNotFound
 from makegood.domain.follow_ups import reopening
 from makegood.domain.jobs import JobRequest, Status, fingerprint
 from makegood.domain.mail import Mail
-from makegood.domain.progress import Progress
+from makegood.domain.progress import CaseHistory, Progress
 from makegood.domain.states import MOVES, Move, Remark
 from makegood.store.formats import request_format
 from makegood.store.jobs.broker import Broker, Lane
@@ -87,12 +87,12 @@ class JobStore:
             raise LeaseLost
         return word in (Admitted.NEW, Admitted.SAME)
 
-    def reopen(self, record: Record, *, by: str, why: str) -> str:
+    def reopen(self, record: Record, *, by: str, why: str, case: CaseHistory | None = None) -> str:
         """Open a case about a job that has ended, once for each `why`. Returns the case's id."""
         while True:
             if record.erased:
                 raise ActionRefused(f"job {record.id} was erased, so it cannot be reopened")
-            request, start = reopening(record.request, record.progress, by=by, why=why)
+            request, start = reopening(record.request, record.progress, by=by, why=why, case=case)
             told = event(Remark.FOLLOW_UP, request.id, by)
             if self._follow(record, request, start, revision=record.count("revision"), event=told):
                 return request.id
@@ -198,6 +198,11 @@ class JobStore:
         with self._connection.commands() as redis:
             lines = redis.lrange(self._connection.key("events", job_id), 0, -1)
         return [Event.model_validate_json(line) for line in lines]
+
+    def joined(self, record: Record) -> list[str]:
+        """The jobs whose messages were added to this one's case."""
+        events = self.events(record.id) if record.thread else ()
+        return [one.detail for one in events if one.type == Remark.MESSAGE_JOINED and one.detail]
 
     def intervene(
         self,

@@ -78,6 +78,7 @@ _PROGRESS = _only(
         breakdown=_only("tax", "delivery", lines={"__all__": _LINE}),
     ),
     approval=_only("amount", "seal", "by", "saw", "order_status", "own_sum", claims=_CLAIMS),
+    ending=_only("by"),
     case=_only("since", "urgent", decision=_only("action", "by", "amount", "currency", "pays_nothing")),
     intent=_only(
         *("reference", "amount", "currency", "saved_at", "saw", "split", "counted_for", "first_sent_at"),

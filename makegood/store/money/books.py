@@ -106,6 +106,9 @@ class Books:
     def note_arranged(self, key: str, what: Arrangement, job_id: str) -> None:
         with self._connection.commands() as redis:
             redis.hset(self._connection.key("book", key), "arranged", f"a {what} in job {job_id}")
+        # A new version stops any job that decided on the book as it was, and lists the order's spelling.
+        while self._connection.run("merge_book", book=_revised(book := self.get(key), book)[1])[0] == "stale":
+            pass
 
     def was_escalated(self, key: str, difference: str) -> bool:
         """Whether a person has already been given this difference from the provider's records."""

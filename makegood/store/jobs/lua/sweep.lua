@@ -53,7 +53,7 @@ end
 -- After a gap, Redis itself may have been away, and then live workers have yet to renew their leases.
 -- A lease that was half gone before the gap had missed a heartbeat already, and is not spared.
 local swept_at, grace_until, spared_from = unpack(arg.times or {now, 0, 0})
-if swept_at >= grace_until and now - swept_at > arg.gap_ms then
+if now >= grace_until and now - swept_at > arg.gap_ms then
   grace_until, spared_from = now + arg.grace_ms, swept_at + math.floor(arg.lease_ms / 2)
 end
 local ended_by = now < grace_until and math.min(now, spared_from) or now

@@ -13,8 +13,12 @@ local function call_next_in_thread(id)
   local thread = field(id, 'thread')
   local place = thread and redis.call('ZSCORE', key('thread', thread), id)
   if not place then return end
-  local next_id = redis.call('ZRANGE', key('thread', thread), '(' .. place, '+inf', 'BYSCORE', 'LIMIT', 0, 1)[1]
-  if next_id and not field(next_id, 'gate') then redis.call('ZADD', key('status', 'waiting'), 'XX', now, next_id) end
+  for _, later in ipairs(redis.call('ZRANGE', key('thread', thread), '(' .. place, '+inf', 'BYSCORE', 'LIMIT', 0, 100)) do
+    if not AT_REST[field(later, 'status')] then
+      if not field(later, 'gate') then redis.call('ZADD', key('status', 'waiting'), 'XX', now, later) end
+      return
+    end
+  end
 end
 
 -- `revision` counts these moves, so that a reviewer acts only on the state that they read.

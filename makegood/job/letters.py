@@ -30,6 +30,10 @@ def send(worker: Worker, taken: Taken) -> None:
         worker.smtp.send(taken.letter, taken.id, taken.at)
     except ServiceError as error:
         _failed(worker, taken, error)
+    except Exception as error:
+        # Or it would be tried for ever, and hold up every later mail to its address.
+        log.exception("mail could not be made", job_id=taken.job_id)
+        worker.letters.failed(taken, f"makegood itself failed on the mail ({type(error).__name__})")
     else:
         worker.letters.sent(taken)
 

@@ -7,13 +7,14 @@ import pytest
 from makegood.domain.jobs import MAX_MESSAGE_CHARACTERS
 from makegood.domain.mail import Place
 from makegood.gateways.channels.mail.identity import mail_digest
-from makegood.gateways.channels.mail.parsing import parse
 from makegood.operations.mail.intake import Intake
+from makegood.settings.environment import MailboxReading
 from support.mail.messages import (
     AUTHSERV,
     MISSING,
     PNG,
     SARA,
+    SHOP,
     bounce_of,
     jobs,
     saras_dinner,
@@ -36,8 +37,9 @@ def smtp(world):
 
 def receive(world, mail):
     """Every job, once the mail has been dealt with and any reply sent."""
-    raw, intake = bytes(mail), Intake(world.service, frozenset({"help@shop.example"}))
-    intake.take(parse(raw, authserv=AUTHSERV), Place(uid=1, digest=mail_digest(raw, datetime.now(UTC))))
+    raw = bytes(mail)
+    intake = Intake(world.service, MailboxReading(mail_authserv=AUTHSERV, mail_from=SHOP))
+    intake.take(intake.read(raw), Place(uid=1, digest=mail_digest(raw, datetime.now(UTC))))
     done = jobs(world)
     send_all(world)
     return done
@@ -62,6 +64,18 @@ def test_an_answer_joins_the_thread_without_repeating_its_subject(world, smtp, h
     )
     assert (second.thread, second.request.message) == (first.thread, "Thanks!")
     assert len(smtp.mails) == 1
+
+
+def test_words_typed_into_our_own_unmarked_reply_are_kept_and_the_reply_is_not(world, smtp):
+    receive(world, written())
+    ours = smtp.mails[0].get_content()
+    history = (
+        f"-----Original Message-----\nFrom: {SHOP}\nSent: Friday\nTo: {SARA}\nSubject: Re: My dinner\n\n"
+    )
+    text = f"See below.\n\n{history}{ours}\nThe tom yum was missing too.\n"
+    message = receive(world, written(text, answers=smtp.mails[0]))[-1].request.message
+    assert "The tom yum was missing too." in message
+    assert "120" not in message
 
 
 def test_a_subject_that_changes_is_part_of_the_message(world, smtp):
@@ -132,9 +146,10 @@ def test_a_bounce_opens_one_case_and_gets_no_answer(world, smtp):
     assert len(receive(world, bounce_of({"To": TOM, "Message-ID": "<staff@shop.example>"}))) == 2
 
 
-def test_text_that_is_too_long_for_a_job_goes_to_a_person_who_is_told_so(world, smtp):
-    [job] = receive(world, written(f"{MISSING}\n" + "And so on.\n" * (MAX_MESSAGE_CHARACTERS // 10)))
-    assert f"Only the first {MAX_MESSAGE_CHARACTERS} characters" in job.escalation.detail
+@pytest.mark.parametrize("over", [1000, 0], ids=["by itself", "with its subject"])
+def test_text_that_is_too_long_for_a_job_goes_to_a_person_who_is_told_so(world, smtp, over):
+    [job] = receive(world, written(MISSING.ljust(MAX_MESSAGE_CHARACTERS + over, "x")))
+    assert "text is too long" in job.escalation.detail
     assert (world.paid(), smtp.tries) == ([], [])
 
 

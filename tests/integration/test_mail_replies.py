@@ -173,6 +173,13 @@ def test_a_worker_that_dies_while_handing_a_reply_over_opens_one_case(world, smt
     assert len(smtp.tries) == 1
 
 
+def test_a_fault_of_our_own_brings_the_reply_to_a_person(world, smtp, monkeypatch):
+    monkeypatch.setattr(world.runtime.smtp, "send", lambda *_: 1 / 0)
+    world.run(by_mail())
+    send_all(world)
+    assert "ZeroDivisionError" in the_case(world).escalation.detail
+
+
 def test_a_holding_message_that_is_refused_leaves_a_note_on_its_case(world, smtp):
     world.run(by_mail(message=LAWYER))
     smtp.answers = ["550 No"]

@@ -1,6 +1,6 @@
 """What one mail becomes: a job, a bounce that a person hears of, or nothing."""
 
-from dataclasses import dataclass
+from functools import partial
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -8,10 +8,12 @@ from makegood.domain.base import digest
 from makegood.domain.jobs import MAX_MESSAGE_CHARACTERS, Address, JobRequest
 from makegood.domain.mail import Mail, Photo, Place, bare_subject, letter_id_in
 from makegood.domain.orders import guest_key
-from makegood.gateways.channels.mail.parsing import Kind, Parsed
+from makegood.gateways.channels.mail.parsing import Kind, Parsed, parse
 from makegood.operations.service import Service
+from makegood.settings.environment import MailboxReading
+from makegood.settings.mail import shop_address
 from makegood.store.jobs.records import Record
-from makegood.store.jobs.threads import last_in_thread
+from makegood.store.jobs.threads import last_in_thread, neighbours
 
 # No API key can have this name, so no producer can write into the mailbox's threads.
 PRODUCER = "(mailbox)"
@@ -23,12 +25,24 @@ _LONGEST_SUBJECT = 500
 _SEE_THE_MAILBOX = "Read it in the mailbox."
 
 
-@dataclass(frozen=True)
 class Intake:
-    """`own` are the shop's addresses, in lower case."""
+    def __init__(self, service: Service, settings: MailboxReading) -> None:
+        self._service = service
+        login = settings.imap and settings.imap.user
+        address = shop_address(settings.mail_from).addr_spec if settings.mail_from else login or ""
+        self._own = {one.lower() for one in (address, login) if one}
+        self._parse = partial(parse, authserv=settings.mail_authserv, address=address)
 
-    service: Service
-    own: frozenset[str]
+    def read(self, raw: bytes) -> Parsed:
+        """An answer is read again beside our own replies, which tells its words from the quoted ones."""
+        parsed = self._parse(raw)
+        if parsed.kind is not Kind.PERSON or not (record := self._answered(parsed, parsed.sender)):
+            return parsed
+        jobs = (one.report() for one in (*neighbours(self._service.connection, record).earlier, record))
+        sent = [
+            text for job in jobs if (text := job.escalation.holding_message if job.escalation else job.reply)
+        ]
+        return self._parse(raw, sent=sent)
 
     def take(self, parsed: Parsed, place: Place, fault: str | None = None) -> str:
         """Safe to repeat. Returns a few words for the log."""
@@ -36,17 +50,17 @@ class Intake:
             return self._bounce(parsed)
         if parsed.kind is not Kind.PERSON:
             return f"is left alone: {parsed.kind}"
-        if parsed.sender in self.own or letter_id_in(parsed.message_id):
+        if parsed.sender in self._own or letter_id_in(parsed.message_id):
             return "is left alone: the shop's own"
         job_id = f"mail-{place.digest}"
         # Asked first, since `add` would run a dry run's mail again for real.
-        if self.service.jobs.many([job_id]):
+        if self._service.jobs.many([job_id]):
             return f"is job {job_id} already"
         self._add(job_id, parsed, place, fault or parsed.fault)
         return f"became job {job_id}"
 
     def _bounce(self, parsed: Parsed) -> str:
-        letters = self.service.letters
+        letters = self._service.letters
         ours = [
             posted for one in parsed.bounced if (name := letter_id_in(one)) and (posted := letters.get(name))
         ]
@@ -69,14 +83,12 @@ class Intake:
             carried = answered.request.model_dump(include={"wording", "ticket_url", "metadata"})
 
         subject = parsed.subject[:_LONGEST_SUBJECT]
-        is_new = _is_new(subject, last_in_thread(self.service.connection, producer, thread))
+        is_new = _is_new(subject, last_in_thread(self._service.connection, producer, thread))
         message = "\n\n".join(
             filter(None, (bare_subject(parsed.subject) if is_new else "", parsed.text.strip()))
         )
         if len(message) > MAX_MESSAGE_CHARACTERS:
-            doubt = (
-                doubt or f"Only the first {MAX_MESSAGE_CHARACTERS} characters are shown. {_SEE_THE_MAILBOX}"
-            )
+            doubt = doubt or f"The mail's text is too long to be shown whole. {_SEE_THE_MAILBOX}"
         if not (message or parsed.photos):
             doubt = doubt or f"The mail has no new text and no photo. {_SEE_THE_MAILBOX}"
         if not sender:
@@ -102,14 +114,14 @@ class Intake:
             references=(*parsed.references[:1], *parsed.references[1:][-_MOST_REFERENCES:]),
             place=place,
         )
-        self.service.jobs.add([request], producer, mail={job_id: mail}, with_records=False)
+        self._service.jobs.add([request], producer, mail={job_id: mail}, with_records=False)
 
     def _answered(self, parsed: Parsed, sender: str | None) -> Record | None:
         """The job of the last of our mails that this one refers to, if that mail went to this sender."""
         for letter_id in filter(None, map(letter_id_in, reversed(parsed.references[-_MOST_REFERENCES:]))):
-            posted = self.service.letters.get(letter_id)
+            posted = self._service.letters.get(letter_id)
             if posted and sender and posted.customer_key == guest_key(sender):
-                for record in self.service.jobs.many([posted.job_id]):
+                for record in self._service.jobs.many([posted.job_id]):
                     # A reviewer may have answered a mail that was not vouched for. Its thread stays apart.
                     if record.readable and (record.mail is None or record.mail.vouched):
                         return record

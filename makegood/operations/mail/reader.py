@@ -2,6 +2,7 @@
 digest, so a crash or a second reader can repeat work but never lose or double a job."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
@@ -15,19 +16,18 @@ from makegood.domain.mail import Place
 from makegood.gateways import logs
 from makegood.gateways.channels.mail.identity import START_BYTES, mail_digest
 from makegood.gateways.channels.mail.imap import Entry, Folder, Mailbox, Session
-from makegood.gateways.channels.mail.parsing import Parsed, parse
+from makegood.gateways.channels.mail.parsing import Parsed
 from makegood.gateways.errors import ServiceError
 from makegood.loop.backoff import backoff
 from makegood.operations.mail.intake import Intake
 from makegood.operations.service import Service
 from makegood.settings.environment import MailboxReading
-from makegood.settings.mail import shop_address
 from makegood.store.mail.bookmarks import Bookmark
 
 log = structlog.get_logger("makegood")
 
 _PAGE = 200
-# After so many failures in a row at one mail, it goes to a person as it is.
+# After so many failures at one mail only its start is fetched, and after twice as many, none of it.
 _MOST_TRIES = 3
 # Servers lock an account whose logins keep failing.
 _LONGEST_WAIT_IN_POLLS = 12
@@ -46,13 +46,12 @@ class Reader:
         self._service = service
         self._settings = settings
         self._mailbox = Mailbox(server, settings)
-        own = (server.user, settings.mail_from and shop_address(settings.mail_from).addr_spec)
-        self._intake = Intake(service, frozenset(one.lower() for one in own if one))
+        self._intake = Intake(service, settings)
         self._key = digest(server.host, (server.user or "").lower(), server.folder)
         # Left on each mail that was dealt with, where the server allows it. It outlives Redis.
         self._keyword = f"seen-by-{service.settings.key_prefix}".lower()
         self._bookmark: Bookmark | None = None
-        self._failed_tries = 0
+        self._failed_tries: Counter[Entry] = Counter()
 
     def run(self) -> NoReturn:
         poll, failures, trouble = self._settings.mail_poll_seconds, 0, None
@@ -142,13 +141,13 @@ class Reader:
         except StoreUnavailable:
             raise
         except Exception:
-            self._failed_tries += 1
-            if self._failed_tries < 2 * _MOST_TRIES:
+            self._failed_tries[entry] += 1
+            if self._failed_tries[entry] < 2 * _MOST_TRIES:
                 raise
             place = Place(uid=entry.uid, digest=digest(self._key, folder.validity, entry.uid))
             fault = f"The mail of {entry.arrived:%Y-%m-%d %H:%M %z} could not be read. It is in the mailbox."
             fate = self._intake.take(Parsed(), place, fault)
-        self._failed_tries = 0
+        self._failed_tries.clear()
         log.info(f"a mail {fate}", uid=entry.uid)
         if folder.takes_keywords:
             # It is only a second record, and must hold nothing up.
@@ -162,7 +161,7 @@ class Reader:
         )
         if entry.size > largest:
             fault = too_large
-        elif self._failed_tries >= _MOST_TRIES:
+        elif self._failed_tries[entry] >= _MOST_TRIES:
             fault = "The mail could not be fetched whole, so only its start was read. It is in the mailbox."
         # One byte more, since some servers only estimate a size.
         raw = session.fetch(entry.uid, START_BYTES if fault else max(START_BYTES, largest + 1))
@@ -170,7 +169,7 @@ class Reader:
             return "has left the folder"
         if len(raw) > largest:
             fault = too_large
-        parsed = parse(raw, authserv=self._settings.mail_authserv)
+        parsed = self._intake.read(raw)
         # A move to another server may have given every old mail today's time of arrival.
         if (
             entry.uid <= bookmark.renumbered_to

@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Annotated, Literal
@@ -16,7 +17,10 @@ from makegood.cli.options import AsJson, connect, source_name
 from makegood.domain.errors import InvalidInput, JobConflict, JobNotFound
 from makegood.domain.jobs import Job
 from makegood.domain.money import show
-from makegood.importers.jobs import Hints, read_jobs
+from makegood.domain.policy import ItemsRule
+from makegood.importers.headers import read_named
+from makegood.importers.jobs import Hints, JobRow, read_jobs
+from makegood.importers.rows import UnclearColumns
 from makegood.operations.intake import submit
 from makegood.operations.intake.polling import Polling
 from makegood.operations.intake.staging import FilePreview, Listed, Staging
@@ -56,19 +60,23 @@ def enqueue(
         Literal[".", ","] | None, _for_sheets("The decimal mark, if it cannot be told.")
     ] = None,
     sheet: Annotated[str | None, _for_sheets("The sheet of a workbook.")] = None,
+    column: Annotated[
+        list[str] | None, _for_sheets("FIELD=HEADER says what a column is; note=HEADER keeps it as metadata.")
+    ] = None,
     reason: Annotated[str | None, _for_sheets("For rows that have none.")] = None,
     currency: Annotated[str | None, _for_sheets("For rows that have none.")] = None,
     locale: Annotated[str | None, _for_sheets("For rows that have none.")] = None,
 ) -> None:
     """Submit jobs. A bad row stops the whole file, and sending a file again pays nothing twice."""
     given = {"reason": reason, "currency": currency, "locale": locale}
-    hints = Hints(
-        encoding=encoding, decimal=decimal, sheet=sheet, defaults={k: v for k, v in given.items() if v}
-    )
+    defaults, named = {name: value for name, value in given.items() if value}, read_named(column or ())
     asks = not (yes or preview) and file != "-" and sys.stdin.isatty()
     with ExitStack() as stack:
         service = stack.enter_context(connect())
         staging = stack.enter_context(closing(Staging(service, redo_cancelled=redo_cancelled)))
+        offered = service.config.policy.offered
+        item_reasons = frozenset(name for name, rule in offered.items() if isinstance(rule, ItemsRule))
+        hints = Hints(encoding, decimal, sheet, defaults, named, item_reasons)
         path = _on_disk(file, stack)
         is_table, notes = _stage(staging, path, hints, source_name(file))
         found = staging.compare()
@@ -77,7 +85,7 @@ def enqueue(
 
         if asks or preview or batch:
             _show(found, notes, batch)
-        _stop_at_bad_rows(found, source_name(file), skip=skip_bad, asks=asks)
+        _stop_at_bad_rows(staging, source_name(file), skip=skip_bad, asks=asks)
         if preview:
             return
         if asks and found.new:
@@ -109,16 +117,29 @@ def _on_disk(file: str, stack: ExitStack) -> Path:
 def _stage(staging: Staging, path: Path, hints: Hints, source: str) -> tuple[bool, tuple[str, ...]]:
     try:
         jobs = read_jobs(path, hints)
-        for row in jobs:
-            if row.request:
-                staging.add(row.place, row.request, derived_id=row.derived_id)
-            else:
-                staging.refuse(row.place, row.problem or "")
+        _add(staging, jobs)
     except InvalidInput as error:
-        raise InvalidInput(f"{source}: {error}") from None
+        for problem in error.args:
+            terminal.complain(f"{source}: {problem}")
+        in_doubt = error.in_doubt if isinstance(error, UnclearColumns) else set()
+        if isinstance(error, UnclearColumns):
+            _add(staging, error.rows)
+        for places, problem in staging.remarks(bad=True):
+            # A row that lacks such a field may be fine once its column is named.
+            if not any(f"; {field}: " in f"; {problem}" for field in in_doubt):
+                terminal.complain(f"{source}: {places}: {problem}")
+        raise typer.Exit(1) from None
     if not staging.preview.rows:
         raise InvalidInput(f"{source}: holds no jobs")
     return jobs.kind == "table", jobs.notes
+
+
+def _add(staging: Staging, rows: Iterable[JobRow]) -> None:
+    for row in rows:
+        if row.request:
+            staging.add(row.place, row.request, derived_id=row.derived_id, order_line=row.order_line)
+        else:
+            staging.refuse(row.place, row.problem or "", row.reason)
 
 
 def _name_for(path: Path, stem: str) -> str:
@@ -143,7 +164,7 @@ def _show(found: FilePreview, notes: tuple[str, ...], batch: str | None) -> None
         ("Read as", "\n".join(notes)),
         ("Rows", str(found.rows)),
         ("New", ", ".join(f"{count} {kind}" for kind, count in found.kinds.most_common()) or "0"),
-        ("Bad", str(found.bad.count)),
+        ("Bad", str(found.bad)),
         ("Repeated", listed(found.repeated)),
         ("Submitted before", listed(found.known, *redo)),
         ("Stated sums", totals),
@@ -153,16 +174,18 @@ def _show(found: FilePreview, notes: tuple[str, ...], batch: str | None) -> None
     terminal.console(stderr=True).print(terminal.fields(rows))
 
 
-def _stop_at_bad_rows(found: FilePreview, source: str, *, skip: bool, asks: bool) -> None:
-    for problem in found.bad.first:
-        terminal.complain(f"{source}: {problem}")
-    if not found.bad.count or skip:
+def _stop_at_bad_rows(staging: Staging, source: str, *, skip: bool, asks: bool) -> None:
+    found = staging.preview
+    for bad in (False, True):
+        for places, remark in staging.remarks(bad=bad):
+            terminal.complain(f"{source}: {places}: {remark}")
+    if not found.bad or skip:
         return
-    if asks and found.new and typer.confirm(f"Skip the {found.bad.count} bad and go on?", err=True):
+    if asks and found.new and typer.confirm(f"Skip the {found.bad} bad and go on?", err=True):
         return
     if found.rows > 1:
         terminal.say(
-            f"Nothing was submitted: {found.bad.count} of {found.rows} are bad. Mend them, or use --skip-bad."
+            f"Nothing was submitted: {found.bad} of {found.rows} are bad. Mend them, or use --skip-bad."
         )
     raise typer.Exit(1)
 

@@ -44,6 +44,7 @@ _MARKS = {
     "zł": "PLN",
     "kč": "CZK",
     "ft": "HUF",
+    "lei leu": "RON MDL",
     "rm": "MYR",
     "rp": "IDR",
 }

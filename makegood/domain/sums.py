@@ -53,12 +53,18 @@ def readings_of(text: str) -> Written:
     before, after = parts["before"], _NO_CENTS.sub("", parts["after"])
     if "-" in before or after.strip().startswith("-") or after.endswith("-") or "(" in before:
         raise ValueError(NEGATIVE)
-    marks = tuple(mark for side in (before.removeprefix("+"), after) for mark in side.split())
+    marks = tuple(mark for side in (before.removeprefix("+"), after) for mark in marks_in(side))
     digits = parts["digits"]
     readings = {mark: value for mark in DECIMAL_MARKS if (value := _value(digits, mark)) is not None}
     if not readings or not all(map(meanings, marks)):
         raise ValueError(_UNCLEAR)
     return Written(readings, marks)
+
+
+def marks_in(text: str) -> list[str]:
+    """The words beside a sum. One mark may be written in two, as "US $" is."""
+    words = text.split()
+    return words if all(map(meanings, words)) or not meanings("".join(words)) else ["".join(words)]
 
 
 def read_sum(text: str, currency: str, *, places: int | None = None) -> Decimal:

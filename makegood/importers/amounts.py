@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from makegood.domain.currency_marks import meanings
 from makegood.domain.money import decimals, parse_amount
-from makegood.domain.sums import DECIMAL_MARKS, NEGATIVE, DecimalMark, Written, readings_of
+from makegood.domain.sums import DECIMAL_MARKS, NEGATIVE, DecimalMark, Written, marks_in, readings_of
 from makegood.importers.cells import Number, quote
 
 _FORMAT_PART = re.compile(
@@ -50,7 +50,7 @@ def _from_number(cell: Number) -> Written:
         raise ValueError(f"{quote(cell)} {NEGATIVE}")
     value = parse_amount(cell.value)
     pattern, words = split_format(cell.format)
-    marks = tuple(words.split())
+    marks = tuple(marks_in(words))
     if (
         "%" in pattern
         or "/" in pattern

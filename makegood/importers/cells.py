@@ -32,6 +32,11 @@ class Unusable:
 
 Cell = str | Number | Unusable
 
+# A spreadsheet's own limit.
+MOST_COLUMNS = 16_384
+MOST_ROW_BYTES = 4 << 20
+ROW_LIMIT = f"over {MOST_COLUMNS:,} cells or {MOST_ROW_BYTES >> 20} MB"
+
 
 class GridRow(NamedTuple):
     """A row that is not empty, numbered as a spreadsheet shows it. Its cells are trimmed."""
@@ -39,6 +44,9 @@ class GridRow(NamedTuple):
     number: int
     cells: list[Cell]
     hidden: bool = False
+
+    def text(self, index: int) -> str:
+        return str(self.cells[index]) if index < len(self.cells) else ""
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ from itertools import islice
 from pathlib import Path
 
 from makegood.domain.errors import InvalidInput
+from makegood.importers.cells import MOST_ROW_BYTES, ROW_LIMIT
 from makegood.importers.code_pages import CODE_PAGES
 from makegood.settings.text import unicode_encoding
 
 _CHUNK = 1 << 16
-_SAMPLE_LINES = 500
+_SAMPLE_LINES, _SAMPLE_BYTES = 500, 1 << 20
 _LIKELY, _LEAD = 0.85, 0.2
 _ALIASES = {"windows-874": "cp874", "windows874": "cp874", "windows-936": "gbk"}
 _CONTROL = re.compile(r"\0+|[\x01-\x08\x0e-\x19]")
@@ -84,8 +85,15 @@ def _first_bad_line(path: Path, codec: str) -> int | None:
 
 
 def _beyond_ascii(path: Path) -> Iterator[bytes]:
+    size = 0
     with path.open(encoding="latin-1") as file:
-        yield from (line.encode("latin-1") for line in file if not line.isascii())
+        while line := file.readline(MOST_ROW_BYTES + 1):
+            if len(line) > MOST_ROW_BYTES:
+                raise InvalidInput(f"a row has {ROW_LIMIT}; put each job in a row of its own")
+            if not line.isascii():
+                yield line.encode("latin-1")
+                if (size := size + len(line)) > _SAMPLE_BYTES:
+                    return
 
 
 def _is_utf8(line: bytes) -> bool:

@@ -2,17 +2,22 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from itertools import islice
 
 from makegood.domain.currency_marks import meanings
 from makegood.domain.errors import InvalidInput
-from makegood.importers.cells import Cell, GridRow, column_letter, quote
+from makegood.importers.cells import Cell, GridRow, quote
+from makegood.importers.exports import recognise
 
+# What `--column` says: a field or `NOTE`, by the key of its header.
+Named = Mapping[str, str]
+
+NOTE = "note"
 MOST_TITLE_ROWS = 50
+_LONGEST_HEADER = 200
 _NUMBER_WORDS = ("id", "no", "nr", "num", "number", "#", "ref", "reference", "code")
 
 
@@ -46,11 +51,18 @@ _SPELLINGS = {
 
 
 def _words(header: str) -> list[str]:
-    text = unicodedata.normalize("NFKC", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header.replace("№", "#")))
+    header = header[:_LONGEST_HEADER].replace("№", "#")
+    text = unicodedata.normalize("NFKC", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header))
     return re.sub(r"[\s\u200b\ufeff_.,:;*?!'’\"()\[\]/-]+", " ", text.casefold().replace("#", " # ")).split()
 
 
-_FIELDS = {"".join(_words(name)): field for field, names in _SPELLINGS.items() for name in names.split(", ")}
+@lru_cache(maxsize=1024)
+def key_of(header: str) -> str:
+    """The header without its case, spaces and punctuation."""
+    return "".join(_words(header))
+
+
+_FIELDS = {key_of(name): field for field, names in _SPELLINGS.items() for name in names.split(", ")}
 # Leaving any of these out would change what is paid, or to whom.
 _WEIGHTY = [
     key for key, field in _FIELDS.items() if field not in ("message", "locale", "ticket_url", "metadata")
@@ -71,10 +83,16 @@ _UNSURE |= {"จํานวน": "quantity", "price": "amount", "product": "ite
 _UNSURE |= dict.fromkeys(("test", "testrun", "testonly", "dry", "preview", "simulate"), "dry_run")
 # Spelled much like a field, and no slip for one.
 _HARMLESS = {"account", "ordered", "season", "count", "current", "courier", "orderer", "itemname", "userid"}
+_COUNTS = re.compile(
+    r"\b(qty|qnty|qt[eé]|quant\w*|units?|pcs?|pieces?|count|cnt|how many|(no|nr|num|number|#) (of|items)"
+    r"|returned|returns|missing|damaged|broken|short|affected|claimed|anzahl|stück\w*|stk|nombre|unités"
+    r"|unidades|uds|piezas|шт\w*|кол)\b|^(n|num|number)$|件数|个数|數量|数量|ชิ้น|จํานวน|menge|cantidad|количеств"
+)
+_NO_COUNT = re.compile(r"\b(price|weight|days|hours|stock|ordered|purchased|sold|shipped|id)\b")
 
 
 @lru_cache(maxsize=1024)
-def _field(header: str) -> tuple[str | None, str | None]:
+def field_of(header: str) -> tuple[str | None, str | None]:
     """The header's field, and the currency mark of one like "Amount (EUR)"."""
     if len(header) > 60:
         return None, None
@@ -87,74 +105,67 @@ def _field(header: str) -> tuple[str | None, str | None]:
     return None, None
 
 
-def likeness(cells: Sequence[Cell]) -> int:
-    """How many job fields the cells name."""
-    return len({_field(str(cell))[0] for cell in cells} - {None})
+def currency_in(header: str) -> str | None:
+    """The currency at the end of a header like "Payout (EUR)"."""
+    found = re.search(r"\(([^()]+)\)$|\b([A-Z]{3})$|([^\w\s])$", header)
+    return mark if found and meanings(mark := found[1] or found[2] or found[3]) else None
 
 
-def find_header(lines: Iterable[GridRow]) -> GridRow | None:
+def read_named(options: Iterable[str]) -> Named:
+    """From the values of `--column`."""
+    named: dict[str, str] = {}
+    problems = []
+    for given in options:
+        name, _, header = given.partition("=")
+        field, key = NOTE if key_of(name) in _OWN_WORDS[:2] else field_of(name)[0], key_of(header)
+        if not (field and key):
+            fields = ", ".join([*_SPELLINGS, NOTE])
+            problems.append(f"--column: write {quote(given)} as FIELD=HEADER, with one of {fields}")
+        elif named.get(key) != field and (key in named or (field != NOTE and field in named.values())):
+            problems.append(f"--column: {quote(given)} names a field or a header a second time")
+        else:
+            named[key] = field
+    if problems:
+        raise InvalidInput(*problems)
+    return named
+
+
+def _fields_in(cells: Sequence[Cell], named: Named) -> set[str]:
+    texts = [text for cell in cells if 0 < len(text := str(cell)) <= _LONGEST_HEADER]
+    fields = {field for text in texts if (field := named.get(key_of(text)) or field_of(text)[0])}
+    export = recognise([key_of(text) for text in texts])
+    return fields | {export.name, "order_id"} if export else fields
+
+
+def likeness(cells: Sequence[Cell], named: Named) -> int:
+    """How many job fields the cells name. An export's header counts for two at least."""
+    return len(_fields_in(cells, named))
+
+
+def find_header(lines: Iterable[GridRow], named: Named) -> GridRow | None:
     """The first row that names two fields. Failing that, the widest that names the order or customer."""
     alone = None
     for line in islice(lines, MOST_TITLE_ROWS):
-        if likeness(line.cells) > 1:
+        if len(fields := _fields_in(line.cells, named)) > 1:
             return line
-        if any(_field(str(cell))[0] in ("order_id", "customer_id") for cell in line.cells):
+        if fields & {"order_id", "customer_id"}:
             # "Orders" alone may be a title, with the header still to come.
             wider = alone is None or sum(map(bool, line.cells)) > sum(map(bool, alone.cells))
             alone = line if wider else alone
     return alone
 
 
-@dataclass(frozen=True)
-class Columns:
-    """`names` are the headers as spelled; `fields` and `others` say where each column is."""
-
-    names: list[str]
-    fields: dict[str, int]
-    others: dict[int, str]
-    currency_mark: str | None
-
-    def label(self, field: str) -> str:
-        return f"column {quote(self.names[self.fields[field]])}" if field in self.fields else field
-
-    def has_header(self, index: int) -> bool:
-        return index < len(self.names) and bool(self.names[index])
-
-    def repeated_by(self, cells: Sequence[Cell]) -> bool:
-        found = {_field(str(cell)): index for index, cell in enumerate(cells) if _field(str(cell))[0]}
-        return found == {_field(self.names[index]): index for index in self.fields.values()}
+def might_count(header: str) -> bool:
+    """Whether a number under this header could be how many units are claimed."""
+    words = _words(header)
+    spaced = " ".join(words)
+    if not words or words[0] in _OWN_WORDS or _DESCRIBES.search(spaced) or _NO_COUNT.search(spaced):
+        return False
+    return _COUNTS.search(spaced) is not None
 
 
-def read_header(line: GridRow) -> Columns:
-    names = [" ".join(str(cell).split()) for cell in line.cells]
-    fields: dict[str, int] = {}
-    others: dict[int, str] = {}
-    currency_mark = None
-    for index, name in enumerate(names):
-        field, mark = _field(name)
-        currency_mark = mark or currency_mark
-        if field in fields:
-            first = fields[field]
-            raise InvalidInput(
-                f"row {line.number}: columns {column_letter(first)} {quote(names[first])} and "
-                f"{column_letter(index)} {quote(name)} both stand for {field}; remove or rename one"
-            )
-        if field:
-            fields[field] = index
-        elif name:
-            others[index] = f"{name} ({column_letter(index)})" if name in others.values() else name
-    for index in others:
-        if meant := _might_be(names[index], fields):
-            raise InvalidInput(
-                f"row {line.number}: column {quote(names[index])} might be meant as {meant}; name it "
-                f'"{meant}" if it is, or else put "note" before its name'
-            )
-    if not fields.keys() & {"order_id", "customer_id"}:
-        raise InvalidInput(f'row {line.number}: no column is the order; head one "Order ID" or "Customer ID"')
-    return Columns(names, fields, others, currency_mark)
-
-
-def _might_be(header: str, fields: dict[str, int]) -> str | None:
+def might_be(header: str, fields: Collection[str]) -> str | None:
+    """The field that a header may be a slip for, in a table that has these fields."""
     words = _words(header)
     key, spaced = "".join(words), " ".join(words)
     if not words or words[0] in _OWN_WORDS:

@@ -90,7 +90,7 @@ def _open(path: Path, hints: Hints) -> JobFile:
         # openpyxl is slow to load, and only this format needs it.
         from makegood.importers.xlsx_grid import open_xlsx
 
-        return read_table(open_xlsx(path, hints.sheet), hints)
+        return read_table(open_xlsx(path, hints.sheet, hints.named), hints)
     for start, what in _OTHER_FORMATS.items():
         if head.startswith(start):
             raise InvalidInput(f"this is {what}")
@@ -102,7 +102,9 @@ def _open(path: Path, hints: Hints) -> JobFile:
     is_json = _JSON.match(text) is not None
     encoding = find_encoding(path, hints.encoding, guess=not is_json)
     if not is_json:
-        return read_table(open_csv(path, encoding), hints)
+        return read_table(open_csv(path, encoding, hints.named), hints)
+    if hints.named:
+        raise InvalidInput("--column is for tables, and this file is JSON")
     with path.open(encoding=encoding.codec) as lines:
         for _ in stream_json(lines):
             pass

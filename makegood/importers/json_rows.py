@@ -17,6 +17,12 @@ from makegood.settings.text import decode
 _BLANK = re.compile(r"[\s\ufeff\x1a]*")
 _NEXT_RECORD = re.compile(r"[^\n]*(?:\s*\n\ufeff?(?=\{)|\s*\Z)")
 _CHUNK = 1 << 16
+MOST_AT_ONCE = 32 << 20
+_MOST_VALUES = 3_000_000
+_TOO_LARGE = (
+    f"a line or an array has over {MOST_AT_ONCE >> 20} MB or {_MOST_VALUES:,} values; "
+    "write JSON Lines, with one object on each"
+)
 
 
 @dataclass(frozen=True)
@@ -88,8 +94,11 @@ def stream_json(file: TextIO) -> Iterator[Row | Broken]:
             cut_off = isinstance(error, json.JSONDecodeError) and error.pos == len(text)
             if not ended and (cut_off or (following and following.end() == len(text))):
                 start = text.rfind("\n", 0, position) + 1
-                more = file.read(max(_CHUNK, len(text) - start)) + file.readline()
+                more = file.read(max(_CHUNK, min(len(text) - start, MOST_AT_ONCE - len(text) + start)))
+                more += file.readline(MOST_AT_ONCE + 1)
                 text, position, ended = text[start:] + more, position - start, not more
+                if len(text) > MOST_AT_ONCE or sum(map(text.count, ",[{")) > _MOST_VALUES:
+                    raise InvalidInput(f"line {line}: {_TOO_LARGE}") from None
                 counted = position
                 continue
             if position == len(text):

@@ -9,10 +9,11 @@ from makegood.domain.errors import InvalidInput
 from makegood.domain.sums import DecimalMark
 from makegood.importers.amounts import read_written
 from makegood.importers.cells import Grid, GridRow, column_letter, quote
-from makegood.importers.headers import Columns
+from makegood.importers.columns import Columns, option
+from makegood.importers.headers import key_of
 from makegood.importers.rows import Hints
 from makegood.importers.table_jobs import SUM_FIELDS
-from makegood.importers.values import KEPT_DIGITS, PLACEHOLDERS, is_long_and_intact
+from makegood.importers.values import KEPT_DIGITS, PLACEHOLDERS, count_in, has_size, is_long_and_intact
 
 MOST_LISTED = 5
 
@@ -37,11 +38,13 @@ class _Rows:
 class Survey:
     def __init__(self, grid: Grid, columns: Columns) -> None:
         self._grid, self._columns = grid, columns
-        self._last_field = max(columns.fields.values())
+        self._last_field = max(columns.fields.values(), default=0)
         self._jobs = 0
         self._ids_count_rows = "id" in columns.fields
         self._left_out: dict[str, _Rows] = defaultdict(_Rows)
         self._short, self._with_placeholders = _Rows(), _Rows()
+        self._sized = _Rows()
+        self._numbers: set[int] = set()
         self._headless: set[int] = set()
         self._marks_seen: dict[str, set[DecimalMark]] = defaultdict(set)
         self.intact_ids: set[str] = set()
@@ -67,6 +70,15 @@ class Survey:
         texts = {name: cell for name, cell in by_field.items() if cell and isinstance(cell, str)}
         if any(text.lower() in PLACEHOLDERS for text in texts.values()):
             self._with_placeholders.add(line.number)
+        if "items" in by_field and by_field["items"] and not by_field.get("quantity"):
+            if columns.lists_codes and has_size(by_field["items"]):
+                self._sized.add(line.number, str(by_field["items"]))
+            self._numbers.update(
+                index
+                for index, cell in enumerate(cells)
+                if (index in columns.others or not columns.has_header(index))
+                and count_in(cell) not in (None, 1)
+            )
         for name, text in texts.items():
             if self._grid.doubt and not text.isascii():
                 raise InvalidInput(f"row {line.number}, {columns.label(name)}: {self._grid.doubt}")
@@ -79,6 +91,16 @@ class Survey:
 
     def notes(self, hints: Hints) -> Iterator[str]:
         columns = self._columns
+        if columns.export:
+            yield (
+                f"This is {columns.export.name}, with the order in {columns.label('order_id')}. Its sums and "
+                "other details are left out."
+            )
+        if "items" in columns.export_fields:
+            yield (
+                f"A reason that concerns items claims each row's {columns.label('items')}, as many as "
+                f"{columns.label('quantity')} says."
+            )
         for what, rows in self._left_out.items():
             yield f"Left out {what}: {rows}."
         for name, marks in self._marks_seen.items():
@@ -88,6 +110,14 @@ class Survey:
         headless = [f"column {column_letter(index)}" for index in sorted(self._headless)]
         if others := [*map(quote, columns.others.values()), *headless]:
             yield f"Not understood, and only kept in each job's metadata: {', '.join(others)}."
+        for index in sorted(self._numbers.difference(columns.counts))[:MOST_LISTED]:
+            if not columns.has_header(index):
+                yield f"The numbers in column {column_letter(index)} are not read as quantities."
+            elif key_of(columns.names[index]) not in columns.named:
+                name = columns.names[index]
+                yield f"If {quote(name)} is the quantity, add {option('quantity', name)}."
+        if self._sized.count:
+            yield f"Read as one item with its size, and not as a quantity: {self._sized}."
         if self._short.count:
             yield f"Cells missing at the end count as empty: {self._short}."
         if self._with_placeholders.count:

@@ -9,8 +9,10 @@ from itertools import islice
 
 from makegood.domain.errors import InvalidInput
 from makegood.importers.cells import Grid, GridRow, has_digit, quote
-from makegood.importers.headers import Columns, find_header, likeness, read_header
-from makegood.importers.rows import Hints, JobFile, JobRow
+from makegood.importers.columns import Columns, read_header
+from makegood.importers.headers import find_header, likeness
+from makegood.importers.order_lines import adds_no_claim
+from makegood.importers.rows import Hints, JobFile, JobRow, UnclearColumns
 from makegood.importers.survey import MOST_LISTED, Survey
 from makegood.importers.table_jobs import ID_FIELDS, RowReader
 
@@ -26,18 +28,24 @@ _REPEATED_HEADER = "the repeated header"
 
 def read_table(grid: Grid, hints: Hints) -> JobFile:
     with closing(grid.lines()) as lines:
-        header = find_header(lines)
+        header = find_header(lines, hints.named)
     if header is None:
         raise InvalidInput(_no_header(grid))
-    reader = RowReader(read_header(header), hints, grid.separator, {}, frozenset())
-    survey = _surveyed(grid, header, reader)
+    columns = read_header(header, hints.named)
+    reader = RowReader(columns, hints, grid.separator, {}, frozenset())
+    try:
+        survey = _surveyed(grid, header, reader)
+    except InvalidInput as error:
+        raise InvalidInput(*columns.problems, *error.args) from None
     reader = replace(reader, decimal_marks=survey.decimal_marks, intact_ids=frozenset(survey.intact_ids))
+    if columns.problems:
+        raise UnclearColumns(columns.problems, columns.in_doubt, _jobs(grid, header, reader))
     return JobFile("table", (*grid.notes, *survey.notes(hints)), partial(_jobs, grid, header, reader))
 
 
 def _surveyed(grid: Grid, header: GridRow, reader: RowReader) -> Survey:
     survey = Survey(grid, reader.columns)
-    for line, what in _sorted_out(grid, header, reader.columns):
+    for line, what in _sorted_out(grid, header, reader):
         if what:
             first_cell = "" if what == _REPEATED_HEADER else str(next(filter(None, line.cells)))
             survey.leave_out(what, line.number, first_cell)
@@ -54,17 +62,21 @@ def _no_header(grid: Grid) -> str:
     if grid.doubt:
         return grid.doubt
     found = ", ".join(map(quote, islice(filter(None, first.cells), MOST_LISTED)))
-    return f'found no header row with "Order ID" or "Customer ID"; add one (row {first.number} has {found})'
+    return (
+        'found no header row with "Order ID" or "Customer ID"; add one, or name the column with '
+        f"--column order_id=HEADER (row {first.number} has {found})"
+    )
 
 
 def _jobs(grid: Grid, header: GridRow, reader: RowReader) -> Iterator[JobRow]:
-    for line, skipped in _sorted_out(grid, header, reader.columns):
+    for line, skipped in _sorted_out(grid, header, reader):
         if not skipped:
             yield reader.read(line)
 
 
-def _sorted_out(grid: Grid, header: GridRow, columns: Columns) -> Iterator[tuple[GridRow, str | None]]:
+def _sorted_out(grid: Grid, header: GridRow, reader: RowReader) -> Iterator[tuple[GridRow, str | None]]:
     """Each row but the header, with what it is if it is no job."""
+    columns, above = reader.columns, None
     key = columns.fields.get("order_id", columns.fields.get("customer_id", 0))
     for line in grid.lines():
         if line.number < header.number:
@@ -72,14 +84,18 @@ def _sorted_out(grid: Grid, header: GridRow, columns: Columns) -> Iterator[tuple
         elif line.number > header.number:
             # Nearly every row is told by this alone, which keeps a pass fast.
             ordinary = key < len(line.cells) and has_digit(cell := line.cells[key]) and " " not in str(cell)
-            yield line, None if ordinary else _not_a_job(line, columns, key)
+            what = None if ordinary else _not_a_job(line, columns, key)
+            if columns.lists_lines and not (what or reader.misshapen(line)):
+                what = adds_no_claim(line, above, columns, reader.hints)
+                above = above if what else line
+            yield line, what
 
 
 def _not_a_job(line: GridRow, columns: Columns, key: int) -> str | None:
     texts = {index: str(cell) for index, cell in enumerate(line.cells) if cell}
     if columns.repeated_by(line.cells):
         return _REPEATED_HEADER
-    if likeness(line.cells) > 1 and find_header([line]) and not any(map(has_digit, texts.values())):
+    if not any(map(has_digit, texts.values())) and likeness(line.cells, columns.named) > 1:
         raise InvalidInput(
             f"row {line.number} starts a table with other columns; put it in a file of its own"
         )

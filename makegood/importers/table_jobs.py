@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -14,8 +15,9 @@ from makegood.domain.money import exact, parse_amount
 from makegood.domain.sums import DecimalMark
 from makegood.importers import amounts, currencies, values
 from makegood.importers.cells import Cell, GridRow, Number, Unusable, column_letter, quote
+from makegood.importers.columns import Columns, option
 from makegood.importers.derived_ids import derive_id
-from makegood.importers.headers import Columns
+from makegood.importers.headers import NOTE
 from makegood.importers.rows import Hints, JobRow, add_defaults
 
 ID_FIELDS = ("id", "order_id", "customer_id", "refund_id")
@@ -29,6 +31,9 @@ _PLAIN: dict[str, Callable[[str | Number], object]] = {
     "quantity": values.read_quantity,
 }
 _FIELD_IN_ERROR = re.compile(r"(?:^|(?<=; ))([a-z_]+)[\w.\[\]]*: ")
+_CLAIM = ("reason", "items", "amount", "currency")
+# A field is not read once one that it depends on has failed.
+_DEPENDS_ON = {"items": {"quantity"}, "amount": {"reason", "refund_id", "currency"}}
 _CENTS = re.compile(r"[0-9]{1,3}(\.[0-9]+)?( ?\D{1,4})?")
 
 _Cells = dict[str, str | Number]
@@ -50,13 +55,37 @@ class RowReader:
             return JobRow(place, problem=problem)
         job, problems = self._fields(line.cells)
         if problems:
-            return JobRow(place, problem="; ".join(f"{self.columns.label(f)}: {p}" for f, p in problems))
+            told = [f"{self.columns.label(field)}: {problem}" for field, problem in problems]
+            also = self._also_wrong(job, {field for field, _ in problems})
+            return JobRow(place, problem="; ".join([*told, *also]), reason=job.get("reason"))
         if derived := "id" not in job:
-            job["id"] = derive_id(job)
+            job["id"] = derive_id(job | self._items_in_id(line, job))
         try:
-            return JobRow(place, read_request(job), derived_id=derived)
+            request = read_request(job)
         except InvalidInput as error:
-            return JobRow(place, problem=_FIELD_IN_ERROR.sub(self._as_column, str(error)))
+            problem = _FIELD_IN_ERROR.sub(self._as_column, str(error))
+            return JobRow(place, problem=problem, reason=job.get("reason"))
+        order_line = bool(request.items) and "items" in self.columns.export_fields
+        return JobRow(place, request, derived_id=derived, order_line=order_line)
+
+    def _items_in_id(self, line: GridRow, job: dict[str, Any]) -> dict[str, Any]:
+        """Ids have always taken "Poster 12 x 18" for 18 units. If they did not, a rerun would pay again."""
+        fields = self.columns.fields
+        if "items" in job and self.columns.lists_codes and "items" not in self.columns.export_fields:
+            cell = line.cells[fields["items"]]
+            if isinstance(cell, str) and job["items"] == [{"id": cell, "quantity": 1}]:
+                with suppress(ValueError):
+                    return {"items": _listed(values.read_items(cell, None, "items" in self.intact_ids))}
+        return {}
+
+    def _also_wrong(self, job: dict[str, Any], failed: set[str]) -> list[str]:
+        """What the job's own rules say of the fields that could be read."""
+        try:
+            read_request({"id": "-", "order_id": "-", "message": "-"} | job | dict.fromkeys(_CLAIM))
+        except InvalidInput as error:
+            wrong = (one for one in error.args if one.partition(":")[0] not in failed)
+            return [_FIELD_IN_ERROR.sub(self._as_column, one) for one in wrong]
+        return []
 
     def _as_column(self, found: re.Match[str]) -> str:
         return f"{self.columns.label(found[1])}: "
@@ -89,20 +118,14 @@ class RowReader:
         job: dict[str, Any] = {}
         problems: list[tuple[str, str]] = []
         cells: _Cells = {}
-        for field, index in self.columns.fields.items():
+        for field, index in self._wanted(row).items():
             cell = row[index] if index < len(row) else ""
             if isinstance(cell, Unusable):
                 problems.append((field, cell.why))
-            elif isinstance(cell, Number):
+            elif isinstance(cell, str) and values.ERROR.fullmatch(cell):
+                problems.append((field, f"holds the spreadsheet error {quote(cell)}; put the value there"))
+            elif isinstance(cell, Number) or (cell and cell.lower() not in values.PLACEHOLDERS):
                 cells[field] = cell
-            elif cell and cell.lower() not in values.PLACEHOLDERS:
-                if values.ERROR.fullmatch(cell):
-                    problems.append(
-                        (field, f"holds the spreadsheet error {quote(cell)}; put the value there")
-                    )
-                cells[field] = cell
-        if problems:
-            return job, problems
 
         for field, value in cells.items():
             try:
@@ -120,21 +143,54 @@ class RowReader:
             ("cost_cap_usd", self._cost_cap),
         ):
             try:
-                if field in cells and not problems:
+                if field in cells and not any(failed in _DEPENDS_ON.get(field, ()) for failed, _ in problems):
                     read(cells, job)
             except ValueError as error:
                 problems.append((field, str(error)))
-        if job.pop("quantity", None) and "items" not in cells:
+        if job.pop("quantity", None) and "items" not in cells and all(one != "items" for one, _ in problems):
             problems.append(("quantity", "has no item to go with; name the item, or empty the cell"))
-        if not problems and not job.keys() & {"reason", "refund_id", "message"}:
+        if not {*job, *(failed for failed, _ in problems)} & {"reason", "refund_id", "message"}:
             problems.append(("reason", "is missing; give one or the customer's message, or use --reason"))
+        problems += self._other_counts(row, job)
         if metadata := self._metadata(row, cells.get("metadata")):
             job["metadata"] = metadata
         return job, problems
 
+    def _wanted(self, row: list[Cell]) -> Mapping[str, int]:
+        """An export lists what was bought, which is claimed only under a reason that concerns items."""
+        fields, own = self.columns.fields, self.columns.export_fields
+        if "items" not in own:
+            return fields
+        given = str(row[fields["reason"]]) if fields.get("reason", len(row)) < len(row) else ""
+        stated = given and given.lower() not in values.PLACEHOLDERS
+        if (
+            values.read_reason(given) if stated else self.hints.defaults.get("reason")
+        ) in self.hints.item_reasons:
+            return fields
+        return {name: index for name, index in fields.items() if name not in own & {"items", "quantity"}}
+
     def _items(self, cells: _Cells, job: dict[str, Any]) -> None:
-        items = values.read_items(cells["items"], job.get("quantity"), "items" in self.intact_ids)
-        job["items"] = [{"id": name, "quantity": quantity} for name, quantity in items]
+        cell, quantity, intact = cells["items"], job.get("quantity"), "items" in self.intact_ids
+        if "items" in self.columns.export_fields:
+            if quantity is None and "quantity" in self.columns.fields:
+                raise ValueError(f"has no number in {self.columns.label('quantity')}; fill it in")
+            job["items"] = _listed([(values.read_id(cell, intact), quantity or 1)])
+        elif self.columns.lists_codes or quantity:
+            job["items"] = _listed(values.read_code(cell, quantity, intact))
+        else:
+            job["items"] = _listed(values.read_items(cell, quantity, intact))
+
+    def _other_counts(self, row: list[Cell], job: dict[str, Any]) -> list[tuple[str, str]]:
+        """The columns that may be the quantity, where they disagree with the one that was read."""
+        units, problems = sum(item["quantity"] for item in job.get("items", ())), []
+        for index in self.columns.counts if units else ():
+            if index < len(row) and values.count_in(row[index]) not in (None, units):
+                name = self.columns.names[index]
+                fix = f"add {option('quantity', name)} if it is, or else {option(NOTE, name)}"
+                problems.append(
+                    (f"column {quote(name)}", f"might be the quantity, and is not the one read; {fix}")
+                )
+        return problems
 
     def _currency(self, cells: _Cells, job: dict[str, Any]) -> None:
         # Sheets fill this column all the way down, so without an amount it says nothing.
@@ -183,3 +239,7 @@ class RowReader:
         if isinstance(given, dict) and not given.keys() & metadata.keys():
             return given | metadata
         return {"metadata": str(own)} | metadata
+
+
+def _listed(items: list[tuple[str, int]]) -> list[dict[str, object]]:
+    return [{"id": name, "quantity": quantity} for name, quantity in items]

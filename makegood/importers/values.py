@@ -7,11 +7,12 @@ from collections import Counter
 from functools import lru_cache
 
 from makegood.importers.amounts import split_format
-from makegood.importers.cells import Number, quote, trim
+from makegood.importers.cells import Cell, Number, quote, trim
 
 PLACEHOLDERS = frozenset({"-", "--", "–", "—", "n/a", "na", "null", "none", "nan", "\\n", "(blank)"})
 ERROR = re.compile(r"#(N/A|N/D|NV|Н/Д|NAME\?|[A-ZА-Я/0]{3,8}!|#{2,})|Err:5\d\d")
 KEPT_DIGITS = 15
+_LONGEST_ITEM = 250
 
 _RETYPE = "format the column as text and paste the ids again"
 _AS_TEXT = re.compile(r'="([^"]*)"|\'([0-9]+)')
@@ -39,6 +40,9 @@ _ITEM_SEPARATOR = re.compile(r"[;,|\n，；、]")
 _ITEM_THEN_COUNT = re.compile(r"(.*?\S)(?:\s+[xXхХ]|\s*[×*])\s*(\d+)|(.*?\S)\s+\([xX×]?(\d+)\)")
 _COUNT_THEN_ITEM = re.compile(r"(\d+)\s*(?:[xXхХ]\s+|[×*]\s*)(.+)")
 _STRAY_COUNT = re.compile(r"^[\d.]+\s|\s[xX×*]?\s*-?[\d.]+$|\s[xX×*]$|^[xX×*]\s*\d+\s")
+_NUMBERED_NAME = re.compile(r"(?!.*(?:\s[xXхХ]|[×*])\s*-?\d)[^\W\d][^;,|\n，；、]*\s\d+(?:\.\d+)?")
+_SIZE = re.compile(r"[^;,|\n，；、]*\b(\d{1,4}) [xX×] (\d{1,4})")
+_COUNT = re.compile(r"[xX×]?\s*(\d{1,3})(?:[.,]00?)?(?:\s*[^\W\d]+\.?)?")
 _YES = "yes y true t 1 x on ✓ ja wahr oui vrai sí да истина ใช่ 是"
 _NO = "no n false f 0 off nein falsch non faux нет ложь ไม่ ไม่ใช่ 否"
 _ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
@@ -90,6 +94,31 @@ def read_quantity(cell: str | Number) -> int:
     return int(whole[1])
 
 
+def count_in(cell: Cell) -> int | None:
+    """The number in a cell like "3" or "3 pcs"."""
+    found = _COUNT.fullmatch(str(cell))
+    return int(found[1]) if found else None
+
+
+def has_size(cell: Cell) -> bool:
+    """Whether it ends like "Poster 12 x 18". The 2 of "BOOT 42 x 2" is too small beside 42 to be a side."""
+    found = len(str(cell)) <= _LONGEST_ITEM and _SIZE.fullmatch(str(cell))
+    return bool(found and int(found[2]) >= max(4, int(found[1]) // 2))
+
+
+def read_code(cell: str | Number, quantity: int | None, long_ids_intact: bool) -> list[tuple[str, int]]:
+    """As `read_items`, for a cell that is likely to hold one item's code, such as "BOOT 42"."""
+    text = str(cell)
+    if quantity is None and has_size(cell):
+        return [(text, 1)]
+    try:
+        return read_items(cell, quantity, long_ids_intact)
+    except ValueError:
+        if len(text) > _LONGEST_ITEM or not (has_size(cell) or _NUMBERED_NAME.fullmatch(text)):
+            raise
+        return [(read_id(cell), quantity or 1)]
+
+
 @lru_cache(maxsize=1024)
 def read_items(cell: str | Number, quantity: int | None, long_ids_intact: bool) -> list[tuple[str, int]]:
     """Ids and quantities, sorted and added up, so that the same items in any order make the same job."""
@@ -112,7 +141,7 @@ def read_items(cell: str | Number, quantity: int | None, long_ids_intact: bool) 
 
 
 def _item(text: str) -> tuple[str, int | None]:
-    if len(text) > 250:
+    if len(text) > _LONGEST_ITEM:
         raise ValueError(f'{quote(text)} is too long for an item; put ";" between items')
     after, before = _ITEM_THEN_COUNT.fullmatch(text), _COUNT_THEN_ITEM.fullmatch(text)
     name, count = text, None

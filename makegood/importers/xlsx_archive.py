@@ -12,19 +12,26 @@ import zipfile
 import zlib
 from array import array
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError, fromstring, iterparse
+from typing import cast
+from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format
 
 from makegood.domain.errors import InvalidInput
+from makegood.importers.cells import MOST_COLUMNS, MOST_ROW_BYTES, ROW_LIMIT
 
 TRUE = ("1", "true")
 _MOST_BYTES = 1 << 30
 _MOST_BYTES_AT_ONCE = 32 << 20
 _MOST_RATIO = 200
+# A cell is an element with a few more inside it.
+_MOST_ELEMENTS_IN_ROW = 8 * MOST_COLUMNS
+_MOST_ELEMENTS_AT_ONCE = 500_000
+_MOST_SHEETS = 1000
+_CHUNK = 1 << 14
 _ESCAPE = re.compile(r"_x(00[0-7][0-9A-Fa-f])_")
 # Built-in formats that differ by the reader's region: East Asian and Thai dates, and the local currency.
 _REGIONAL_DATES = {*range(27, 37), *range(50, 59), *range(71, 82)}
@@ -55,20 +62,44 @@ def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
         raise InvalidInput("the workbook is damaged or incomplete; save it again as xlsx or CSV") from None
 
 
+def _events(archive: zipfile.ZipFile, part: str) -> Generator[tuple[int, list[tuple[str, Element]]]]:
+    """The starts and ends of elements in each chunk of a part, with the chunk's size."""
+    parser: XMLPullParser[Element] = XMLPullParser(("start", "end"))
+    with archive.open(part) as file:
+        tail, in_prolog = b"", True
+        while chunk := file.read(_CHUNK):
+            # No spreadsheet writes one, and its entities could be of any size.
+            if in_prolog and b"<!DOCTYPE" in (tail + chunk).replace(b"\0", b""):
+                raise ParseError("a document type")
+            parser.feed(chunk)
+            events = cast("list[tuple[str, Element]]", list(parser.read_events()))
+            tail, in_prolog = chunk[-20:], in_prolog and not events
+            yield len(chunk), events
+    parser.close()
+    yield 0, cast("list[tuple[str, Element]]", list(parser.read_events()))
+
+
 def children(archive: zipfile.ZipFile, part: str, parent: str, child: str) -> Generator[Element]:
     """Each `child` of the element `parent`, dropped once it has been handed out."""
-    with archive.open(part) as file:
-        holder, tag = None, None
-        for event, element in iterparse(file, ("start", "end")):
-            if holder is None:
-                if element.tag.endswith("}" + parent):
-                    holder, tag = element, element.tag.removesuffix(parent) + child
-            elif event == "end":
-                if element.tag == tag:
+    holder, tag, depth, held_bytes, held_elements = None, None, 0, 0, 0
+    with closing(_events(archive, part)) as chunks:
+        for size, events in chunks:
+            for event, element in events:
+                if event == "start":
+                    held_elements, depth = held_elements + 1, depth + 1
+                    if holder is None and element.tag.endswith("}" + parent):
+                        holder, tag, depth = element, element.tag.removesuffix(parent) + child, 0
+                    continue
+                depth -= 1
+                if holder is not None and depth == 0 and element.tag == tag:
                     yield element
                     holder.clear()
+                    held_bytes, held_elements = 0, 0
                 elif element is holder:
                     return
+            held_bytes += size
+            if held_bytes > MOST_ROW_BYTES or held_elements > _MOST_ELEMENTS_IN_ROW:
+                raise InvalidInput(f"a row has {ROW_LIMIT}; put each job in a row of its own")
 
 
 def text_of(string: Element) -> str:
@@ -136,6 +167,10 @@ def read_workbook(archive: zipfile.ZipFile) -> Workbook:
         link = next((value for name, value in sheet.items() if name.endswith("}id")), "")
         if target := links.get("worksheet", {}).get(link):
             sheets.append(Sheet(sheet.attrib["name"], target, sheet.get("state", "visible") != "visible"))
+    if len(sheets) > _MOST_SHEETS:
+        raise InvalidInput(f"the workbook has over {_MOST_SHEETS} sheets; save the one with the jobs as CSV")
+    if len({sheet.part for sheet in sheets}) < len(sheets) or len(links.get("sharedStrings", {})) > 1:
+        raise ParseError("a part is listed twice")
     texts = SharedTexts()
     for target in links.get("sharedStrings", {}).values():
         for string in children(archive, target, "sst", "si"):
@@ -151,9 +186,16 @@ def read_workbook(archive: zipfile.ZipFile) -> Workbook:
 
 
 def _tree(archive: zipfile.ZipFile, part: str) -> Element:
+    too_many = InvalidInput("the workbook has too many styles or names; save the sheet as CSV")
     if archive.getinfo(part).file_size > _MOST_BYTES_AT_ONCE:
-        raise InvalidInput("the workbook has too many styles or names; save the sheet as CSV")
-    return fromstring(archive.read(part))
+        raise too_many
+    elements: list[Element] = []
+    with closing(_events(archive, part)) as chunks:
+        for _, events in chunks:
+            elements += (element for event, element in events if event == "start")
+            if len(elements) > _MOST_ELEMENTS_AT_ONCE:
+                raise too_many
+    return elements[0]
 
 
 def _links(archive: zipfile.ZipFile, part: str) -> dict[str, dict[str, str]]:

@@ -13,8 +13,19 @@ from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
 from makegood.domain.errors import InvalidInput
-from makegood.importers.cells import Cell, Grid, GridRow, Number, Unusable, quote, trim
-from makegood.importers.headers import find_header
+from makegood.importers.cells import (
+    MOST_COLUMNS,
+    MOST_ROW_BYTES,
+    ROW_LIMIT,
+    Cell,
+    Grid,
+    GridRow,
+    Number,
+    Unusable,
+    quote,
+    trim,
+)
+from makegood.importers.headers import Named, find_header
 from makegood.importers.xlsx_archive import (
     TRUE,
     Sheet,
@@ -31,16 +42,20 @@ _PLAIN = Style()
 _MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+)(\d+):([A-Z]+)(\d+)["']""")
 _MERGED = Unusable("", "is merged with the row above; unmerge the cells and fill in each row")
 _NO_RESULT = Unusable("", "is a formula with no saved result; open the file in a spreadsheet and save it")
+_MOST_MERGES = 100_000
+# Shared texts, merged cells and the gaps in a row cost the file nothing. So the size of a sheet as read is
+# held to the file's, with a cell counted as several characters.
+_CELL_SIZE, _LEAST_ALLOWED, _ALLOWED_PER_BYTE = 16, 64 << 20, 1000
 _DATE = "was turned into a date or time; format the column as text and type the value again"
 
 # The first and last row that a merged cell covers without holding its value, and its column.
 _Merge = tuple[int, int, int]
 
 
-def open_xlsx(path: Path, wanted: str | None) -> Grid:
+def open_xlsx(path: Path, wanted: str | None, named: Named) -> Grid:
     with open_archive(path) as archive:
         book = read_workbook(archive)
-        sheet = _named(book, wanted) if wanted else _the_one_with_jobs(path, book)
+        sheet = _named(book, wanted) if wanted else _the_one_with_jobs(path, book, named)
         merges = _merges(archive, sheet)
     others = [other for other in book.sheets if other is not sheet]
     notes = (f"Read the sheet {quote(sheet.name)}, and not {_names(others)}.",) if others else ()
@@ -58,14 +73,14 @@ def _named(book: Workbook, wanted: str) -> Sheet:
     raise InvalidInput(f"--sheet: there is no sheet {quote(wanted)}, only {_names(book.sheets)}")
 
 
-def _the_one_with_jobs(path: Path, book: Workbook) -> Sheet:
+def _the_one_with_jobs(path: Path, book: Workbook, named: Named) -> Sheet:
     visible = [sheet for sheet in book.sheets if not sheet.hidden]
     if len(book.sheets) == 1:
         return book.sheets[0]
     likely = []
     for sheet in visible:
         with closing(_lines(path, book, sheet, [])) as lines:
-            if find_header(lines):
+            if find_header(lines, named):
                 likely.append(sheet)
     if len(likely) > 1:
         raise InvalidInput(f"several sheets could hold the jobs: {_names(likely)}; choose one with --sheet")
@@ -83,7 +98,10 @@ def _merges(archive: zipfile.ZipFile, sheet: Sheet) -> list[_Merge]:
     with archive.open(sheet.part) as file:
         while chunk := file.read(1 << 16):
             for left, top, _, bottom in _MERGE.findall(tail + chunk):
-                merges.add((int(top) + 1, int(bottom), column_index_from_string(left.decode()) - 1))
+                if int(bottom) > int(top):
+                    merges.add((int(top) + 1, int(bottom), column_index_from_string(left.decode()) - 1))
+            if len(merges) > _MOST_MERGES:
+                raise InvalidInput(f"the sheet has over {_MOST_MERGES:,} merged cells; unmerge them")
             tail = chunk[-100:]
     return sorted(merges, reverse=True)
 
@@ -91,23 +109,39 @@ def _merges(archive: zipfile.ZipFile, sheet: Sheet) -> list[_Merge]:
 def _lines(path: Path, book: Workbook, sheet: Sheet, merges: list[_Merge]) -> Generator[GridRow]:
     ahead, number = list(merges), 0
     merged_until: dict[int, int] = {}
+    allowed = max(_LEAST_ALLOWED, _ALLOWED_PER_BYTE * path.stat().st_size)
     with open_archive(path) as archive, closing(children(archive, sheet.part, "sheetData", "row")) as rows:
         for row in rows:
             number = int(row.get("r", number + 1))
-            found, column = {}, -1
-            for element in row:
-                letters = element.get("r", "").rstrip("0123456789")
-                column = column_index_from_string(letters) - 1 if letters else column + 1
-                if len(element) and (cell := _cell(element, book)):
-                    found[column] = cell
+            found, size = _cells(row, number, book)
             if not found:
                 continue
             while ahead and ahead[-1][0] <= number:
                 _, last, column = ahead.pop()
                 merged_until[column] = last
-            found |= {column: _MERGED for column, last in merged_until.items() if number <= last}
+            merged_until = {column: last for column, last in merged_until.items() if number <= last}
+            found |= dict.fromkeys(merged_until, _MERGED)
             cells = [found.get(column, "") for column in range(max(found) + 1)]
+            if (allowed := allowed - size - _CELL_SIZE * len(cells)) < 0:
+                raise InvalidInput(
+                    f"by row {number}, the sheet holds far more than a file of its size does; "
+                    "delete the columns that you do not need, or save it as CSV"
+                )
             yield GridRow(number, cells, row.get("hidden") in TRUE or row.get("ht") == "0")
+
+
+def _cells(row: Element, number: int, book: Workbook) -> tuple[dict[int, Cell], int]:
+    """Those that are not empty, by column, and the length of their text."""
+    found, column, size = {}, -1, 0
+    for element in row:
+        letters = element.get("r", "").rstrip("0123456789")
+        column = column_index_from_string(letters) - 1 if letters else column + 1
+        if len(element) and (cell := _cell(element, book)):
+            found[column] = cell
+            size += len(str(cell))
+        if column >= MOST_COLUMNS or size > MOST_ROW_BYTES:
+            raise InvalidInput(f"row {number} has {ROW_LIMIT}; put each job in a row of its own")
+    return found, size
 
 
 def _cell(element: Element, book: Workbook) -> Cell:

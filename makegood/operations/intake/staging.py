@@ -5,16 +5,18 @@ They are staged in a temporary database, so memory stays flat and what was previ
 
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from makegood.domain.errors import InvalidInput
 from makegood.domain.escalations import MoneyMoved
 from makegood.domain.jobs import JobRequest, Status, conflict_over, fingerprint
-from makegood.operations.intake import submit
+from makegood.operations.intake import repeats, submit
 from makegood.operations.service import Service
 from makegood.settings.environment import JobLimits
 from makegood.store.jobs.job_store import Admitted
@@ -22,6 +24,10 @@ from makegood.store.jobs.records import Record, stored
 
 _CHUNK = 500
 _MOST_LISTED = 20
+_NEW_WORDS = (
+    "was submitted before with other words, so nobody will read these; "
+    "to send them, use a row with a new id, the order, the message and no reason"
+)
 
 
 @dataclass
@@ -45,7 +51,7 @@ class FilePreview:
     kinds: Counter[str] = field(default_factory=Counter)
     totals: defaultdict[str, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
     most_model_usd: Decimal = Decimal(0)
-    bad: Listed = field(default_factory=Listed)
+    bad: int = 0
     repeated: Listed = field(default_factory=Listed)
     known: Listed = field(default_factory=Listed)
     cancelled: int = 0
@@ -80,15 +86,22 @@ class Staging:
         self._rows.execute(
             "CREATE TABLE rows (id TEXT UNIQUE, place, fingerprint, derived_id, request, standing)"
         )
+        self._rows.execute("CREATE TABLE remarks (bad, place, text)")
 
     def close(self) -> None:
         self._rows.close()
 
-    def refuse(self, place: str, problem: str) -> None:
+    def refuse(self, place: str, problem: str, reason: str | None = None) -> None:
+        """Given the row's `reason`, it says as well if there is no such reason."""
         self.preview.rows += 1
-        self.preview.bad.add(f"{place}: {problem}")
+        try:
+            if reason:
+                submit.validate(self._service, {"id": "-", "order_id": "-", "reason": reason})
+        except InvalidInput as error:
+            problem = "; ".join([problem, *(one for one in error.args if one.startswith("reason: must be"))])
+        self._remark(place, problem, bad=True)
 
-    def add(self, place: str, request: JobRequest, *, derived_id: bool) -> None:
+    def add(self, place: str, request: JobRequest, *, derived_id: bool, order_line: bool = False) -> None:
         try:
             submit.validate(self._service, request)
         except InvalidInput as error:
@@ -99,17 +112,49 @@ class Staging:
         derived_id = derived_id and request.order_id is not None
         found = self._rows.execute("SELECT * FROM rows WHERE id = ?", (request.id,)).fetchone()
         twin = _Row(*found) if found else None
-        if twin and not derived_id and twin.fingerprint != content:
-            self.refuse(
-                place, f"id: {request.id} is used earlier, in {twin.place}, for another job; give it its own"
-            )
-            return
         self.preview.rows += 1
-        if twin:
-            self.preview.repeated.add(f"{place} repeats {twin.place}")
-        else:
+        if twin is None:
             row = _Row(request.id, place, content, derived_id, stored(request))
             self._rows.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?)", row)
+        elif derived_id:
+            self._join(twin, place, request, order_line)
+        elif twin.fingerprint == content:
+            self.preview.repeated.add(f"{place} repeats {twin.place}")
+        else:
+            problem = f"id: {request.id} is used earlier, in {twin.place}, for another job; give it its own"
+            self._remark(place, problem, bad=True)
+
+    def _join(self, twin: _Row, place: str, repeat: JobRequest, order_line: bool) -> None:
+        first = JobRequest.model_validate_json(twin.request)
+        try:
+            both = repeats.joined(first, repeat)
+        except InvalidInput as error:
+            self._remark(place, f"repeats {twin.place}, and together they are too long: {error}", bad=True)
+            return
+        # Even if the row is bad: it may be skipped, and its words may be why the first must not be paid.
+        update = "UPDATE rows SET request = ?, fingerprint = ? WHERE id = ?"
+        self._rows.execute(update, (stored(both), fingerprint(both), twin.id))
+        if doubt := repeats.doubt(first, repeat, order_line=order_line):
+            self._remark(place, f"repeats the claim of {twin.place}, but {doubt}", bad=True)
+            return
+        self.preview.repeated.add(
+            f"{place} repeats {twin.place}" + ", which gets its words" * (both != first)
+        )
+        if fields := repeats.left_out(first, repeat):
+            self._remark(place, f"is one job with {twin.place}, whose {' and '.join(fields)} that job has")
+
+    def _remark(self, place: str, text: str, *, bad: bool = False) -> None:
+        self.preview.bad += bad
+        self._rows.execute("INSERT INTO remarks VALUES (?, ?, ?)", (bad, place, text))
+
+    def remarks(self, *, bad: bool) -> Iterator[tuple[str, str]]:
+        """Every problem of the bad rows, or else all that is left out of good ones, with its places."""
+        query = (
+            "SELECT text, place FROM (SELECT text, place, rowid AS number, "
+            "min(rowid) OVER (PARTITION BY text) AS first FROM remarks WHERE bad = ?) ORDER BY first, number"
+        )
+        for text, found in groupby(self._rows.execute(query, (bad,)), itemgetter(0)):
+            yield _in_spans(place for _, place in found), text
 
     def compare(self) -> FilePreview:
         """Look up which of the rows were submitted before, and add up the rest."""
@@ -158,8 +203,10 @@ class Staging:
         if same or row.derived_id:
             when = f"{known.accepted_at:%Y-%m-%d %H:%M} UTC"
             self.preview.known.add(f"{row.place} was submitted on {when}: {known.status}")
+            if not same and _has_new_words(request, known):
+                self._remark(row.place, _NEW_WORDS)
             return _Standing.KNOWN
-        self.preview.bad.add(f"{row.place}: {conflict_over([row.id])}")
+        self._remark(row.place, conflict_over([row.id]), bad=True)
         return _Standing.CONFLICT
 
     def _count(self, request: JobRequest, cap: Decimal) -> None:
@@ -179,6 +226,23 @@ class Staging:
             rows = (_Row(*columns) for _, *columns in found)
             if wanted := [row for row in rows if row.standing in standings]:
                 yield wanted
+
+
+def _in_spans(places: Iterable[str]) -> str:
+    """Places like "row 2", as in "row 2-5, 9"."""
+    spans: list[list[int]] = []
+    for place in places:
+        kind, number = place.split()
+        if spans and spans[-1][1] == int(number) - 1:
+            spans[-1][1] += 1
+        else:
+            spans.append([int(number)] * 2)
+    return f"{kind} " + ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in spans)
+
+
+def _has_new_words(request: JobRequest, known: Record) -> bool:
+    sent = known.request.message if known.readable and not known.stripped else None
+    return any(words not in (sent or "") for words in (request.message or "").split("\n\n"))
 
 
 def _may_be_redone(record: Record) -> bool:

@@ -1,16 +1,19 @@
 import pytest
 
+from makegood.importers.headers import read_named
 from makegood.importers.jobs import Hints, read_jobs
+
+ITEM_REASONS = frozenset({"damaged", "returned"})
 
 
 @pytest.fixture
 def read(tmp_path):
     """Reads text or bytes from a file with no extension. Other keywords than the hints' are defaults."""
 
-    def read(content, *, encoding=None, decimal=None, sheet=None, **defaults):
+    def read(content, *, encoding=None, decimal=None, sheet=None, columns=(), **defaults):
         path = tmp_path / "jobs"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_jobs(path, Hints(encoding, decimal, sheet, defaults))
+        return read_jobs(path, Hints(encoding, decimal, sheet, defaults, read_named(columns), ITEM_REASONS))
 
     return read
 

@@ -11,6 +11,7 @@ from makegood.importers.cells import Cell, GridRow, column_letter, quote
 from makegood.importers.exports import Export, recognise
 from makegood.importers.headers import NOTE, Named, field_of, key_of
 
+_MOST_OTHERS = 1000
 _CODES = re.compile(r"sku$|(id|no|nr|num|number|#|ref|reference|code)$")
 
 
@@ -105,7 +106,10 @@ def _read(line: GridRow, named: Named, export: Export | None) -> Columns:
         if found and meant not in columns.fields and not stray:
             columns.fields[meant] = found[0]
             columns.export_fields.add(meant)
-    _doubt_the_others(columns, keys)
+    if len(columns.others) > _MOST_OTHERS:
+        columns.problems = [f"over {_MOST_OTHERS} columns are no field of a job; delete those"]
+    else:
+        _doubt_the_others(columns, keys)
     columns.problems = [f"row {line.number}: {problem}" for problem in columns.problems]
     return columns
 

@@ -28,10 +28,19 @@ def open_csv(path: Path, encoding: Encoding, named: Named) -> Grid:
         (declared[1] if declared else "") + _SEPARATORS,
         key=lambda separator: _best_header(path, encoding.codec, separator, named),
     )
-    # Amazon quotes nothing, so a product's name may start with a quote that is never closed.
-    bare = '"' not in first and recognise([key_of(name) for name in first.split("\t")]) is AMAZON
-    lines = partial(_lines, path, encoding.codec, separator, quotes=not bare)
+    amazon = separator == "\t" and recognise([key_of(name) for name in first.split("\t")]) is AMAZON
+    quotes = not amazon or _quotes_pair_up(path, encoding.codec)
+    lines = partial(_lines, path, encoding.codec, separator, quotes=quotes)
     return Grid(lines, (encoding.note,) if encoding.note else (), separator, encoding.doubt)
+
+
+def _quotes_pair_up(path: Path, codec: str) -> bool:
+    """Amazon quotes nothing, so a product's name may open a quote. A spreadsheet that saved it again does."""
+    try:
+        cells = (str(cell) for line in _lines(path, codec, "\t") for cell in line.cells)
+        return not any("\t" in cell and "\n" in cell for cell in cells)
+    except InvalidInput:
+        return False
 
 
 def _best_header(path: Path, codec: str, separator: str, named: Named) -> tuple[int, int]:

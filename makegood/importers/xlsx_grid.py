@@ -44,8 +44,9 @@ _MERGED = Unusable("", "is merged with the row above; unmerge the cells and fill
 _NO_RESULT = Unusable("", "is a formula with no saved result; open the file in a spreadsheet and save it")
 _MOST_MERGES = 100_000
 # Shared texts, merged cells and the gaps in a row cost the file nothing. So the size of a sheet as read is
-# held to the file's, with a cell counted as several characters.
-_CELL_SIZE, _LEAST_ALLOWED, _ALLOWED_PER_BYTE = 16, 64 << 20, 1000
+# held to the file's, with a row and a cell counted as so many characters.
+_ROW_SIZE, _CELL_SIZE = 256, 16
+_LEAST_ALLOWED, _ALLOWED_PER_BYTE = 16 << 20, 1000
 _DATE = "was turned into a date or time; format the column as text and type the value again"
 
 # The first and last row that a merged cell covers without holding its value, and its column.
@@ -114,20 +115,21 @@ def _lines(path: Path, book: Workbook, sheet: Sheet, merges: list[_Merge]) -> Ge
         for row in rows:
             number = int(row.get("r", number + 1))
             found, size = _cells(row, number, book)
-            if not found:
-                continue
-            while ahead and ahead[-1][0] <= number:
+            while found and ahead and ahead[-1][0] <= number:
                 _, last, column = ahead.pop()
                 merged_until[column] = last
-            merged_until = {column: last for column, last in merged_until.items() if number <= last}
-            found |= dict.fromkeys(merged_until, _MERGED)
-            cells = [found.get(column, "") for column in range(max(found) + 1)]
-            if (allowed := allowed - size - _CELL_SIZE * len(cells)) < 0:
+            if found:
+                merged_until = {column: last for column, last in merged_until.items() if number <= last}
+                found |= dict.fromkeys(merged_until, _MERGED)
+            cells = [found.get(column, "") for column in range(max(found, default=-1) + 1)]
+            allowed -= size + _ROW_SIZE + _CELL_SIZE * max(len(cells), len(row))
+            if allowed < 0:
                 raise InvalidInput(
                     f"by row {number}, the sheet holds far more than a file of its size does; "
-                    "delete the columns that you do not need, or save it as CSV"
+                    "delete the rows and columns that you do not need, or save it as CSV"
                 )
-            yield GridRow(number, cells, row.get("hidden") in TRUE or row.get("ht") == "0")
+            if cells:
+                yield GridRow(number, cells, row.get("hidden") in TRUE or row.get("ht") == "0")
 
 
 def _cells(row: Element, number: int, book: Workbook) -> tuple[dict[int, Cell], int]:

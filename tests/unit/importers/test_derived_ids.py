@@ -1,3 +1,5 @@
+import pytest
+
 HEADER = "Order;Customer ID;Reason;Items;Amount;Refund ID;Message;Dry run;Agent\n"
 
 
@@ -32,3 +34,24 @@ def test_the_id_follows_the_claim_and_not_its_wording(jobs):
 
     assert [len(group) for group in ids] == [1] * len(same_claims)
     assert len(set().union(*ids)) == len(same_claims)
+
+
+@pytest.mark.parametrize(
+    ("sheet", "first_id"),
+    [
+        ("Order ID,SKU,Reason\nA-1,Poster 12 x 18,damaged\n", "bulk-62dcaed632cdf352cc760ca497533201"),
+        (
+            "Order ID,SKU,Qty,Reason,Units returned\nA-1,mug,2,damaged,2\n",
+            "bulk-eb9ae3393b0018e96acf7e0880ab7e74",
+        ),
+        ("Order ID,Message\nA-1,Cold\nA-1,Late\n", "bulk-a6409e4b2f95b5b804955a3466a34bb4"),
+        ("Order ID,Lineitem name,Id,Reason\n#1,Hat,7001,late\n", "7001"),
+        (
+            "Order Number,Order Status,Order Total Amount,SKU,Reason\n81,completed,9,mug x2,damaged\n",
+            "bulk-8d3456b632d00813f25719706461dee5",
+        ),
+    ],
+    ids=range(5),
+)
+def test_a_sheet_keeps_the_id_that_the_first_release_gave_it(jobs, sheet, first_id):
+    assert {job.id for job in jobs(sheet)} == {first_id}

@@ -155,6 +155,12 @@ def test_a_quote_in_an_amazon_product_name_swallows_no_row(jobs):
     assert [job.order_id for job in jobs(report, reason="late")] == ["111-1", "111-2", "111-3"]
 
 
+def test_an_amazon_report_that_a_spreadsheet_saved_again_keeps_its_quoted_cells(jobs):
+    report = table(f"{AMAZON_ORDERS},Message", {"order-id": "111-1", "Message": 'It "broke",\nat once'})
+
+    assert [job.message for job in jobs(report)] == ['It "broke",\nat once']
+
+
 def test_two_exports_pasted_together_are_one_table(jobs):
     both = table(SHOPIFY, {"Name": "#1"}) + table(SHOPIFY, {"Name": "#2"})
 

@@ -138,3 +138,40 @@ def test_a_workbook_that_is_damaged_or_unpacks_without_end_is_refused(read):
     ]:
         with pytest.raises(InvalidInput, match=told):
             read(content)
+
+
+ROWS_END = "</sheetData>"
+SHARED = ("</Relationships>", '<Relationship Id="s" Type="x/sharedStrings" Target="t.xml"/></Relationships>')
+
+
+@pytest.mark.parametrize(
+    ("where", "start", "part", "times", "told"),
+    [
+        (ROWS_END, "<row>", "<c/>", 3_000_000, "over 16,384 cells"),
+        (ROWS_END, '<row><c t="str"><v>', "a", 5_000_000, "or 4 MB"),
+        (ROWS_END, "", '<row><c r="XFD"><v>1</v></c></row>', 1000, "far more than a file of its size"),
+        ("<sheetData>", "", "<col/>", 1_000_000, "over 16,384 cells"),
+    ],
+    ids=range(4),
+)
+def test_a_small_workbook_that_is_huge_inside_is_refused_before_its_end(
+    read, where, start, part, times, told
+):
+    # The XML is broken further on, so a reader that got there would call it damaged.
+    content = saved(book_of(HEADER), (where, start + part * times + " " * 20_000 + "<<"))
+
+    with pytest.raises(InvalidInput, match=told):
+        read(content)
+
+
+def test_one_shared_text_cannot_fill_the_memory(read):
+    row = "<row>" + '<c t="s"><v>0</v></c>' * 5000 + "</row>"
+    text = f'<sst xmlns="x"><si><t>{"a" * 1_000_000}</t></si></sst>'
+
+    with pytest.raises(InvalidInput, match=r"row 2 has .* 4 MB"):
+        read(saved(book_of(HEADER), SHARED, (ROWS_END, row + ROWS_END), t=text))
+
+
+def test_a_workbook_that_declares_entities_is_refused(read):
+    with pytest.raises(InvalidInput, match="damaged"):
+        read(saved(book_of(HEADER), ("<worksheet", '<!DOCTYPE w [<!ENTITY a "a">]><worksheet')))

@@ -66,7 +66,7 @@ class Book(Frozen):
     key: str = ""
     version: int = 0
     entries: tuple[Entry, ...] = ()
-    # What a reviewer has seen to in place of a refund, in words for the next reviewer.
+    # What a reviewer settled on in place of the policy's refund, in words for the next reviewer.
     arranged: str | None = None
 
     @property

@@ -9,7 +9,7 @@ from makegood.domain.policy import Policy
 
 
 class Holdback(Enum):
-    # A reviewer arranged something else on the order.
+    # A reviewer settled a claim on the order in another way.
     ARRANGED = auto()
     PHOTO = auto()
 

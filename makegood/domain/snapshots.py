@@ -43,7 +43,7 @@ class Verdict(Frozen):
         amount = decision.amount and exact(decision.amount, decision.currency)
         match holdback(decision, book, policy, lacks_photo=lacks_photo):
             case Holdback.ARRANGED:
-                why = "a reviewer arranged something else on this order"
+                why = "a reviewer settled a claim on this order in another way"
                 return cls(ruling=Ruling.ESCALATE, reason=Reason.POSSIBLE_DUPLICATE, amount=amount, why=why)
             case Holdback.PHOTO:
                 why = "the sum is above the reason's photo_above, and the customer sent no photo"

@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 
 from makegood.domain.errors import ActionRefused, InvalidInput
+from makegood.domain.escalations import Action
 from makegood.operations.review import actions, cases, conversation
 from makegood.operations.review.actions import Handling, Terms
 from support.orders import delivered, line, words
@@ -96,13 +97,21 @@ def test_no_message_states_what_was_not_recorded(world, talk):
     assert world.service.books.get("A-1005").arranged is None
 
 
-def test_what_was_replaced_is_not_refunded_as_well_by_writing_afresh(world, talk):
+@pytest.mark.parametrize(
+    ("action", "terms"),
+    [
+        (Handling.ARRANGE, {"arranged": "replacement"}),
+        (Action.DECLINE, {}),
+        (Action.APPROVE, {"amount": "5"}),
+    ],
+)
+def test_a_customer_does_not_get_round_a_reviewer_by_writing_afresh(world, talk, action, terms):
     talk.say(WANTS_ANOTHER)
-    act(world, "m1", Handling.ARRANGE, arranged="replacement")
+    act(world, "m1", action, **terms)
     entry = Talk(world, thread="another").say("The kettle is broken", id="again").escalation
-    assert (entry.reason, "a replacement in job m1" in entry.detail) == ("possible_duplicate", True)
+    assert (entry.reason, 40 in world.paid()) == ("possible_duplicate", False)
     world.review("again").approve()
-    assert (world.drive("again").outcome, world.paid()) == ("refunded", [40])
+    assert (world.drive("again").outcome, world.paid()[-1]) == ("refunded", 40)
 
 
 @pytest.mark.parametrize("thread", ["t", None])

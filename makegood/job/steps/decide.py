@@ -86,7 +86,7 @@ def _before_acting(ctx: Context, read: Read, decision: Decision) -> Advance | Es
     match holdback(decision, read.book, ctx.worker.config.policy, lacks_photo=_lacks_photo(ctx, read)):
         case Holdback.ARRANGED:
             return Escalate(
-                Reason.POSSIBLE_DUPLICATE, f"a reviewer arranged {read.book.arranged} on this order"
+                Reason.POSSIBLE_DUPLICATE, f"a reviewer settled on {read.book.arranged} for this order"
             )
         case Holdback.PHOTO:
             return ask_or_answer(ctx, Question.PHOTO)

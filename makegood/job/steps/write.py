@@ -4,7 +4,7 @@ from functools import partial
 
 from makegood.domain.base import digest
 from makegood.domain.escalations import Reason
-from makegood.domain.facts import Facts
+from makegood.domain.facts import Facts, Outcome
 from makegood.domain.states import Remark
 from makegood.job.context import Context
 from makegood.job.drafting.judge import judge
@@ -29,7 +29,18 @@ def write(ctx: Context, facts: Facts) -> Transition:
     text = text or _refine(ctx, wording_for(name, ctx.worker.config, facts, ctx.job.request.message))
     if ctx.job.is_sampled("messages") and not ending:
         return Escalate(Reason.REVIEW, "the message is ready; it waits for a person to send it")
+    _bind_other_threads(ctx)
     return _finish(ctx, text)
+
+
+def _bind_other_threads(ctx: Context) -> None:
+    """Or a customer could get round a reviewer by writing a new mail."""
+    job, progress = ctx.job, ctx.job.progress
+    declined = progress.ending and progress.outcome is Outcome.DECLINED
+    own_sum = progress.approval and progress.approval.own_sum and progress.outcome is Outcome.REFUNDED
+    if job.request.thread and progress.order and (declined or own_sum):
+        what = "decline" if declined else "sum of their own"
+        ctx.worker.books.note_arranged(progress.order.book, what, job.request.id)
 
 
 def _finish(ctx: Context, text: str) -> Finish | Escalate:

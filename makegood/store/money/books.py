@@ -10,7 +10,6 @@ from pydantic import TypeAdapter
 from makegood.domain.base import changed
 from makegood.domain.book import Book, Entry, EntryStatus
 from makegood.domain.errors import NewerFormat
-from makegood.domain.facts import Arrangement
 from makegood.domain.money import to_minor
 from makegood.domain.orders import plain_spelling
 from makegood.domain.policy import Policy
@@ -103,7 +102,8 @@ class Books:
                 return after
             book = self.get(book.key)
 
-    def note_arranged(self, key: str, what: Arrangement, job_id: str) -> None:
+    def note_arranged(self, key: str, what: str, job_id: str) -> None:
+        """From here on, any refund on the order needs an approval."""
         with self._connection.commands() as redis:
             redis.hset(self._connection.key("book", key), "arranged", f"a {what} in job {job_id}")
         # A new version stops any job that decided on the book as it was, and lists the order's spelling.

@@ -15,7 +15,7 @@ from makegood.web.requests import TheService
 router = console_router()
 
 # A page must answer within seconds. The command has no such bounds.
-MOST_JOBS = 5000
+MOST_JOBS = 2000
 _MOST_LISTED = 200
 
 

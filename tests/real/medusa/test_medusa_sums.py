@@ -143,7 +143,7 @@ def test_the_audit_export_adds_up_to_what_medusa_refunded_and_to_its_tax(store, 
     world.configure(NO_LIMITS)
     items, codes = {"jacket": 1, "shirt": 2, "socks": 3}, ["HALF-JACKET", "TENTH"]
     expected = {}
-    for country in ("de", "us"):
+    for country, currency in (("de", "EUR"), ("us", "USD")):
         came, unsent = (
             make(items, country=country, codes=codes) for make in (store.delivered, store.checkout)
         )
@@ -151,10 +151,12 @@ def test_the_audit_export_adds_up_to_what_medusa_refunded_and_to_its_tax(store, 
             world.run(claim(came, "damaged", f"{country} {sku}", **{sku: count}))
         world.run(claim(came, "damaged", f"{country} again", jacket=1))
         world.run(claim(unsent, "cancelled", f"{country} all"))
-        expected[came.bought["currency_code"].upper()] = (
+        expected[currency] = (
             sum(came.refunded() + unsent.refunded()),
-            came.bought["item_tax_total"] + unsent.bought["tax_total"],
-            unsent.bought["shipping_total"] - unsent.bought["shipping_tax_total"],
+            sum(line["tax_total"] for line in came.lines.values()) + unsent.bought["tax_total"],
+            unsent.bought["shipping_total"]
+            - unsent.bought["tax_total"]
+            + sum(line["tax_total"] for line in unsent.lines.values()),
         )
 
     totals = audit.totals(audit.refunds(world.service, audit.Period()))

@@ -15,7 +15,8 @@ FIELDS = ",".join(
         "id,display_id,custom_display_id,status,created_at,currency_code,locale,email,customer_id",
         "customer.has_account,customer.first_name,customer.last_name",
         "shipping_address.first_name,shipping_address.last_name",
-        "total,shipping_total,*items,*items.detail,*credit_lines,*fulfillments,*fulfillments.items",
+        "total,shipping_total,shipping_tax_total,*items,*items.detail,*items.tax_lines",
+        "*credit_lines,*fulfillments,*fulfillments.items",
         "*payment_collections.payments,*payment_collections.payments.captures",
         "*payment_collections.payments.refunds,payment_collections.payments.refunds.refund_reason.label",
     )
@@ -35,6 +36,7 @@ def order(record: Json, settlements: Mapping[str, Sequence[Json]]) -> Json:
     status = read_status(record, delivery)
     account = record.get("customer") or {}
     cost = _sum(lines, "total") + record["shipping_total"]
+    delivery_tax = _without_noise(record.get("shipping_tax_total") or 0)
     return {
         "id": record["id"],
         "number": number(record),
@@ -50,6 +52,10 @@ def order(record: Json, settlements: Mapping[str, Sequence[Json]]) -> Json:
         "placed_at": record["created_at"],
         "items": lines,
         "delivery_fee": _without_noise(record["shipping_total"]),
+        # However the shop shows its prices, the lines' totals and the fee hold their tax.
+        "tax_included": True,
+        "tax": _sum(lines, "tax") + delivery_tax,
+        "delivery_tax": delivery_tax,
         # The order's own total falls with every refund and return.
         "total_paid": _sum(captured),
         "payment": captured[0] if len(captured) == 1 else None,
@@ -86,6 +92,7 @@ def _line(item: Json) -> Json:
     detail = item["detail"]
     # Medusa takes returned units out of a line's total. The "dismissed" ones came back damaged.
     paid = item["total"] + item["return_received_total"] + item["return_dismissed_total"]
+    percent = _sum(item.get("tax_lines") or (), "rate")
     return {
         "id": item["id"],
         "sku": item["variant_sku"],
@@ -93,6 +100,7 @@ def _line(item: Json) -> Json:
         "quantity": item["quantity"],
         "unit_price": item["unit_price"],
         "total": _without_noise(paid),
+        "tax": _without_noise(paid * percent / (100 + percent)),
         "returned": detail["return_received_quantity"] + detail["return_dismissed_quantity"],
     }
 

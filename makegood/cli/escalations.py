@@ -47,16 +47,16 @@ def list_escalations(as_json: AsJson = False) -> None:
             readable_jobs(service, Status.ESCALATED),
             as_json,
             ("Job", "Money moved", "Why", "Waiting", "With"),
-            partial(_row, service.queue.assignments()),
+            partial(_row, service.queue.assignments(), service.roles.referred()),
             if_empty="The queue is empty.",
         )
 
 
-def _row(assigned: Mapping[str, Assignment], job: Job) -> tuple[object, ...]:
+def _row(assigned: Mapping[str, Assignment], referred: set[str], job: Job) -> tuple[object, ...]:
     entry = job.escalation
     assert entry
     why = f"{IN_PLAIN_WORDS[entry.reason]} ({entry.reason}{', URGENT' if entry.urgent else ''})"
-    assignee = assigned[job.id].reviewer if job.id in assigned else None
+    assignee = assigned[job.id].reviewer if job.id in assigned else "a lead" * (job.id in referred)
     return job.id, money_moved(entry), why, terminal.age(entry.at), assignee
 
 
@@ -119,13 +119,18 @@ def approve(
     """Let a worker pay. The approval is void if the order's refunds change first."""
     with _reviewing(job_id, by, revision) as review:
         forecast = review.forecast(Action.APPROVE, amount)
-        paying = f"{forecast.pays:,f} {forecast.currency}"
-        if preview:
+        paying = f"{forecast.pays or forecast.refers:,f} {forecast.currency}"
+        if forecast.refers:
+            if not preview:
+                review.approve(forecast.refers)
+            print(f"{job_id}: {'an' if preview else 'your'} approval of {paying} {forecast.effect}")
+        elif preview:
             print(f"{job_id}: an approval would pay {paying}")
         else:
             if amount is not None and not yes and sys.stdin.isatty():
                 typer.confirm(f"Pay {paying}?", abort=True)
-            review.approve(forecast.pays)
+            if review.approve(forecast.pays).refers:
+                raise ActionRefused(f"job {job_id} waits for a lead, since your limit no longer covers it")
             print(f"{job_id}: approved; a worker will pay {paying} and write the message")
     _warn(forecast)
 

@@ -13,6 +13,7 @@ from makegood.domain.findings import Finding
 from makegood.operations.records.lookup import Story
 from makegood.operations.review.cases import Case
 from makegood.operations.review.conversation import Exchange
+from makegood.operations.review.customers import CustomerHistory
 from makegood.operations.review.highlights import marked
 from makegood.store.jobs.records import LedgerRow
 
@@ -48,9 +49,18 @@ def _why_it_is_here(entry: Escalation) -> list[tuple[str, object]]:
     ]
 
 
+def _other_claims(past: CustomerHistory) -> str:
+    paid = " and ".join(f"{amount:f} {currency}" for currency, amount in past.refunded.items())
+    return (
+        f"other claims: {len(past.claims)}{' or more' * bool(past.older)}, with {paid or 'nothing'} refunded"
+    )
+
+
 def _heading(story: Story) -> list[tuple[str, object]]:
     order = story.order
     assignment = story.assignment if isinstance(story, Case) else None
+    asked = story.referral if isinstance(story, Case) else None
+    past = story.customer_history if isinstance(story, Case) else None
     read_at = story.order_read_at if isinstance(story, Case) else None
     about = story.order_id
     if order:
@@ -68,6 +78,11 @@ def _heading(story: Story) -> list[tuple[str, object]]:
         ("Job", story.id),
         ("Status", status(story) + plain("" if story.escalation else f"  {how}")),
         ("With", assignment and f"{assignment.reviewer}, until {assignment.until:%H:%M} UTC"),
+        (
+            "For a lead",
+            asked and f"{asked.by} approved {asked.amount:f} {asked.currency}, beyond their limit",
+        ),
+        ("Customer", past and past.claims and _other_claims(past)),
         ("Order", about),
         ("Refunds", refunds),
         ("Our attempts", order and "\n".join(f"{r.id}  {r.amount:f} {r.currency}" for r in order.attempts)),

@@ -37,6 +37,10 @@ class ActionRefused(MakegoodError):
     """An action, such as cancelling, does not apply to the job as it stands. Nothing was changed."""
 
 
+class NeedsLead(ActionRefused):
+    """The reviewer's role does not allow it."""
+
+
 class NewerFormat(MakegoodError):
     """A later release stored this, and this one leaves it alone."""
 

@@ -15,6 +15,7 @@ from makegood.domain.jobs import Preview, Refund
 from makegood.domain.money import Amount, from_minor, nearest_minor
 from makegood.domain.orders import Claim, Order
 from makegood.domain.readings import Reading
+from makegood.domain.roles import LEAD, Role
 from makegood.domain.states import Move, Step, step_after
 from makegood.domain.statuses import RefundStatus
 from makegood.domain.transcripts import Transcript
@@ -184,6 +185,8 @@ class CaseHistory(Frozen):
     refresh: Held | None = None
     # Why it could not.
     unread: str | None = None
+    # That of the agent who let the job go on. The policy then pays no more than they could approve.
+    role: Role = LEAD
 
 
 class Allowance(Frozen):

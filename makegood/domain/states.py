@@ -79,7 +79,9 @@ class Remark(StrEnum):
     PROVIDER_REQUEST = "provider_request"
     TEMPLATE_USED = "template_used"
     NOTE = "note"
+    REFERRED = "referred"
     ERASURE = "erasure"
+    ROLE = "role"
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from makegood.store.money.ledger import Ledger
 from makegood.store.redis.connection import Connection
 from makegood.store.review.lessons import Lessons
 from makegood.store.review.queue import Queue
+from makegood.store.review.roles import Roles
 
 
 class Service:
@@ -33,6 +34,7 @@ class Service:
         self.letters = Letters(self.connection)
         self.bookmarks = Bookmarks(self.connection)
         self.queue = Queue(self.connection)
+        self.roles = Roles(self.connection)
         self.gates = Gates(self.connection)
         self.ledger = Ledger(self.connection)
         self.broker = Broker(self.connection)

@@ -59,6 +59,9 @@ Every key, under the deployment's prefix:
   passed:{reviewer}   set     the cases that "next" has gone past; expires
   typed:{scope}       hash    reviewer -> what they typed or selected on a page and have not sent; expires
   reviewers           hash    name -> argon2 hash of the password
+  roles               hash    name -> an agent's limits; whoever has none is a lead
+  referrals           hash    job -> an agent's approval that waits for a lead
+  charges:{book}      list    what agents' decisions count against their limits on an order
   session:{digest}    string  a reviewer's login; expires
   notice:{digest}     string  a line for that session's next page; expires
   logins:{digest}     string  failed logins of a name, an address or both; expires

@@ -32,7 +32,8 @@ _WHAT_IT_DOES = {
     Handling.ASK: "Ends the job with the question in `text`. The answer comes back as a case.",
     Handling.ARRANGE: "Records what you `arranged`, with any `credit`, and says so in `text` or for you.",
     Handling.REOPEN: "Opens a new case about a job that has ended, whose events name it. `note` says why.",
-    Action.APPROVE: "Lets a worker pay the policy's amount, or `amount`.",
+    Action.APPROVE: "Lets a worker pay the policy's amount, or `amount`. Beyond an agent's limit it pays "
+    "nothing: the case stays escalated, with a `referral` for a lead.",
     Action.RETRY: "Lets the job go on, with a new `cost_cap_usd` or a `note` to the writer if given.",
     Action.SEND: "Ends the job with `text` or the `template`. Against a finding, say why in `override`.",
     Action.DECLINE: "Pays nothing, and says so in `text` or else the template.",

@@ -18,6 +18,7 @@ _RETRY_AFTER_SECONDS = 2
 _MOST_FIELDS = 100
 _STATUSES: dict[type[errors.MakegoodError], int] = {
     errors.AccessDenied: 401,
+    errors.NeedsLead: 403,
     errors.JobNotFound: 404,
     errors.JobConflict: 409,
     errors.ActionRefused: 409,

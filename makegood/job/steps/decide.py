@@ -46,9 +46,7 @@ def decide(ctx: Context, read: Read) -> Transition:
     if instead := _before_acting(ctx, read, decision):
         job.note(decision=decision)
         return instead
-    last = job.progress.case and job.progress.case.decision
-    if decision.ruling is Ruling.PAY and last and last.pays_nothing:
-        detail = f"{last.by} had decided to pay nothing, so only an approval can pay this"
+    if decision.ruling is Ruling.PAY and (detail := _held_by_review(job, decision)):
         decision = changed(decision, ruling=Ruling.ESCALATE, reason=Reason.NEEDS_APPROVAL, detail=detail)
     if decision.ruling is Ruling.PAY and not (job.dry_run or sampled):
         job.note(decision=decision)
@@ -90,6 +88,19 @@ def _before_acting(ctx: Context, read: Read, decision: Decision) -> Advance | Es
             )
         case Holdback.PHOTO:
             return ask_or_answer(ctx, Question.PHOTO)
+    return None
+
+
+def _held_by_review(job: JobState, decision: Decision) -> str | None:
+    """Why a case that a reviewer let go on must not pay by the policy alone."""
+    if not (case := job.progress.case):
+        return None
+    if case.decision and case.decision.pays_nothing:
+        return f"{case.decision.by} had decided to pay nothing, so only an approval can pay this"
+    if decision.amount and not (
+        job.progress.approval or case.role.allows(decision.amount, decision.currency)
+    ):
+        return "the policy would pay this, but it is above the limit of the agent who let the job go on"
     return None
 
 

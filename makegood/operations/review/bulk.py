@@ -64,6 +64,8 @@ class CaseResult(Selected):
     refused: str | None = None
     unsure: bool = False
     amount: Amount | None = None
+    # What an agent's approval leaves for a lead instead.
+    referred: Amount | None = None
     currency: str | None = None
     forecast: Forecast | None = None
 
@@ -78,6 +80,10 @@ class BulkResult(Frozen):
     totals: dict[str, Amount]
     totals_tomorrow: dict[str, Amount]
     interrupted: bool = False
+
+    @property
+    def for_a_lead(self) -> dict[str, Decimal]:
+        return _added((one.referred, one.currency) for one in self.results)
 
     @property
     def at_most(self) -> dict[str, Decimal]:
@@ -133,12 +139,15 @@ class _Batch:
             review.template()
         if not preview:
             decide(review, action, changed(self._terms, revision=case.revision))
-        if action is Action.APPROVE:
+        if forecast.pays:
             self._forecaster.count_in(review.record)
-        return CaseResult(**dict(case), amount=forecast.pays, currency=forecast.currency, forecast=forecast)
+        sums = {"amount": forecast.pays, "referred": forecast.refers, "currency": forecast.currency}
+        return CaseResult(**dict(case), **sums, forecast=forecast)
 
     def _approving(self, review: Review) -> Forecast:
         forecast = review.forecast(Action.APPROVE)
+        if forecast.refers:
+            return forecast
         assert forecast.pays
         assert forecast.currency
         if forecast.doubt:

@@ -7,8 +7,9 @@ from pydantic import AwareDatetime
 from makegood.domain.base import Frozen
 from makegood.domain.orders import Claim
 from makegood.domain.progress import LastDecision
+from makegood.domain.roles import Referral
 from makegood.operations.records import lookup
-from makegood.operations.review import changes
+from makegood.operations.review import changes, customers
 from makegood.operations.review.conversation import Exchange, exchanges
 from makegood.operations.service import Service
 from makegood.store.mail.letters import LetterState
@@ -42,6 +43,8 @@ class Case(lookup.Story):
     order_unread: str | None
     last_decision: LastDecision | None
     conversation: tuple[Exchange, ...]
+    referral: Referral | None
+    customer_history: customers.CustomerHistory | None
 
 
 def read(service: Service, job_id: str) -> Case:
@@ -61,6 +64,8 @@ def read(service: Service, job_id: str) -> Case:
         order_unread=before and before.unread,
         last_decision=before and before.decision,
         conversation=exchanges(service, record),
+        referral=service.roles.referrals([job_id]).get(job_id),
+        customer_history=customers.history(service, record),
     )
 
 

@@ -133,8 +133,12 @@ class Arranging(Review):
     def arrange(self, text: str | None = None, *, override: Override = None) -> None:
         """In this text, or else the catalogue's."""
         action = _ending_action(self.record)
+        order = self.record.progress.order
         assert action
+        assert order
         self.require(action)
+        if self._credit:
+            self._charge = self._authority.require(self.record.id, order, self._credit, "record this credit")
         self._end(Move.SEND, Action.SEND, text, override)
 
     def facts_for(self, action: Action) -> Facts:

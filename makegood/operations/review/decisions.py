@@ -11,14 +11,16 @@ from makegood.domain.facts import Facts, Ground, Outcome
 from makegood.domain.findings import Finding
 from makegood.domain.money import show
 from makegood.domain.progress import Allowance, CaseHistory, Held, LastDecision, Progress, ReviewersEnding
+from makegood.domain.roles import Referral
 from makegood.domain.states import Move
 from makegood.domain.sums import read_sum
 from makegood.operations.records.lookup import unreadable
 from makegood.operations.review.assignments import checked_note, taken_by
 from makegood.operations.review.forecast import Forecast, Forecaster
-from makegood.operations.review.objections import Override, overridden
+from makegood.operations.review.objections import Override, overridden, require_none_about_money
 from makegood.operations.service import Service
 from makegood.store.jobs.records import Record
+from makegood.store.review.roles import NewCharge
 
 # A cap in USD may be finer than a cent.
 _CAP_DECIMALS = 12
@@ -62,6 +64,9 @@ class Review:
         self._service = service
         self._reviewer = reviewer
         self._forecaster = forecaster or Forecaster(service, reviewer)
+        self._authority = self._forecaster.authority
+        # What the decision that is being made counts against agents' limits.
+        self._charge: NewCharge | None = None
         self._record = service.jobs.get(job_id)
         try:
             escalation, self._progress = self._record.escalation, self._record.progress
@@ -125,7 +130,15 @@ class Review:
         """Pay the policy's amount, or another, which may be as a person wrote it."""
         self.require(Action.APPROVE)
         forecast = self.forecast(Action.APPROVE, amount)
+        order = self._progress.order
+        assert order
+        if forecast.refers:
+            return self._refer(forecast)
         approval = self._forecaster.approval(self._record, forecast.pays)
+        ruled = self._authority.over(self._record.id, order, approval.amount, approval=True)
+        if ruled.beyond:
+            raise self._stale()
+        self._charge = ruled.charge
         assert forecast.currency
         self._commit(
             Move.APPROVE,
@@ -211,6 +224,7 @@ class Review:
     def paid(self, refund_id: str, note: str) -> None:
         """A refund that the order shows without our reference, or that it never lists, is this job's own."""
         self.require(Action.PAID)
+        self._forecaster.vouching(self._record, Action.PAID)
         intent, fitting = self._progress.intent, self.candidates
         assert intent
         if refund_id not in fitting:
@@ -225,6 +239,7 @@ class Review:
     def not_paid(self, note: str) -> None:
         """The provider's own records show no such refund. A worker looks once more, then decides afresh."""
         self.require(Action.NOT_PAID)
+        self._charge = self._forecaster.vouching(self._record, Action.NOT_PAID)
         assert self._progress.intent
         self._commit(
             Move.VOUCH_NOT_PAID,
@@ -268,7 +283,10 @@ class Review:
         if text is not None:
             if not (text := text.strip()):
                 raise ActionRefused("the text is empty")
-            detail = overridden(self.check(action, text), override, self.escalation.findings)
+            findings = self.check(action, text)
+            if not self._authority.role.is_lead:
+                require_none_about_money(findings)
+            detail = overridden(findings, override, self.escalation.findings)
         order = self._progress.order
         ending = ReviewersEnding(
             by=self._reviewer, text=text, seal=order and order.seal, urgent=self._history().urgent
@@ -276,6 +294,14 @@ class Review:
         unpaid = facts.outcome is not Outcome.REFUNDED
         decision = LastDecision(action=action, by=self._reviewer, text=text, pays_nothing=unpaid)
         self._commit(move, detail, decision, outcome=facts.outcome, facts=facts, ending=ending, approval=None)
+
+    def _refer(self, forecast: Forecast) -> Forecast:
+        now = self._service.queue.now()
+        referral = Referral(by=self._reviewer, amount=forecast.refers, currency=forecast.currency, at=now)
+        if not self._service.roles.refer(self._record, referral):
+            self._require_not_anothers()
+            raise self._stale()
+        return forecast
 
     def _commit(
         self, move: Move, detail: str | None, decided: LastDecision | None = None, /, **changes: Any
@@ -293,11 +319,12 @@ class Review:
             urgent=entry.urgent or entry.reason is Reason.SENSITIVE,
             decision=before and before.decision,
             order=self._progress.order,
+            role=self._authority.role,
         )
 
     def _intervene(self, move: Move, detail: str | None, progress: Progress) -> None:
         if not self._service.jobs.intervene(
-            self._record, move, progress, detail, by=self._reviewer, as_reviewer=True
+            self._record, move, progress, detail, by=self._reviewer, as_reviewer=True, charge=self._charge
         ):
             self._require_not_anothers()
             raise self._stale()

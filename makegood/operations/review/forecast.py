@@ -13,15 +13,17 @@ from makegood.domain import approvals
 from makegood.domain.base import Frozen, changed, digest
 from makegood.domain.book import Book, reference_stem
 from makegood.domain.decisions import Approval
-from makegood.domain.errors import ActionRefused
+from makegood.domain.errors import ActionRefused, NeedsLead
 from makegood.domain.escalations import Action, Escalation, MoneyMoved
 from makegood.domain.facts import Outcome
 from makegood.domain.money import Amount, exact, payable_step, show, to_minor
 from makegood.domain.progress import OrderSeen, Progress
 from makegood.operations.review import holds
+from makegood.operations.review.authority import Authority
 from makegood.operations.service import Service
 from makegood.store.jobs.records import Record
 from makegood.store.money.days import last_days
+from makegood.store.review.roles import NewCharge
 
 MAY_PAY = (Action.APPROVE, Action.RETRY, Action.NOT_PAID)
 
@@ -40,6 +42,7 @@ _PLAIN_EFFECTS = {
 class Forecast(Frozen):
     """`pays` is an approval's sum. A job that goes on by the policy `may_pay` up to a sum.
 
+    An agent's approval beyond their limit pays nothing, and `refers` its sum to a lead.
     `sends` is a reviewer's earlier text that would go out. `doubt` says why the decision may not hold.
     `waits` is all that would hold it up, and `tomorrow` says that today's payout limit is among that.
     """
@@ -48,6 +51,7 @@ class Forecast(Frozen):
     effect: str
     pays: Amount | None = None
     may_pay: Amount | None = None
+    refers: Amount | None = None
     currency: str | None = None
     sends: str | None = None
     doubt: str | None = None
@@ -75,10 +79,12 @@ class Forecaster:
     def __init__(self, service: Service, reviewer: str) -> None:
         self._service = service
         self.reviewer = reviewer
+        self.authority = Authority(service, reviewer)
 
     def of(self, record: Record, action: Action, amount: Decimal | None = None) -> Forecast:
         """Raises `ActionRefused` if the decision cannot work."""
         self.require(record, action)
+        self.vouching(record, action)
         if action is Action.APPROVE:
             forecast = self._approving(record, self.approval(record, amount))
         elif action in MAY_PAY:
@@ -87,7 +93,8 @@ class Forecaster:
             forecast = Forecast(action=action, effect=_PLAIN_EFFECTS[action])
         paying = bool(forecast.pays or forecast.may_pay)
         waits = [hold.cause for hold in self.holds if hold.stops_all or paying]
-        return forecast if action is Action.CLOSE else changed(forecast, waits=(*waits, *forecast.waits))
+        needs_no_worker = action is Action.CLOSE or forecast.refers
+        return forecast if needs_no_worker else changed(forecast, waits=(*waits, *forecast.waits))
 
     def require(self, record: Record, action: Action) -> Escalation:
         entry = record.escalation
@@ -98,6 +105,19 @@ class Forecaster:
                 why = _WHY_NOT.get(entry.money_moved, "nothing is left to refund on the order")
             raise ActionRefused(f"cannot {action} job {record.id}: {why}; you can {', '.join(entry.actions)}")
         return entry
+
+    def vouching(self, record: Record, action: Action) -> NewCharge | None:
+        """Raises `NeedsLead`. A wrong "not paid" pays the sum twice, and a wrong "paid" leaves it owed."""
+        intent, order = record.progress.intent, record.progress.order
+        if action is Action.NOT_PAID and intent and order:
+            return self.authority.require(record.id, order, intent.amount, "have this refund sent anew")
+        if (
+            action is Action.PAID
+            and intent
+            and not self.authority.role.allows(intent.amount, intent.currency)
+        ):
+            raise NeedsLead("only a lead can vouch for this refund, since it is above your limit")
+        return None
 
     def approval(self, record: Record, amount: Decimal | None) -> Approval:
         """Of this amount, or else of the policy's."""
@@ -119,7 +139,9 @@ class Forecaster:
     def count_in(self, record: Record) -> None:
         """From here on, take it that the policy's amount is approved for this case."""
         assert record.progress.order
-        self._promises.append(_Promise(record.id, record.progress.order, self.approval(record, None)))
+        approval = self.approval(record, None)
+        self._promises.append(_Promise(record.id, record.progress.order, approval))
+        self.authority.suppose(record.id, record.progress.order, approval.amount)
 
     @cached_property
     def holds(self) -> list[holds.Hold]:
@@ -139,6 +161,9 @@ class Forecaster:
             )
         if over := approvals.over_a_limit(amount, currency, left, self._limits.get(currency)):
             raise ActionRefused(f"{over[1]}, which no approval lifts")
+        if beyond := self.authority.over(record.id, order, amount, approval=True).beyond:
+            effect = f"pays nothing yet: {beyond}, so it waits for a lead"
+            return Forecast(action=Action.APPROVE, effect=effect, refers=amount, currency=currency)
 
         room = self.room_today(currency)
         tomorrow = room is not None and amount > room
@@ -195,6 +220,8 @@ class Forecaster:
         effect = "asks the policy, which pays what it finds owed or brings the case back"
         if intent:
             effect = f"looks once more; if there is still no refund, it {effect}"
+        if not (self.authority.role.is_lead or progress.approval):
+            effect = f"{effect}; a sum above your limit comes back"
         if order is None:
             return Forecast(action=action, effect=f"{effect}; a sum above its approval limit comes back")
         return Forecast(
@@ -206,6 +233,8 @@ class Forecaster:
         if progress.approval:
             return progress.approval.amount
         left = order.left + (progress.intent.amount if progress.intent else 0)
+        if (limit := self.authority.role.limit(order.currency)) is not None:
+            left = min(left, limit)
         return min(left, self._service.config.policy.approval_above.get(order.currency, Decimal(0))) or None
 
     def room_today(self, currency: str) -> Decimal | None:

@@ -18,6 +18,7 @@ from makegood.domain.lessons import (
     lesson_for,
 )
 from makegood.operations.reports.draft_history import Written, written_since
+from makegood.operations.review.authority import require_lead
 from makegood.operations.service import Service
 
 _WINDOW = timedelta(days=30)
@@ -59,6 +60,7 @@ def add(
     source: str | None = None,
 ) -> Lesson:
     """A lesson with a `source` was proposed by past jobs, so its reason is not checked again."""
+    require_lead(service, by, "change lessons")
     known = service.config.policy.reasons
     if reason and not (source or reason in known or service.jobs.reason_is_announced(reason)):
         raise InvalidInput(f"reason: must be one of {', '.join(known)}")
@@ -86,6 +88,7 @@ def add(
 
 def withdraw(service: Service, lesson_id: str, by: str) -> None:
     """The next draft is written without it. A proposal that is withdrawn is not made again."""
+    require_lead(service, by, "change lessons")
     lesson = _find(service, lesson_id)
     service.lessons.put(
         changed(lesson, status=LessonStatus.WITHDRAWN, examples=(), by=by, at=datetime.now(UTC))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from makegood.domain.base import digest
-from makegood.domain.errors import ActionRefused
+from makegood.domain.errors import ActionRefused, NeedsLead
 from makegood.domain.findings import Finding
 from makegood.operations.review.assignments import checked_note
 
@@ -41,6 +41,12 @@ class Objection:
 def objections(findings: Sequence[Finding]) -> list[Objection]:
     checks = dict.fromkeys(finding.check for finding in findings)
     return [Objection(check, tuple(one for one in findings if one.check == check)) for check in checks]
+
+
+def require_none_about_money(findings: Sequence[Finding]) -> None:
+    """For an agent's text."""
+    if found := [str(one) for one in objections(findings) if one.is_about_money]:
+        raise NeedsLead(f"only a lead can send against a finding about money: {' '.join(found)}")
 
 
 def overridden(findings: Sequence[Finding], override: Override, shown: Sequence[Finding]) -> str | None:

@@ -11,6 +11,7 @@ from argon2.exceptions import InvalidHashError, VerificationError
 
 from makegood.domain.base import digest
 from makegood.domain.errors import AccessDenied, ActionRefused, InvalidInput
+from makegood.domain.roles import Role
 from makegood.operations.service import Service
 from makegood.store.review.reviewers import ReviewerStore
 
@@ -44,15 +45,20 @@ class Reviewers:
         self._proven: dict[str, bytes] = {}
         self._secret = secrets.token_bytes(32)
 
-    def add(self, name: str, password: str, *, replace: bool = False) -> None:
+    def add(self, name: str, password: str, *, replace: bool = False, role: Role | None = None) -> None:
+        """With no `role`, a new reviewer is a lead, and one that is replaced keeps theirs."""
         if not _NAME.fullmatch(name):
             raise InvalidInput("name: must be up to 64 letters, digits and . _ @ + -")
         if not (SHORTEST_PASSWORD <= len(password) <= _LONGEST_PASSWORD and password.isprintable()):
             raise InvalidInput(
                 f"password: must be {SHORTEST_PASSWORD} to {_LONGEST_PASSWORD} printable characters"
             )
-        if not self.store.put(name, self._hasher.hash(password), replace=replace):
+        if not self.store.put(name, self._hasher.hash(password), replace=replace, role=role):
             raise ActionRefused(f"{name} is a reviewer already; add --replace to set a new password")
+
+    def set_role(self, name: str, role: Role) -> None:
+        if not (name.isprintable() and self.store.put(name, None, replace=True, role=role)):
+            raise ActionRefused(f"there is no reviewer named {name}")
 
     def remove(self, name: str) -> None:
         if not (name.isprintable() and self.store.remove(name)):

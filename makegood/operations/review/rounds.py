@@ -24,8 +24,7 @@ def take_next(
             store.pass_over(reviewer, leaving, _ROUND_SECONDS)
     else:
         store.end_round(reviewer)
-    left_out = store.passed_over(reviewer)
-    left_out |= {job_id for job_id, one in store.assignments().items() if one.reviewer != reviewer}
+    left_out = store.passed_over(reviewer) | queue.not_for(service, reviewer)
     while ids := queue.select(service, changed(wanted, page=1), reviewer, overdue_after, left_out)[0]:
         for job_id in ids:
             # Taking is one step in Redis, so two reviewers never get the same case.

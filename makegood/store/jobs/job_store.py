@@ -26,6 +26,7 @@ from makegood.store.jobs.records import (
     thread_key,
 )
 from makegood.store.redis.connection import Connection, operation_id
+from makegood.store.review.roles import NewCharge
 
 _PAGE = 500
 
@@ -213,6 +214,7 @@ class JobStore:
         *,
         by: str | None = None,
         as_reviewer: bool = False,
+        charge: NewCharge | None = None,
     ) -> bool:
         """Make a move with no lease, and wake the job if it is queued by that.
 
@@ -228,6 +230,7 @@ class JobStore:
             progress=stored(progress.after(move).afresh()),
             event=event(move, detail, by),
             reviewer=by if as_reviewer else None,
+            charge=charge and charge.for_script,
         )
         if answer[0] == "ok" and MOVES[move].to_status is Status.QUEUED:
             self._broker.wake([record.id])

@@ -79,7 +79,9 @@ _PROGRESS = _only(
     ),
     approval=_only("amount", "seal", "by", "saw", "order_status", "own_sum", claims=_CLAIMS),
     ending=_only("by"),
-    case=_only("since", "urgent", decision=_only("action", "by", "amount", "currency", "pays_nothing")),
+    case=_only(
+        "since", "urgent", "role", decision=_only("action", "by", "amount", "currency", "pays_nothing")
+    ),
     intent=_only(
         *("reference", "amount", "currency", "saved_at", "saw", "split", "counted_for", "first_sent_at"),
         *("refund_id", "twin", "shown", "written_off", "paid_as", "vouched"),

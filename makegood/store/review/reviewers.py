@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from makegood.domain.roles import Role
+from makegood.store.jobs.records import stored
 from makegood.store.redis.connection import Connection
 
 _NOTICE_SECONDS = 60
@@ -12,13 +14,15 @@ class ReviewerStore:
         self._connection = connection
         self._key = connection.key
 
-    def put(self, name: str, password_hash: str, *, replace: bool) -> bool:
-        with self._connection.commands() as redis:
-            if replace:
-                redis.hset(self._key("reviewers"), name, password_hash)
-            return replace or bool(redis.hsetnx(self._key("reviewers"), name, password_hash))
+    def put(self, name: str, password_hash: str | None, *, replace: bool, role: Role | None = None) -> bool:
+        """False if the name is taken, or is unknown and comes with no password."""
+        answer = self._connection.run(
+            "put_reviewer", name=name, hash=password_hash, role=role and stored(role), replace=replace
+        )
+        return bool(answer[0] == "ok")
 
     def remove(self, name: str) -> bool:
+        """The role stays, or an agent's request that is under way would go on as a lead's."""
         with self._connection.commands() as redis:
             return bool(redis.hdel(self._key("reviewers"), name))
 

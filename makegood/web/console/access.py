@@ -50,7 +50,7 @@ def _reviewer(request: Request) -> str:
     token = cookie(request, SESSION_COOKIE)
     if not (name := token and reviewers_of(request).logged_in(token)):
         raise NotLoggedIn
-    request.state.reviewer = name
+    request.state.reviewer, request.state.role = name, request.app.state.service.roles.of(name)
     return name
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from fastapi import Request, Response
 
-from makegood.domain.base import digest
+from makegood.domain.base import changed, digest
 from makegood.domain.errors import ActionRefused, InvalidInput
 from makegood.domain.escalations import Action
 from makegood.operations.review import actions, cases, conversation, holds
@@ -23,6 +23,7 @@ from makegood.web.requests import TheService, validated
 # The sections of the page that are another way to one of the actions.
 _VARIANTS: dict[str, tuple[Action | Handling, dict[str, bool]]] = {
     "amount": (Action.APPROVE, {}),
+    "referral": (Action.APPROVE, {}),
     "template": (Action.SEND, {"template": True}),
     "take-over": (Handling.TAKE, {"over": True}),
 }
@@ -66,6 +67,8 @@ def case_page(
 @router.post("/case")
 def act(request: Request, id: str, form: Form, reviewer: Reviewer, service: TheService) -> Response:
     action, terms = _asked(form)
+    if form.section == "referral" and (referral := service.roles.referrals([id]).get(id)):
+        terms = changed(terms, amount=referral.amount)
     if action is Handling.REOPEN:
         opened = conversation.reopen(service, id, reviewer, terms.note)
         return done(request, form, words.DONE[action], link("/case", id=opened))
@@ -84,7 +87,10 @@ def act(request: Request, id: str, form: Form, reviewer: Reviewer, service: TheS
         raise ActionRefused(
             "nothing was done: the case has left the queue, and the timeline says how"
         ) from None
-    return done(request, form, words.DONE[action], form.page or link("/case", id=id))
+    referred = action is Action.APPROVE and service.roles.referrals([id])
+    return done(
+        request, form, words.REFERRED if referred else words.DONE[action], form.page or link("/case", id=id)
+    )
 
 
 @router.post("/check")

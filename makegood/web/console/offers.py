@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 
 from makegood.domain.base import digest
 from makegood.domain.errors import ActionRefused, InvalidInput
@@ -65,7 +66,7 @@ class Offers:
         more = {"amount": Action.APPROVE in allowed, "ask": can_ask(record), "arrange": can_arrange(record)}
         return [*allowed, *(name for name, offered in more.items() if offered)]
 
-    def of(self, action: str, amount: str | None = None) -> Offer:
+    def of(self, action: str, amount: Decimal | str | None = None) -> Offer:
         try:
             forecast = self.review.forecast(Action(action), amount)
         except (ActionRefused, InvalidInput) as refusal:

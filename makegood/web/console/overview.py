@@ -5,6 +5,7 @@ from fastapi import Request, Response
 from makegood.domain.errors import InvalidInput
 from makegood.operations.reports.overview import overview
 from makegood.operations.reports.results import results
+from makegood.operations.review.authority import require_lead
 from makegood.store.fleet.gates import Pause
 from makegood.store.money.days import last_days
 from makegood.web.console.access import Reviewer
@@ -37,6 +38,7 @@ def overview_page(request: Request, _: Reviewer, service: TheService) -> Respons
 def switch(request: Request, form: Form, reviewer: Reviewer, service: TheService) -> Response:
     if form.section not in list(Pause):
         raise InvalidInput("there is no such switch")
+    require_lead(service, reviewer, "pause or resume")
     pause = Pause(form.section)
     if form.shown == "resume":
         service.gates.resume(pause, reviewer)

@@ -78,6 +78,7 @@ def render(request: Request, template: str, status: int = 200, **context: object
         "navigation": NAVIGATION,
         "path": request.url.path,
         "reviewer": reviewer,
+        "role": getattr(request.state, "role", None),
         "csrf": access.csrf_token(access.cookie(request, access.SESSION_COOKIE)),
         "codes": request.app.state.service.config.policy.reasons,
         "form": PageForm(forms.page_of(request), Kept()),

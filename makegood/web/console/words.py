@@ -36,7 +36,9 @@ DONE = {
     Action.PAID: "Recorded as paid. A worker confirms it and writes the message.",
     Action.NOT_PAID: "Recorded as not paid. A worker looks once more, then decides afresh.",
 }
+REFERRED = "Nothing is paid yet. Your approval waits for a lead."
 _EVENTS = {
+    "referred": "Approval left for a lead",
     "accepted": "Job received",
     "started": "A worker began",
     "read": "Message read",

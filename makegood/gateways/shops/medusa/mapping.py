@@ -36,7 +36,7 @@ def order(record: Json, settlements: Mapping[str, Sequence[Json]]) -> Json:
     status = read_status(record, delivery)
     account = record.get("customer") or {}
     cost = _sum(lines, "total") + record["shipping_total"]
-    delivery_tax = _without_noise(record.get("shipping_tax_total") or 0)
+    delivery_tax = _without_noise(record.get("shipping_tax_total") or Decimal(0))
     return {
         "id": record["id"],
         "number": number(record),

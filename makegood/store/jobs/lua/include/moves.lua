@@ -31,6 +31,8 @@ local function move(id, name, score)
   if before == 'escalated' then dequeue(id) end
   if name == 'approved' then redis.call('SADD', key('approved'), id) end
   if AT_REST[status] then redis.call('SREM', key('approved'), id) end
+  -- A referral outlives a retry or a refresh, and ends with a decision.
+  if name == 'approved' or status == 'done' or status == 'cancelled' then redis.call('HDEL', key('referrals'), id) end
   local batch = field(id, 'batch')
   if batch then
     if before then redis.call('HINCRBY', key('batch', batch), before, -1) end

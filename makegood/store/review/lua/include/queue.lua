@@ -20,6 +20,7 @@ local function enqueue(id, entry, band)
   local score = string.format('%.0f', entry.at + band)
   for _, name in ipairs(queue_indexes(entry)) do redis.call('ZADD', name, score, id) end
   redis.call('HSET', key('queue_entries'), id, cjson.encode(entry))
+  if entry.money_moved ~= 'no' then redis.call('HDEL', key('referrals'), id) end
   redis.call('SADD', key('queue_languages'), entry.language)
 end
 

@@ -13,7 +13,7 @@ from makegood.store.jobs.job_store import JobStore
 from makegood.store.money.tallies import Tallies
 from support import snapshots
 from support.console import console, log_in
-from support.orders import PAD_THAI, TOM_YUM, delivered, dinner, goodwill, line, missing, single
+from support.orders import PAD_THAI, TOM_YUM, delivered, dinner, goodwill, line, missing, single, words
 
 
 @pytest.fixture
@@ -59,6 +59,13 @@ def test_refunds_are_shown_by_reason_item_and_day_and_currencies_stay_apart(worl
     assert sum(list(baht.by_day.values())[-2:]) == 390
     assert (found.ended_alone, found.ended, found.behind) == (4, 5, 0)
     assert {how: times.replies for how, times in found.reply_times.items()} == {"alone": 4, "person": 1}
+
+
+def test_a_message_that_joins_a_case_does_not_count_as_ended_with_no_person(world, figures):
+    world.run(words("I was sick all night", "first", thread="t"))
+    assert world.run(words("Please call me", "second", thread="t")).joined == "first"
+
+    assert figures().ended == 0
 
 
 def test_a_page_view_reads_only_the_jobs_that_are_new(world, figures, monkeypatch):

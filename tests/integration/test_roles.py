@@ -146,6 +146,16 @@ def test_a_bulk_approval_pays_what_its_preview_said_and_leaves_the_rest_for_a_le
     assert (world.paid(), world.service.roles.referred()) == ([60], {"b", "c"})
 
 
+def test_no_bulk_action_passes_over_an_agents_own_sum(world):
+    claim(world, "job", "a", "b")
+    by(world, "agent").approve("110.00")
+    selected = [{"id": "job", "revision": world.story().revision}]
+
+    for action in ("approve", "decline"):
+        [result] = perform_all(world.service, "lead", Bulk(action=action, cases=selected)).results
+        assert "agent has asked a lead to approve 110.00 USD" in result.refused
+
+
 @pytest.mark.parametrize(("limit", "paid"), [("119.99", []), ("120.00", [120])])
 def test_an_agents_retry_lets_the_policy_pay_only_up_to_their_limit(world, limit, paid):
     Reviewers(world.service).set_role("agent", Role(limits={"THB": limit}))
@@ -289,7 +299,7 @@ def test_a_case_shows_its_customers_other_claims_and_nobody_elses(world):
 
     assert [(one.job_id, one.paid) for one in past.claims] == [("twice", None), ("paid", 120)]
     assert past.refunded == {"THB": 120}
-    assert "2, with 120.00 THB refunded" in page
+    assert "2 claims, with 120.00 THB refunded" in page
 
 
 def test_guests_who_left_no_address_share_no_history(world):

@@ -83,12 +83,13 @@ def _counts(record: Record, events: Sequence[Event], books: Books) -> Counts:
     # A cancelled job's id may have been used again.
     events = [event for event in events if event.at >= record.accepted_at]
     ends = [event for event in events if event.type in (Move.FINISH, Move.CLOSE)]
-    if record.status is Status.DONE and ends:
-        escalated = any(event.type == Move.ESCALATE for event in events)
+    escalated = any(event.type == Move.ESCALATE for event in events)
+    silent = record.progress.outcome is Outcome.HANDLED_ELSEWHERE
+    # Thanks, and a message that joined a case, were nobody's work and would flatter the share.
+    if record.status is Status.DONE and ends and (escalated or not silent):
         handled, of_day = Handled.BY_A_PERSON if escalated else Handled.ALONE, counts[ends[-1].at.date()]
         of_day[Count.ENDED, handled] += 1
-        progress = record.progress
-        if progress.outcome is not Outcome.HANDLED_ELSEWHERE and (progress.reply or record.stripped):
+        if not silent and (record.progress.reply or record.stripped):
             place = bisect_left(REPLY_SECONDS, (ends[0].at - record.accepted_at).total_seconds())
             of_day[Count.REPLIED, handled, str((*REPLY_SECONDS, LONGER)[place])] += 1
     return counts

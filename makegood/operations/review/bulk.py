@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, StrictBool, WithJsonSchema
 from makegood.domain.base import Frozen, Id, changed
 from makegood.domain.errors import ActionRefused, JobNotFound, NewerFormat, StoreUnavailable
 from makegood.domain.escalations import Action
-from makegood.domain.money import Amount
+from makegood.domain.money import Amount, show
 from makegood.operations.review.actions import Handling, Note, Sum, Terms, decide, perform, require_fitting
 from makegood.operations.review.decisions import Review, read_cap
 from makegood.operations.review.forecast import Forecast, Forecaster
@@ -133,6 +133,10 @@ class _Batch:
             raise ActionRefused("a person must read the customer's words; open the case")
         if self._service.jobs.joined(review.record):
             raise ActionRefused("the customer has written again; open the case")
+        referral = self._service.roles.referrals([case.id]).get(case.id)
+        if referral and not (action is Action.APPROVE and referral.amount == review.escalation.amount):
+            asked = show(referral.amount, referral.currency)
+            raise ActionRefused(f"{referral.by} has asked a lead to approve {asked}; open the case")
         review.require(action)
         forecast = self._approving(review) if action is Action.APPROVE else review.forecast(action)
         if action is Action.SEND:

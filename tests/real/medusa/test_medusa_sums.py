@@ -139,32 +139,21 @@ def test_an_order_with_two_payments_goes_to_a_person_who_can_pay_it(store, world
     assert (world.drive().outcome, order.refunded()) == ("refunded", [order.lines["jacket"]["total"]])
 
 
-def test_the_audit_export_adds_up_to_what_medusa_refunded_and_to_its_tax(store, world):
+@pytest.mark.parametrize("country", ["de", "us"], ids=["tax included", "tax added"])
+def test_the_audit_export_adds_up_to_what_medusa_refunded_and_to_its_tax(store, world, country):
     world.configure(NO_LIMITS)
-    items, codes = {"jacket": 1, "shirt": 2, "socks": 3}, ["HALF-JACKET", "TENTH"]
-    expected = {}
-    for country, currency in (("de", "EUR"), ("us", "USD")):
-        came, unsent = (
-            make(items, country=country, codes=codes) for make in (store.delivered, store.checkout)
-        )
-        for sku, count in items.items():
-            world.run(claim(came, "damaged", f"{country} {sku}", **{sku: count}))
-        world.run(claim(came, "damaged", f"{country} again", jacket=1))
-        world.run(claim(unsent, "cancelled", f"{country} all"))
-        expected[currency] = (
-            sum(came.refunded() + unsent.refunded()),
-            sum(line["tax_total"] for line in came.lines.values()) + unsent.bought["tax_total"],
-            unsent.bought["shipping_total"]
-            - unsent.bought["tax_total"]
-            + sum(line["tax_total"] for line in unsent.lines.values()),
-        )
+    items, options = {"jacket": 1, "socks": 3}, {"country": country, "codes": ["HALF-JACKET", "TENTH"]}
+    came, unsent = store.delivered(items, **options), store.checkout(items, **options)
+    world.run(claim(came, "damaged", **items))
+    assert world.run(claim(came, "damaged", "again", jacket=1)).outcome == "already_refunded"
+    world.run(claim(unsent, "cancelled", "all"))
 
-    totals = audit.totals(audit.refunds(world.service, audit.Period()))
+    [total] = audit.totals(audit.refunds(world.service, audit.Period()))
 
-    assert [(total.currency, total.refunds) for total in totals] == [("EUR", 4), ("USD", 4)]
-    for total in totals:
-        amount, tax, delivery = expected[total.currency]
-        assert total.amount == amount
-        # Medusa keeps fractions of a cent, and each refund's tax is rounded.
-        assert abs(total.tax - tax) <= Decimal("0.02")
-        assert abs(total.delivery - delivery) < Decimal("0.01")
+    on_items = sum(line["tax_total"] for line in came.lines.values())
+    on_delivery = unsent.bought["tax_total"] - on_items
+    assert (total.refunds, total.amount) == (2, sum(came.refunded() + unsent.refunded()))
+    assert on_items > 0
+    # Medusa keeps fractions of a cent, and each refund's tax is rounded.
+    assert abs(total.tax - (2 * on_items + on_delivery)) <= Decimal("0.01")
+    assert abs(total.delivery - (unsent.bought["shipping_total"] - on_delivery)) < Decimal("0.01")

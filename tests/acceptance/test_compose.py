@@ -19,7 +19,7 @@ from makegood.sandbox.model import StandInModel
 from makegood.sandbox.process import Process, free_port, wait_until
 from makegood.sandbox.redis import redis_binary
 from makegood.sandbox.shop import SampleShop
-from makegood.settings.environment import PREFIX, WorkerSettings
+from makegood.settings.environment import PREFIX, MailboxAccess, MailboxReading, WorkerSettings
 from makegood.settings.stripe import StripeSettings
 from support.orders import dinner, missing
 
@@ -163,6 +163,16 @@ def test_proxy_certificate_and_telemetry_settings_reach_every_service_that_calls
     given = services(**dict.fromkeys(names, "own"))
     for service in REAL - {"redis", "flower"}:
         assert [given[service]["environment"][name] for name in names] == ["own"] * len(names)
+
+
+def test_the_mail_reader_starts_when_asked_for_and_the_mailboxs_settings_reach_it_and_the_console():
+    own = {PREFIX + name.upper(): "own" for name in MailboxReading.model_fields}
+    given = services(COMPOSE_PROFILES="mail", **own)
+    assert set(given) == REAL | {"mail"}
+    assert given["mail"]["healthcheck"]["test"] == ["CMD", *given["mail"]["command"], "--ping"]
+    for service, settings in (("mail", MailboxReading), ("api", MailboxAccess)):
+        passed_on = given[service]["environment"]
+        assert {passed_on.get(PREFIX + name.upper()) for name in settings.model_fields} == {"own"}
 
 
 def test_the_demo_shares_no_network_volume_or_service_with_the_real_ones(every):

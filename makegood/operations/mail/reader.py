@@ -51,7 +51,7 @@ class Reader:
         # Left on each mail that was dealt with, where the server allows it. It outlives Redis.
         self._keyword = f"seen-by-{service.settings.key_prefix}".lower()
         self._bookmark: Bookmark | None = None
-        self._failed_tries: Counter[Entry] = Counter()
+        self._failed_tries: Counter[int] = Counter()
 
     def run(self) -> NoReturn:
         poll, failures, trouble = self._settings.mail_poll_seconds, 0, None
@@ -141,8 +141,8 @@ class Reader:
         except StoreUnavailable:
             raise
         except Exception:
-            self._failed_tries[entry] += 1
-            if self._failed_tries[entry] < 2 * _MOST_TRIES:
+            self._failed_tries[entry.uid] += 1
+            if self._failed_tries[entry.uid] < 2 * _MOST_TRIES:
                 raise
             place = Place(uid=entry.uid, digest=digest(self._key, folder.validity, entry.uid))
             fault = f"The mail of {entry.arrived:%Y-%m-%d %H:%M %z} could not be read. It is in the mailbox."
@@ -161,7 +161,7 @@ class Reader:
         )
         if entry.size > largest:
             fault = too_large
-        elif self._failed_tries[entry] >= _MOST_TRIES:
+        elif self._failed_tries[entry.uid] >= _MOST_TRIES:
             fault = "The mail could not be fetched whole, so only its start was read. It is in the mailbox."
         # One byte more, since some servers only estimate a size.
         raw = session.fetch(entry.uid, START_BYTES if fault else max(START_BYTES, largest + 1))

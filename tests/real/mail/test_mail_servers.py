@@ -1,6 +1,7 @@
 """Logins, TLS, photos and the doctor, against a real Dovecot and a real Mailpit."""
 
 import json
+import socket
 
 import pytest
 
@@ -52,6 +53,13 @@ def test_a_reply_is_sent_only_over_tls_that_is_trusted(
         world.configure(smtp_url=url % "secret-word")
         send_all(world)
         assert [mail["To"] for mail in mailpit.mails] == [SARA]
+
+
+def test_a_server_that_never_answers_times_out(new_reader):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"imap://help:secret@127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(ServiceError, match="timed out"):
+            new_reader(imap_url=url, mail_timeout_seconds=0.2).read_once()
 
 
 def test_the_reader_logs_in_by_oauth_and_replaces_a_token_that_is_refused(account, new_reader):

@@ -106,6 +106,8 @@ def _case(story: Story) -> Iterator[Section]:
         if last := story.last_decision:
             paying = f" {last.amount:f} {last.currency}" if last.amount else ""
             yield "The last decision", plain(f"{last.by}: {last.action}{paying}\n{last.text or ''}".strip())
+        if story.holds:
+            yield "Decisions are held up", plain("\n".join(hold.cause for hold in story.holds))
         if story.order_changes:
             yield "What changed in the order", plain("\n".join(story.order_changes))
     if notes := [f"{event.by}: {event.detail}" for event in story.events if event.type == "note"]:

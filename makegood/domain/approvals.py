@@ -44,7 +44,17 @@ def voided_by(approval: Approval, book: Book, policy: Policy) -> str | None:
 
 def may_be_the_same(approval: Approval, other: Approval | Entry, policy: Policy) -> bool:
     ours, theirs = (_subjects(one.claims or (), one.amount, policy) for one in (approval, other))
-    return not (ours and theirs) or bool(ours & theirs)
+    # Either of these may hold the delivery fee.
+    fee_twice = any(
+        LatenessRule in subjects and _may_take_the_delivery(one.claims or (), policy)
+        for subjects, one in ((ours, other), (theirs, approval))
+    )
+    return not (ours and theirs) or bool(ours & theirs) or fee_twice
+
+
+def _may_take_the_delivery(claims: Sequence[Claim], policy: Policy) -> bool:
+    rules = (policy.reasons.get(claim.reason) for claim in claims)
+    return any(isinstance(rule, ItemsRule) and rule.delivery_fee_with_last_item for rule in rules)
 
 
 def _subjects(claims: Sequence[Claim], amount: Decimal, policy: Policy) -> set[object]:

@@ -12,7 +12,7 @@ from makegood.sandbox.faults import Status
 from makegood.sandbox.model import Mistake
 from makegood.store.fleet.gates import Pause
 from support.console import PASSWORD, console, costly
-from support.orders import TOM_YUM, dinner, goodwill, missing, single, words
+from support.orders import TOM_YUM, delivered, dinner, goodwill, missing, single, words
 
 ILL = "The pad thai gave me food poisoning."
 
@@ -102,6 +102,15 @@ def test_an_approval_outlives_our_other_refund_but_not_a_cancelled_order(world, 
     world.drive("one")
     world.shop.add(dinner(status="cancelled", refunds=world.shop.refunds("A-1002")))
     assert (world.drive("two").status, world.paid()) == ("escalated", [120])
+
+
+def test_lateness_and_an_item_that_may_both_hold_the_delivery_fee_are_not_both_promised(world):
+    rules = 'approval_above = { THB = "5" }\nreasons.missing_items.delivery_fee_with_last_item = true'
+    world.configure({"policy.toml": rules})
+    world.shop.add(dinner(), delivered(minutes_late=40))
+    world.run({"id": "late", "order_id": "A-1002", "reason": "late"})
+    world.run(missing("item"))
+    assert ready(approve_all(world, "late", "item", preview=True)) == ["late"]
 
 
 def test_approvals_that_together_pass_the_orders_balance_are_not_all_promised(world):

@@ -115,6 +115,9 @@ def test_a_case_sends_one_holding_message_however_often_it_comes_back(world, smt
     assert world.drive().status == "escalated"
     send_all(world)
     assert bodies(smtp) == [held.escalation.holding_message]
+    with console(world) as client:
+        log_in(client)
+        assert "a person will answer: sent by e-mail." in client.get("/case?id=job").text
 
 
 @pytest.mark.parametrize("in_flight", [True, False])

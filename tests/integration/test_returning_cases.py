@@ -2,7 +2,7 @@
 
 from makegood.domain.escalations import Action
 from makegood.job.reconcile import reconcile
-from makegood.operations.review import cases
+from makegood.operations.review import assignments, cases
 from makegood.sandbox.faults import Drop, Status
 from makegood.store.jobs.records import EPOCH
 from support.console import costly
@@ -30,16 +30,17 @@ def test_a_decline_that_the_order_overtook_comes_back_urgent_and_a_retry_does_no
     assert (world.drive().outcome, world.paid()) == ("refunded", [120])
 
 
-def test_a_refresh_shows_a_refund_by_hand_and_keeps_the_cases_place(world):
+def test_a_refresh_shows_a_refund_by_hand_and_keeps_the_cases_place_and_its_reviewer(world):
     order_id = costly(world).order_id
     costly(world, "later")
     before = cases.read(world.service, "job")
     world.shop.add_refund(order_id, "400.00")
+    assignments.take(world.service, "job", "reviewer")
     world.review().refresh()
 
     entry, case = world.drive().escalation, cases.read(world.service, "job")
     assert (entry.reason, entry.holding_message, case.order.left) == ("exceeds_balance", None, 100)
-    assert case.order_read_at > before.order_read_at
+    assert (case.order_read_at > before.order_read_at, case.assignment.reviewer) == (True, "reviewer")
     queue = world.service.queue
     assert queue.browse(queue.index(), 0, 9, before=None, without=())[0] == ["job", "later"]
 

@@ -11,6 +11,7 @@ from makegood.domain.roles import Referral
 from makegood.operations.records import lookup
 from makegood.operations.review import changes, customers
 from makegood.operations.review.conversation import Exchange, exchanges
+from makegood.operations.review.holds import Hold, current
 from makegood.operations.service import Service
 from makegood.store.mail.letters import LetterState
 from makegood.store.review.queue import Assignment
@@ -30,7 +31,7 @@ class Case(lookup.Story):
     """`webhook` says what became of the one that carries the reply, and `mailing` of the last mail.
 
     A case that has come back has its `last_decision`, and the `order_changes` since a reviewer last saw it.
-    `order_unread` says why a refresh could not read the order.
+    `order_unread` says why a refresh could not read the order. `holds` is what decisions must wait for.
     """
 
     locale: str
@@ -42,6 +43,7 @@ class Case(lookup.Story):
     order_changes: tuple[str, ...]
     order_unread: str | None
     last_decision: LastDecision | None
+    holds: tuple[Hold, ...]
     conversation: tuple[Exchange, ...]
     referral: Referral | None
     customer_history: customers.CustomerHistory | None
@@ -63,6 +65,7 @@ def read(service: Service, job_id: str) -> Case:
         order_changes=changes.between(before.order, progress.order) if before and story.escalation else (),
         order_unread=before and before.unread,
         last_decision=before and before.decision,
+        holds=tuple(current(service)) if story.escalation or not story.status.at_rest else (),
         conversation=exchanges(service, record),
         referral=service.roles.referrals([job_id]).get(job_id),
         customer_history=customers.history(service, record),

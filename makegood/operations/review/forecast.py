@@ -174,7 +174,7 @@ class Forecaster:
             )
         return Forecast(
             action=Action.APPROVE,
-            effect="pays this sum and writes to the customer",
+            effect="pays the sum and writes to the customer",
             pays=amount,
             currency=currency,
             doubt=self._doubt(approval, order, book, left),

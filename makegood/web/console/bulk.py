@@ -55,9 +55,10 @@ def bulk_page(request: Request, id: str, reviewer: Reviewer, service: TheService
         outcome = perform_all(service, reviewer, changed(selection.bulk, preview=True))
         return _page(request, selection, outcome, holds=held, seal=_seal(outcome))
     progress = progress_of(service, selection.outcome)
+    under_way = not all(job.status.at_rest for job in progress.jobs.values())
     state = digest(progress.model_dump(mode="json"), [hold.cause for hold in held])
     return _page(
-        request, selection, selection.outcome, holds=held, progress=progress, watched=state, follows=True
+        request, selection, selection.outcome, holds=held, progress=progress, watched=state, follows=under_way
     )
 
 

@@ -7,7 +7,7 @@ from fastapi import Request, Response
 from makegood.domain.base import changed, digest
 from makegood.domain.errors import ActionRefused, InvalidInput
 from makegood.domain.escalations import Action
-from makegood.operations.review import actions, cases, conversation, holds
+from makegood.operations.review import actions, cases, conversation
 from makegood.operations.review.actions import Handling, Terms
 from makegood.operations.review.decisions import NotEscalated
 from makegood.operations.review.forecast import MAY_PAY
@@ -37,7 +37,7 @@ def case_page(
     request: Request, id: str, reviewer: Reviewer, service: TheService, form: ThePageForm, queue: str = ""
 ) -> Response:
     """`queue` is the query of the list that the reviewer came from."""
-    case, offers, held = cases.read(service, id), None, holds.current(service)
+    case, offers = cases.read(service, id), None
     with suppress(ActionRefused):
         offers = Offers(service, id, reviewer, case.revision, form)
     at_rest = case.status.at_rest
@@ -47,7 +47,7 @@ def case_page(
         case.webhook,
         case.mailing and case.mailing.state,
         [(turn.job_id, bool(turn.reply)) for turn in case.conversation],
-        [hold.cause for hold in held],
+        [hold.cause for hold in case.holds],
     )
     return render(
         request,
@@ -55,12 +55,12 @@ def case_page(
         case=case,
         offers=offers,
         can_reopen=conversation.can_reopen(service.jobs.get(id)),
-        holds=held,
+        mailings={turn.job_id: cases.mailing(service, turn.job_id) for turn in case.conversation},
         queue=queue,
         now=service.queue.now(),
         overdue_after=request.app.state.settings.overdue_after,
         watched=digest(state),
-        follows=not case.escalation,
+        follows=not case.escalation and (not at_rest or _is_on_its_way(case)),
     )
 
 
@@ -98,6 +98,10 @@ def check(request: Request, id: str, form: SignedForm, reviewer: Reviewer, servi
     typed = _as_typed(form)
     editor = Offers(service, id, reviewer, None, typed).editor(form.section)
     return render(request, "check.html", editor=editor, form=typed)
+
+
+def _is_on_its_way(case: cases.Case) -> bool:
+    return case.webhook == "pending" or bool(case.mailing and case.mailing.state == "waiting")
 
 
 def _as_typed(form: Submission) -> PageForm:

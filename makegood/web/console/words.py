@@ -80,7 +80,7 @@ _ENGLISH = Locale("en")
 
 def sentence(text: str) -> str:
     text = text[:1].upper() + text[1:]
-    return text if text.endswith((".", "!", "?")) else f"{text}."
+    return text if text.endswith((".", "!", "?", ".”")) else f"{text}."
 
 
 def label(name: str) -> str:
@@ -92,7 +92,11 @@ def plainly(context: Context, text: str) -> str:
     """A line that was written for a log, without its codes or a service's raw answer."""
     codes = _CODES.union(context.get("codes", ()))
     text = _TAG.sub("", _JSON.sub(lambda found: _words_of_json(found[0]), text))
-    text = text.replace("judge.", "").replace("money_moved=", "money moved: ")
+    text = (
+        text.replace("judge.", "")
+        .replace("money_moved=", "money moved: ")
+        .replace("concern none", "no concern")
+    )
     return _CODE.sub(lambda found: found[0].replace("_", " ") if found[0] in codes else found[0], text)
 
 

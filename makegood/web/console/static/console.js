@@ -24,6 +24,11 @@ document.addEventListener("submit", (event) => {
   setTimeout(() => delete form.dataset.sent, 3000);
 });
 
+// The second half of a double click may land on a button that the first half put there.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("[data-decides]")) event.preventDefault();
+});
+
 // Keys. None of them decides anything, or puts the focus on a button that does.
 
 function open(summary) {

@@ -28,7 +28,8 @@ local function move(id, name, score)
   if not may_move(id, name) then error('illegal move: ' .. name .. ' from ' .. (before or 'new')) end
   if before then redis.call('ZREM', key('status', before), id) end
   redis.call('ZADD', key('status', status), score or now, id)
-  if before == 'escalated' then dequeue(id) end
+  if before == 'escalated' then dequeue(id, name == 'refreshed') end
+  if name == 'cancelled' then unassign(id) end
   if name == 'approved' then redis.call('SADD', key('approved'), id) end
   if AT_REST[status] then redis.call('SREM', key('approved'), id) end
   -- A referral outlives a retry or a refresh, and ends with a decision.

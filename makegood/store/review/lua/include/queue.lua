@@ -24,9 +24,9 @@ local function enqueue(id, entry, band)
   redis.call('SADD', key('queue_languages'), entry.language)
 end
 
-local function dequeue(id)
+local function dequeue(id, keeps_assignee)
   local entry = redis.call('HGET', key('queue_entries'), id)
   for _, name in ipairs(queue_indexes(cjson.decode(entry or '{}'))) do redis.call('ZREM', name, id) end
   redis.call('HDEL', key('queue_entries'), id)
-  unassign(id)
+  if not keeps_assignee then unassign(id) end
 end

@@ -34,7 +34,7 @@ FIXES = {
     "decide-again": Edit(pay.pay, "decision != ctx.job.progress.decision or ", ""),
     "currency": Edit(pay._why_not_again, " and decision.currency == intent.currency", ""),
     "vanished": Edit(Book.vanished, "if entry.status is not EntryStatus.INTENDED", "if False"),
-    "shown-refund": Edit(decide.decide, "if not read.order.refund(refund_id)", "if False"),
+    "shown-refund": Edit(decide.decide, "if refund_id not in shown", "if False"),
     "read-after-refusal": Edit(
         pay._after_failure, "error.status is None and not error.final", "not error.unknown"
     ),

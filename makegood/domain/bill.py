@@ -11,7 +11,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from makegood.domain.lines import Key, LineIndex, key_of
-from makegood.domain.money import decimals, from_minor, half_up, payable_step, show
+from makegood.domain.money import decimals, divided, from_minor, half_up, payable_step, show
 from makegood.domain.orders import Order, OrderLine
 
 _ZERO = Fraction(0)
@@ -114,8 +114,8 @@ class Bill:
 
     def _shares(self, item: Item, skip: int, count: int) -> Shares:
         def part(whole: Fraction | int) -> int:
-            before, after = (self.rounded(whole * Fraction(n, item.units)) for n in (skip, skip + count))
-            return after - before
+            top, bottom = whole.numerator, whole.denominator * item.units * self.step
+            return (divided(top * (skip + count), bottom) - divided(top * skip, bottom)) * self.step
 
         # Only the sum is exact. Its rounding shows in the tax, or else the discount, or else the price.
         paid, price = part(item.paid), part(item.price)

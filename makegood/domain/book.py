@@ -1,5 +1,6 @@
 """An order's book: every refund that was paid on it, or is being paid."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
@@ -78,12 +79,13 @@ class Book(Frozen):
 
         Our own are remembered instead, unless they were paid under another spelling of the order's id.
         """
+        shown = {refund.id for refund in order.refunds}
         return tuple(
             entry
             for entry in self.live
             if entry.status is not EntryStatus.INTENDED
             and (entry.made_elsewhere or entry.order_id not in (None, order.id))
-            and order.refund(entry.refund_id) is None
+            and entry.refund_id not in shown
         )
 
     def standing(self, order: Order) -> "Book":
@@ -129,13 +131,26 @@ class Book(Frozen):
         return changed(self, entries=(*self.entries, entry))
 
     def without(self, *entries: Entry | None) -> "Book":
-        return changed(self, entries=tuple(entry for entry in self.entries if entry not in entries))
+        gone = defaultdict(list)
+        for entry in filter(None, entries):
+            gone[entry.refund_id, entry.reference].append(entry)
+        kept = (e for e in self.entries if e not in gone.get((e.refund_id, e.reference), ()))
+        return changed(self, entries=tuple(kept))
 
     def merging(self, refunds: Iterable[ShopRefund], now: datetime) -> "Book":
         """Take in what a read showed. Absence from a read removes nothing: the read may be stale."""
-        book = self
+        entries = list(self.entries)
+        named: dict[str, int] = {}
+        unnamed: defaultdict[str | None, list[int]] = defaultdict(list)
+        for place, entry in enumerate(entries):
+            if entry.refund_id is None:
+                unnamed[entry.reference].append(place)
+            else:
+                named.setdefault(entry.refund_id, place)
         for refund in refunds:
-            known = book.by_refund_id(refund.id) or book._unnamed(refund.reference)
+            if refund.id not in named:
+                waiting = unnamed[refund.reference]
+                named[refund.id] = waiting.pop(0) if waiting else len(entries)
             entry = Entry(
                 amount=refund.amount,
                 status=_STATUSES.get(refund.status, EntryStatus.PENDING),
@@ -145,8 +160,11 @@ class Book(Frozen):
                 currency=refund.currency,
                 noted_at=now,
             )
-            book = book._replacing(known, _updated(known, entry)) if known else book.adding(entry)
-        return book
+            if (place := named[refund.id]) < len(entries):
+                entries[place] = _updated(entries[place], entry)
+            else:
+                entries.append(entry)
+        return changed(self, entries=tuple(entries))
 
     def naming(self, reference: str, refund_id: str) -> "Book":
         """Tie an intent to a refund's id, for shops that do not keep references."""
@@ -163,9 +181,6 @@ class Book(Frozen):
         if entry is None or entry.status is not EntryStatus.INTENDED:
             return self
         return self._replacing(entry, changed(entry, status=EntryStatus.SUCCEEDED))
-
-    def _unnamed(self, reference: str | None) -> Entry | None:
-        return next((e for e in self.entries if e.reference == reference and e.refund_id is None), None)
 
     def _replacing(self, old: Entry, new: Entry) -> "Book":
         return changed(self, entries=tuple(new if entry is old else entry for entry in self.entries))

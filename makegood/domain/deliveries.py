@@ -12,7 +12,7 @@ from pydantic import (
 )
 
 from makegood.domain.base import Id
-from makegood.domain.shop_fields import FromShop, Quantity, WithStatus
+from makegood.domain.shop_fields import FromShop, Quantity, Text, WithStatus
 from makegood.domain.statuses import DELIVERY_WORDS, DeliveryStatus
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -56,7 +56,7 @@ class Delivery(Parcel):
 
     parcels: tuple[Parcel, ...] = ()
     # What could not be read, as "field: what is wrong".
-    faults: tuple[str, ...] = ()
+    faults: tuple[Text, ...] = ()
 
     @field_validator("items", mode="before")
     @classmethod

@@ -69,7 +69,8 @@ def gather(
 
 
 def _named(claims: Sequence[Claim], order: Order) -> tuple[NamedItem, ...]:
-    return tuple(NamedItem(name=order.name_of(name), quantity=n) for name, n in claimed_units(claims).items())
+    names = order.names()
+    return tuple(NamedItem(name=names.get(id_, id_), quantity=n) for id_, n in claimed_units(claims).items())
 
 
 def earlier_refund(refund_id: str, order: Order, book: Book, now: datetime, zone: tzinfo) -> dict[str, Any]:

@@ -24,6 +24,8 @@ _WHOLE_UNITS = "AFN ALL COP HUF IDR IQD IRR LAK LBP MGA MMK PKR RSD SOS SYP TWD 
 # With four decimals this stays below 2**53, so Lua's doubles hold every sum exactly.
 _LARGEST = Decimal(10) ** 11
 _FINEST = -30
+# As many as Python reads of a whole number.
+_MOST_DIGITS = 4300
 _PLAIN_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
@@ -47,7 +49,8 @@ def to_minor(amount: Decimal, currency: str) -> int:
 
 
 def nearest_minor(amount: Decimal | Fraction, currency: str) -> int:
-    return half_up(Fraction(amount) * 10 ** decimals(currency))
+    numerator, denominator = amount.as_integer_ratio()
+    return divided(numerator * 10 ** decimals(currency), denominator)
 
 
 def from_minor(minor: int, currency: str) -> Decimal:
@@ -70,7 +73,12 @@ def show_unrounded(amount: Decimal, currency: str) -> str:
 
 
 def half_up(value: Fraction) -> int:
-    return (2 * value.numerator + value.denominator) // (2 * value.denominator)
+    return divided(value.numerator, value.denominator)
+
+
+def divided(numerator: int, denominator: int) -> int:
+    """The quotient, rounded half up. It spares building a `Fraction`, where that is done for every line."""
+    return (2 * numerator + denominator) // (2 * denominator)
 
 
 def parse_amount(value: object) -> Decimal:
@@ -86,14 +94,22 @@ def parse_amount(value: object) -> Decimal:
         raise ValueError(f"must be zero or more, and below {_LARGEST:,f}")
     if int(amount.as_tuple().exponent) < _FINEST:
         raise ValueError("has too many decimals")
-    return amount
+    # Arithmetic would spell out the zeros of 0e999999.
+    return amount if amount.adjusted() < _LARGEST.adjusted() else Decimal(0)
 
 
 def parse_signed(value: object) -> Decimal:
     """Read a number that may be below zero."""
     if isinstance(value, str | Decimal | int | float) and str(value).startswith("-"):
-        return -parse_amount(value[1:] if isinstance(value, str) else abs(value))
+        return -parse_amount(value[1:] if isinstance(value, str) else Decimal(str(value)).copy_abs())
     return parse_amount(value)
+
+
+def json_number(text: str) -> Decimal:
+    """For `parse_float`. Turning 1e999999999 into a whole number would take hours, so it is refused here."""
+    if abs((number := Decimal(text)).adjusted()) > _MOST_DIGITS:
+        raise OverflowError("a number is too large")
+    return number
 
 
 @cache

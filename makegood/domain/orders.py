@@ -19,8 +19,8 @@ from pydantic import (
 
 from makegood.domain.base import Frozen, Id, LocaleTag, digest
 from makegood.domain.deliveries import Delivery
-from makegood.domain.money import Amount, Currency, SignedAmount, from_minor, nearest_minor
-from makegood.domain.shop_fields import Count, FromShop, IfReadable, Quantity, WithStatus
+from makegood.domain.money import Amount, Currency, SignedAmount, from_minor, nearest_minor, parse_amount
+from makegood.domain.shop_fields import Count, FromShop, IfReadable, Quantity, Text, WithStatus
 from makegood.domain.statuses import REFUND_WORDS, RefundStatus, plain_word
 
 
@@ -61,13 +61,13 @@ class ShopRefund(WithStatus):
     id: Id
     amount: Amount
     status: RefundStatus
-    reference: Annotated[str | None, IfReadable] = None
+    reference: Annotated[Text | None, IfReadable] = None
     claims: Annotated[tuple[Claim, ...] | None, BeforeValidator(_claims_if_readable)] = None
     currency: Annotated[Currency | None, IfReadable] = None
     # When the shop or provider made it. A time with no zone is in the shop's own.
     created_at: Annotated[datetime | None, IfReadable] = None
     # Why it is pending, or why it failed. Only reviewers see it.
-    status_reason: Annotated[str | None, IfReadable] = None
+    status_reason: Annotated[Text | None, IfReadable] = None
     # The provider's own id for the call that made it, which its support will ask for.
     request_id: Annotated[Id | None, IfReadable] = None
 
@@ -78,7 +78,7 @@ class OrderLine(FromShop):
     # A line with no id, such as gift wrap, counts towards the total but cannot be claimed.
     id: Annotated[Id, IfReadable, AfterValidator(lambda name: name or "")] = ""
     sku: Annotated[Id | None, IfReadable] = None
-    name: str = ""
+    name: Text = ""
     quantity: Quantity
     unit_price: SignedAmount
     discount: Amount | None = None
@@ -94,7 +94,7 @@ class OrderLine(FromShop):
 
 
 class Payment(FromShop):
-    method: str | None = None
+    method: Text | None = None
     # The payment's id at the shop or a separate provider, such as a Stripe payment intent.
     id: Annotated[Id | None, IfReadable] = Field(
         default=None, validation_alias=AliasChoices("payment_intent", "id")
@@ -111,7 +111,7 @@ class PartPayment(Payment):
 class Dispute(FromShop):
     """`status` is `open`, `lost` or `won`."""
 
-    status: str
+    status: Text
 
     @property
     def is_live(self) -> bool:
@@ -120,8 +120,8 @@ class Dispute(FromShop):
 
 
 class Customer(FromShop):
-    name: Annotated[str | None, IfReadable] = None
-    email: Annotated[str | None, IfReadable] = None
+    name: Annotated[Text | None, IfReadable] = None
+    email: Annotated[Text | None, IfReadable] = None
 
 
 def none_if_guest(customer_id: object) -> object:
@@ -144,7 +144,7 @@ class Order(FromShop):
     number: Annotated[Id | None, IfReadable, AfterValidator(_without_hash)] = None
     customer_id: Annotated[Id | None, BeforeValidator(none_if_guest)] = None
     customer: Annotated[Customer | None, IfReadable] = None
-    status: str
+    status: Text
     currency: Currency
     items: tuple[OrderLine, ...]
     total_paid: Amount
@@ -164,7 +164,7 @@ class Order(FromShop):
     # From a connector that reads it with the order.
     delivery: Delivery | None = None
     # What could not be read or is unclear, as "field: what is wrong". Any of these calls for a person.
-    faults: tuple[str, ...] = ()
+    faults: tuple[Text, ...] = ()
 
     @model_validator(mode="before")
     @classmethod
@@ -231,9 +231,12 @@ class Order(FromShop):
         return next(by_id, None) or next(by_reference, None)
 
     def name_of(self, item_id: str) -> str:
-        by_id = (line.name for line in self.items if line.id == item_id and line.name)
-        by_sku = (line.name for line in self.items if line.sku == item_id and line.name)
-        return next(by_id, None) or next(by_sku, item_id)
+        return self.names().get(item_id, item_id)
+
+    def names(self) -> dict[str | None, str]:
+        """The name of the first line with each id, or else with each sku."""
+        lines = [line for line in reversed(self.items) if line.name]
+        return {line.sku: line.name for line in lines} | {line.id: line.name for line in lines}
 
     def method_refunded(self, split: Mapping[str, Decimal]) -> str | None:
         """The payment method that a refund goes back to. None if it goes to several kinds, or may have."""
@@ -244,7 +247,8 @@ class Order(FromShop):
 
 def _rounded(amount: Decimal, info: ValidationInfo, currency: str | None = None) -> Decimal:
     currency = currency or info.data.get("currency")
-    return from_minor(nearest_minor(amount, currency), currency) if currency else amount
+    # Rounding may take it past the largest sum that can be stored.
+    return parse_amount(from_minor(nearest_minor(amount, currency), currency)) if currency else amount
 
 
 def plain_spelling(order_id: str) -> str:

@@ -1,11 +1,13 @@
 """What the models of a shop's records share: how their fields are read."""
 
+import re
 from collections.abc import Mapping
 from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, Any, ClassVar
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -20,15 +22,25 @@ from makegood.domain.money import parse_signed
 from makegood.domain.statuses import plain_word
 
 _MOST_UNITS = 1_000_000
+_HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
 
 
-def _not_a_boolean(value: object) -> object:
+def _whole_characters(text: str) -> str:
+    return _HALF_A_CHARACTER.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+# JSON can hold half of an emoji, as when a shop cuts a name short. It could be neither stored nor sent.
+Text = Annotated[str, AfterValidator(_whole_characters)]
+
+
+def _may_be_a_count(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("must be a whole number")
-    return value
+    # pydantic would spell out a number with a huge exponent before it looked at its size.
+    return parse_signed(value) if isinstance(value, Decimal) else value
 
 
-Count = Annotated[int, Field(ge=0, le=_MOST_UNITS), BeforeValidator(_not_a_boolean)]
+Count = Annotated[int, Field(ge=0, le=_MOST_UNITS), BeforeValidator(_may_be_a_count)]
 
 
 def _whole_if_it_can_be(quantity: Decimal) -> int | Decimal:
@@ -66,7 +78,7 @@ class WithStatus(FromShop):
 
     _WORDS: ClassVar[Mapping[str, StrEnum]]
 
-    status_word: str = Field(default="", exclude=True, repr=False)
+    status_word: Text = Field(default="", exclude=True, repr=False)
 
     @model_validator(mode="before")
     @classmethod

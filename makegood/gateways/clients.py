@@ -137,9 +137,16 @@ class _Connection(httpx2.Client):
         if isinstance(self._tls_fault, ssl.SSLCertVerificationError):
             why = getattr(self._tls_fault, "verify_message", "")
             return CallFailed("certificate not trusted", sent=False, explanation=why)
+        if type(self._tls_fault) is ssl.SSLError:
+            return CallFailed("TLS handshake failed", sent=False, explanation=_tls_reason(self._tls_fault))
         if isinstance(error, httpx2.ProxyError):
             return CallFailed(_PROXY_REFUSED, sent=False, explanation=f"it answered {error}"[:200])
         return CallFailed("unreachable", sent=False, explanation=TIMED_OUT if late else str(error)[:200])
+
+
+def _tls_reason(error: ssl.SSLError) -> str:
+    """Such as "sslv3 alert handshake failure", from a server that wants a client certificate."""
+    return (error.reason or "").lower().replace("_", " ")
 
 
 def _read(response: httpx2.Response, largest: int) -> bytes:

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 import httpx2
 
+from makegood.domain.money import json_number
 from makegood.gateways import tracing
 from makegood.gateways.clients import HttpClient
 from makegood.gateways.errors import ServiceError, Upstream, may_be_retried, retry_after, transport_failure
@@ -25,8 +25,8 @@ class Reply:
         if not 200 <= self.status < 300:
             raise self.failure()
         try:
-            return json.loads(self.content, parse_float=Decimal)
-        except (ValueError, RecursionError):
+            return json.loads(self.content, parse_float=json_number)
+        except (ValueError, ArithmeticError, RecursionError):
             raise ServiceError(
                 self.service, "reply unreadable", unknown=True, explanation="not JSON"
             ) from None

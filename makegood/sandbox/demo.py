@@ -27,7 +27,7 @@ from makegood.settings.environment import Settings, WorkerSettings
 
 _PATIENCE_SECONDS = 300
 # A real deployment waits for these to be mended. A rate limit or an overload passes by itself.
-_LASTING_TROUBLE = re.compile(r"model (answered 40[0-4]|unreachable|certificate)")
+_LASTING_TROUBLE = re.compile(r"model (answered 40[0-4]|unreachable|certificate|TLS)")
 
 
 def play_scenes(service: Service) -> Iterator[list[Job]]:

@@ -201,6 +201,13 @@ def test_a_certificate_fault_is_named_and_nothing_is_sent(wire, certified, certi
     assert (why in error.explanation, any(server.connections)) == (True, False)
 
 
+def test_a_server_that_wants_a_client_certificate_is_not_called_unreachable(wire, certified):
+    context = certified()
+    context.verify_mode, context.maximum_version = ssl.CERT_REQUIRED, ssl.TLSVersion.TLSv1_2
+
+    assert failure(shop_at(wire(sized(ORDER), context=context).url, 10)) == ("TLS handshake failed", False)
+
+
 @pytest.mark.parametrize(("status", "fleet_wide"), [(401, True), (429, False)])
 def test_a_shops_429_may_be_one_orders_trouble_but_a_401_is_everyones(wire, status, fleet_wide):
     reply = sized(b"", b"Retry-After: 3600\r\n", b"HTTP/1.1 %d No\r\n" % status)

@@ -57,11 +57,13 @@ def _unmet(part: Part, rule: Rule) -> tuple[UnmetClaim, ...]:
     if not isinstance(rule, ItemsRule):
         about = "delay" if isinstance(rule, LatenessRule) else "order"
         return () if part.owed else tuple(changed(claim, about=about) for claim in part.unmet[:1])
-    alike: dict[str, UnmetClaim] = {}
+    alike: dict[str, list[UnmetClaim]] = {}
     for claim in part.unmet:
-        earlier = alike[claim.ground].items if claim.ground in alike else ()
-        alike[claim.ground] = changed(claim, items=earlier + claim.items)
-    return tuple(alike.values())
+        alike.setdefault(claim.ground, []).append(claim)
+    return tuple(
+        changed(claims[-1], items=tuple(item for claim in claims for item in claim.items))
+        for claims in alike.values()
+    )
 
 
 def _trusted(claim: Claim, rule: Rule, sheet: Worksheet) -> bool:

@@ -56,7 +56,8 @@ def decide(ctx: Context, read: Read) -> Transition:
     ctx.orders.require_current(read)
     if decision.ruling is Ruling.WAIT:
         return Wait(decision.detail)
-    if unseen := [refund_id for refund_id in decision.settled_by if not read.order.refund(refund_id)]:
+    shown = {refund.id for refund in read.order.refunds}
+    if unseen := [refund_id for refund_id in decision.settled_by if refund_id not in shown]:
         # The book remembers our own refunds, but a customer is told only of one that the shop shows.
         job.note(decision=None)
         cause = f"refund {unseen[0]} covered this claim, but the order no longer shows it"

@@ -13,7 +13,8 @@ def read_delivery(record: Json) -> Json:
     fulfilments = sorted(
         (one for one in record["fulfillments"] if not one["canceled_at"]), key=lambda one: one["id"]
     )
-    parcels = [_parcel(fulfilment, fulfilments, record["items"]) for fulfilment in fulfilments]
+    everywhere = _pieces(fulfilments)
+    parcels = [_parcel(fulfilment, everywhere, record["items"]) for fulfilment in fulfilments]
     unpacked = [
         {"id": line["id"], "quantity": left}
         for line in record["items"]
@@ -43,9 +44,9 @@ def read_status(record: Json, delivery: Json) -> OrderStatus:
     return OrderStatus.PENDING if len(statuses) == 1 else OrderStatus.PARTIALLY_SHIPPED
 
 
-def _parcel(fulfilment: Json, fulfilments: Sequence[Json], lines: Sequence[Json]) -> Json:
+def _parcel(fulfilment: Json, everywhere: Counter[str], lines: Sequence[Json]) -> Json:
     # A fulfilment counts pieces of stock, such as four legs for one chair. Its share of them gives the units.
-    here, everywhere = _pieces([fulfilment]), _pieces(fulfilments)
+    here = _pieces([fulfilment])
     items = [
         {
             "id": line["id"],

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from makegood import checking
-from makegood.cli.options import read_rows, source_name
+from makegood.cli.options import source_name, stream_rows
 from makegood.cli.terminal import print_json
 from makegood.domain.errors import InvalidInput
 
@@ -15,7 +15,7 @@ def check(
 ) -> None:
     """Check messages against their facts. Needs no service. Exits with 1 if any fails."""
     results = []
-    for row in read_rows(file):
+    for row in stream_rows(file):
         case = row.value
         try:
             if not (

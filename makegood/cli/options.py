@@ -1,7 +1,10 @@
 """Arguments and inputs that several commands share."""
 
 import getpass
+import io
 import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
@@ -10,9 +13,10 @@ import typer
 
 from makegood.domain.errors import InvalidInput
 from makegood.domain.money import parse_amount
-from makegood.importers.json_rows import Row, read_json
+from makegood.importers.json_rows import Row, sound_rows
 from makegood.operations.service import Service
 from makegood.settings.environment import Settings
+from makegood.settings.text import unicode_encoding
 
 JobId = Annotated[str, typer.Argument(metavar="ID", help="The job's id.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
@@ -50,9 +54,18 @@ def source_name(file: str) -> str:
 
 
 def read_rows(file: str) -> list[Row]:
+    return list(stream_rows(file))
+
+
+def stream_rows(file: str) -> Iterator[Row]:
+    """Holds one value at a time, so that a file's size is no matter."""
     try:
-        return read_json(sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes())
+        with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as raw:
+            data = io.BufferedReader(raw)  # type: ignore[type-var]
+            yield from sound_rows(io.TextIOWrapper(data, unicode_encoding(data.peek())))
     except OSError as error:
         raise InvalidInput(f"{file}: {error.strerror}") from None
+    except UnicodeError:
+        raise InvalidInput(f"{source_name(file)}: this is not UTF-8; save the file as UTF-8") from None
     except InvalidInput as error:
         raise InvalidInput(f"{source_name(file)}: {error}") from None

@@ -56,6 +56,7 @@ class WaitTimeout(MakegoodError, TimeoutError):
     """The job did not end in time. It is still being worked on."""
 
 
+MOST_PROBLEMS = 1000
 _PLAINER = {"extra_forbidden": "unknown field", "missing": "required"}
 
 
@@ -65,6 +66,9 @@ def explain(error: ValidationError) -> str:
 
 def problems_in(error: ValidationError) -> list[str]:
     """Name each bad field and its fault, without the value: it may be a secret or a customer's words."""
+    if error.error_count() > MOST_PROBLEMS:
+        # Putting them into words would take far more time and memory than the input did.
+        return [f"has {error.error_count():,} faults, which is too many to list"]
     problems = []
     for problem in error.errors(include_input=False, include_url=False):
         path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])

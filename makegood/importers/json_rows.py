@@ -5,13 +5,14 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
+from itertools import islice
 from typing import NoReturn, TextIO
 
 from pydantic import ValidationError
 
 from makegood.domain.base import M
 from makegood.domain.errors import InvalidInput, explain
+from makegood.domain.money import json_number
 from makegood.settings.text import decode
 
 _BLANK = re.compile(r"[\s\ufeff\x1a]*")
@@ -63,21 +64,23 @@ def _no_constant(name: str) -> NoReturn:
 
 
 _DECODER = json.JSONDecoder(
-    parse_float=Decimal, parse_constant=_no_constant, object_pairs_hook=_without_repeats
+    parse_float=json_number, parse_constant=_no_constant, object_pairs_hook=_without_repeats
 )
 
 
-def read_json(data: bytes) -> list[Row]:
+def read_json(data: bytes, most: int | None = None) -> list[Row]:
     try:
         text = decode(data)
     except ValueError as error:
         raise InvalidInput(str(error)) from None
-    rows = []
-    for row in stream_json(io.StringIO(text)):
+    return list(islice(sound_rows(io.StringIO(text)), most))
+
+
+def sound_rows(file: TextIO) -> Iterator[Row]:
+    for row in stream_json(file):
         if isinstance(row, Broken):
             raise InvalidInput(row.message)
-        rows.append(row)
-    return rows
+        yield row
 
 
 def stream_json(file: TextIO) -> Iterator[Row | Broken]:

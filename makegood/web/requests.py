@@ -19,11 +19,12 @@ from makegood.operations.service import Service
 MAX_JOB_BYTES = 1_000_000
 MAX_BATCH_BYTES = 10_000_000
 MAX_DEPTH = 32
+MAX_VALUES = 500_000
 
 M = TypeVar("M", bound=Frozen)
 
 # The closing quote is optional, so that an unfinished string cannot make the search start over.
-_STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _bearer = HTTPBearer(auto_error=False, description="A producer's key, from MAKEGOOD_API_KEYS.")
 
@@ -80,11 +81,15 @@ async def read_body(request: Request, limit: int) -> bytes:
 
 
 def parse_json(body: bytes) -> object:
-    brackets = _STRING.sub(b"", body).translate(None, _NOT_BRACKETS)
+    """Its shape is checked first, since small values take thirty times their size once they are read."""
+    bare = _STRING.sub(b"", body)
+    brackets = bare.translate(None, _NOT_BRACKETS)
+    if max(bare.count(b","), len(brackets) // 2) > MAX_VALUES:
+        raise InvalidInput(f"body: has more than {MAX_VALUES:,} values")
     if any(depth > MAX_DEPTH for depth in accumulate(1 if bracket in b"[{" else -1 for bracket in brackets)):
         raise InvalidInput(f"body: is nested more than {MAX_DEPTH} deep")
     try:
-        rows = read_json(body)
+        rows = read_json(body, most=2)
     except InvalidInput as error:
         raise InvalidInput(f"body: {error}") from None
     if len(rows) != 1 or not brackets.startswith(b"{"):

@@ -6,7 +6,7 @@ from functools import partial
 from opentelemetry.trace import SpanKind
 
 from makegood.domain.claims import malformed
-from makegood.domain.errors import InvalidInput, JobConflict, NewerFormat, field_of
+from makegood.domain.errors import MOST_PROBLEMS, InvalidInput, JobConflict, NewerFormat, field_of
 from makegood.domain.jobs import Job, JobRequest, Receipt, conflict_over, read_request
 from makegood.gateways import tracing
 from makegood.operations.service import Service
@@ -36,13 +36,16 @@ def validate_all(service: Service, jobs: Iterable[object]) -> list[JobRequest]:
 
 
 def read_each(read: Callable[[object], JobRequest], jobs: Iterable[object]) -> list[JobRequest]:
-    """Raises `InvalidInput` with the problems of every bad job, each under its place in the list."""
+    """Raises `InvalidInput` with the problems of the bad jobs, each under its place in the list."""
     requests, problems = [], []
     for place, job in enumerate(jobs):
         try:
             requests.append(read(job))
         except InvalidInput as error:
             problems += [f"jobs[{place}]{'.' if field_of(one) else ': '}{one}" for one in error.args]
+            if len(problems) > MOST_PROBLEMS:
+                problems.append(f"jobs: those after jobs[{place}] were not read")
+                break
     if problems:
         raise InvalidInput(*problems)
     return requests

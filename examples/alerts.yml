@@ -17,6 +17,13 @@ groups:
         annotations:
           summary: Redis does not answer, so no job is accepted or run.
 
+      - alert: MakegoodRedisTakesNoWrites
+        expr: min(makegood_redis_writable) == 0
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: Redis is full or read-only, so no job is accepted or run. makegood status says which.
+
       - alert: MakegoodNoWorkers
         expr: max(makegood_workers) == 0
         for: 2m

@@ -6,6 +6,7 @@ from makegood.gateways.celery_app import celery_app
 from makegood.job import preflight
 from makegood.job.worker import Worker
 from makegood.settings.environment import WorkerSettings
+from makegood.store.redis.connection import refuse_if_unfit
 
 from .lifecycle import Lifecycle
 
@@ -16,5 +17,6 @@ redis.Channel.do_restore = False
 _settings = WorkerSettings.read()
 app = celery_app(_settings)
 app.makegood = Worker(_settings, preflight.check(_settings))
+refuse_if_unfit(_settings, for_a_worker=True)
 app.conf.include = ["makegood.tasks.jobs"]
 app.steps["worker"].add(Lifecycle)

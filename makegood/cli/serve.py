@@ -8,6 +8,7 @@ import typer
 from makegood.cli.options import url_of
 from makegood.domain.errors import ConfigError
 from makegood.settings.server import ServerSettings
+from makegood.store.redis.connection import refuse_if_unfit
 
 
 def serve(
@@ -25,6 +26,7 @@ def serve(
 
     settings = ServerSettings.read()
     app = create_app(settings)
+    refuse_if_unfit(settings)
     try:
         listener = socket.create_server(
             (address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET, backlog=2048

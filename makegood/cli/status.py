@@ -30,6 +30,7 @@ def status(as_json: AsJson = False) -> None:
         for currency, amount in now.today.payouts.items()
     ]
     rows = [
+        ("Redis", now.redis_fault and terminal.plain(f"no job is accepted or run: {now.redis_fault}", "red")),
         ("Dry run", now.dry_run and terminal.plain("workers pay nothing and send no reply", "yellow")),
         ("Mixed", now.mixed and terminal.plain(MIXED_FLEET, "yellow")),
         ("Jobs", ", ".join(f"{count} {status}" for status, count in now.jobs.items())),

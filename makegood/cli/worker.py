@@ -3,6 +3,7 @@
 import importlib
 import os
 import socket
+from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -37,15 +38,23 @@ def worker(
 
 
 def _ping(settings: Settings) -> None:
+    from kombu.exceptions import OperationalError
+    from redis import RedisError
+
     from makegood.gateways.celery_app import celery_app
 
     # Celery would wait for Redis without end.
-    with Connection(settings).commands() as redis:
-        redis.ping()
+    with closing(Connection(settings)) as connection:
+        connection.require_access()
+        connection.require_writes()
     host = socket.gethostname()
     here = celery_app(settings).control.inspect(
         pattern=f"*@{host}", matcher="glob", limit=1, timeout=_PING_SECONDS
     )
-    if not (answers := here.ping()):
+    try:
+        answers = here.ping()
+    except (OperationalError, RedisError) as error:
+        raise MakegoodError(f"workers cannot be asked through Redis: {error}") from None
+    if not answers:
         raise MakegoodError(f"no worker on {host} answered within {_PING_SECONDS} s")
     print(*answers)

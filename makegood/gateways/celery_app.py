@@ -7,6 +7,7 @@ from celery import Celery
 from kombu.connection import Connection
 from redis.sentinel import MasterNotFoundError
 
+from makegood.gateways.celery_names import PrefixedControl, prefixed_tables
 from makegood.settings.environment import Settings
 from makegood.settings.redis import RedisAddress, spelled
 
@@ -38,21 +39,24 @@ def _url(address: RedisAddress) -> str:
 
 def celery_app(settings: Settings) -> Celery:
     # Not made current: a producer may have a Celery app of its own.
-    app = Celery("makegood", set_as_current=False)
+    app = Celery("makegood", set_as_current=False, control=PrefixedControl)
     app.config_from_object("makegood.config.celery")
     app.amqp.Connection = _Connection
     address = settings.redis
     url = _url(address)
-    sentinels = {"master_name": address.master, "sentinel_kwargs": address.sentinel_options()}
+    options: dict[str, object] = {**prefixed_tables(settings.key_prefix)}
+    if address.master:
+        options |= {"master_name": address.master, "sentinel_kwargs": address.sentinel_options()}
     app.conf.update(
         broker_url=url,
         # These two outrank a CELERY_BROKER_URL meant for that other app.
         broker_read_url=url,
         broker_write_url=url,
         broker_use_ssl=address.tls_options() or False,
-        broker_transport_options=app.conf.broker_transport_options | (sentinels if address.master else {}),
+        broker_transport_options=app.conf.broker_transport_options | options,
         task_default_queue=settings.queue,
         control_exchange=settings.key_prefix,
         event_exchange=f"{settings.key_prefix}.events",
+        event_queue_prefix=f"{settings.key_prefix}.events",
     )
     return app

@@ -68,6 +68,8 @@ Every key, under the deployment's prefix:
   audit               list    what was done to the deployment: pauses, resumes and erasures
   trimmed:{status}    string  the time up to which retention has trimmed the jobs in that status
   reasons             set     the reasons that workers' policies offer
+  turns:{lane}        list    the producers whose jobs wait for the live or the bulk lane, the next one first
+  line:{lane}:{name}  list    such a producer's job ids, in the live lane each with its wake-up
   orphans             zset    a dead worker's jobs, by when they were last woken
   backstop            string  the time until which the slow re-send of wake-ups rests
 """

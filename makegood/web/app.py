@@ -32,9 +32,8 @@ async def healthz() -> dict[str, str]:
 
 @health.get("/readyz", responses=documented(503))
 def readyz(service: TheService) -> dict[str, str]:
-    """Redis answers too, so jobs can be accepted."""
-    with service.connection.commands() as redis:
-        redis.ping()
+    """Redis takes writes too, so jobs can be accepted."""
+    service.connection.require_writes()
     return {"status": "ok"}
 
 

@@ -48,6 +48,7 @@ class _Figures:
             "redis_up", "Whether Redis answered. If not, there are no other figures.", bool(self.now)
         )
         if self.now:
+            yield _gauge("redis_writable", "Whether Redis takes writes.", not self.now.redis_fault)
             yield from _of_jobs(self.now)
             yield from _of_mail(self.now)
             yield from _of_gates(self.now)

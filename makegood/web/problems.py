@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from makegood.domain import errors
 from makegood.domain.base import Frozen
+from makegood.store.redis.errors import NoWrites
 
 MEDIA_TYPE = "application/problem+json"
 _RETRY_AFTER_SECONDS = 2
@@ -71,7 +72,8 @@ def _ours(_: Request, error: Exception) -> Response:
     status = status_of(error)
     if isinstance(error, errors.StoreUnavailable):
         # Its own message names the address of Redis.
-        return problem(status, "the job store does not answer; sending the same request again is safe")
+        fault = "takes no writes" if isinstance(error, NoWrites) else "does not answer"
+        return problem(status, f"the job store {fault}; sending the same request again is safe")
     return problem(status, *error.args)
 
 

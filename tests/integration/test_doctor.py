@@ -300,3 +300,19 @@ def test_dates_on_the_parcels_alone_draw_no_warning(world, doctor):
 
     assert report.has("ok order", "its delivery is delivered")
     assert not report.has("warning order", "promised_at")
+
+
+def test_a_managed_redis_gets_advice_that_needs_no_config_file(doctor, tmp_path):
+    managed = ["--appendonly", "no", "--repl-diskless-sync", "no", "--maxmemory-policy", "volatile-lru"]
+    managed += ["--rename-command", "CONFIG", "", "--rename-command", "ROLE", ""]
+    with LocalRedis(tmp_path / "one", options=managed) as primary, Redis.from_url(primary.url) as redis:
+        alone = doctor(MAKEGOOD_REDIS_URL=primary.url)
+        with LocalRedis(tmp_path / "two", options=["--replicaof", "127.0.0.1", str(primary.port)]):
+            wait_until(lambda: redis.info().get("slave0", {}).get("state") == "online")
+            replicated = doctor(MAKEGOOD_REDIS_URL=primary.url)
+
+    assert alone.has("failure redis", "host's console", "a replica with automatic failover")
+    assert alone.has("failure redis", "volatile-lru", "parameter group")
+    assert replicated.has("warning redis", "only its replicas", "backups")
+    assert replicated.has("warning redis", "ROLE is refused", "MAKEGOOD_REDIS_REQUIRE_REPLICA=true")
+    assert not replicated.has("failure redis", "loses accepted jobs")

@@ -79,6 +79,7 @@ def test_metrics_give_the_same_figures_and_name_no_job_order_or_customer(trouble
     assert Decimal(str(figures.pop(("makegood_model_spend_today_usd",)))) == troubled.get("ticket-1").cost_usd
     assert {name: value for name, value in figures.items() if value} == {
         ("makegood_redis_up",): 1,
+        ("makegood_redis_writable",): 1,
         ("makegood_jobs", "waiting"): 1,
         ("makegood_jobs", "escalated"): 1,
         ("makegood_jobs", "done"): 1,

@@ -3,6 +3,7 @@
 from pydantic import AwareDatetime
 
 from makegood.domain.base import Frozen
+from makegood.domain.errors import StoreUnavailable
 from makegood.domain.jobs import Status
 from makegood.domain.money import Amount
 from makegood.operations.reports.mail import MailState, mail_state
@@ -31,6 +32,8 @@ class Overview(Frozen):
     days: tuple[Day, ...]
     daily_payout_limit: dict[str, Amount]
     daily_budget_usd: Amount | None
+    # Why Redis takes no writes, so that no job is accepted or run.
+    redis_fault: str | None = None
 
     @property
     def pauses(self) -> tuple[ShutGate, ...]:
@@ -79,4 +82,13 @@ def overview(service: Service) -> Overview:
         days=tuple(days),
         daily_payout_limit={code: limits[code] for day in days for code in day.payouts if code in limits},
         daily_budget_usd=fleet.daily_budget_usd if fleet else None,
+        redis_fault=_redis_fault(service),
     )
+
+
+def _redis_fault(service: Service) -> str | None:
+    try:
+        service.connection.require_writes()
+    except StoreUnavailable as error:
+        return str(error)
+    return None

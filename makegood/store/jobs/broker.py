@@ -33,10 +33,15 @@ class Broker:
         self.lanes = [f"{queue}:{lane}" if lane else queue for lane in Lane]
 
     def wake(self, job_ids: Iterable[str], lane: Lane = Lane.LIVE) -> None:
-        if messages := [self.wake_up(job_id, lane) for job_id in job_ids]:
-            # The jobs are stored as queued, so if this fails, a sweep will wake them.
-            with suppress(StoreUnavailable), self._connection.commands() as redis:
-                redis.lpush(self.lanes[lane], *messages)
+        """In the live lane, each waits for its producer's turn."""
+        if not (wake_ups := [(job_id, self.wake_up(job_id, lane)) for job_id in job_ids]):
+            return
+        # The jobs are stored as queued, so if this fails, a sweep will wake them.
+        with suppress(StoreUnavailable), self._connection.commands() as redis:
+            if lane is Lane.LIVE:
+                self._connection.run("wake", lane=self.lanes[lane], wake_ups=wake_ups)
+            else:
+                redis.lpush(self.lanes[lane], *(message for _, message in wake_ups))
 
     def wake_up(self, job_id: str, lane: Lane) -> str:
         task_id = str(uuid4())
@@ -49,6 +54,8 @@ class Broker:
                     "lang": "py",
                     "task": RUN_JOB,
                     "id": task_id,
+                    # For the sweep, which cannot read the body.
+                    "job": job_id,
                     "argsrepr": repr((job_id,)),
                     "kwargsrepr": "{}",
                     "ignore_result": True,

@@ -15,6 +15,7 @@ from makegood.domain.progress import Progress
 from makegood.domain.states import Move, Remark
 from makegood.store.fleet.gates import RETRY_AFTER, Passage, Shut
 from makegood.store.jobs import redaction
+from makegood.store.jobs.broker import Broker, Lane
 from makegood.store.jobs.records import NewEvent, Record, event, milliseconds, moment, pairs, stored
 from makegood.store.redis.connection import Connection
 from makegood.store.review.queue import listing
@@ -200,6 +201,7 @@ class Leases:
         self._connection = connection
         self._webhooks = webhooks
         self._worker = worker
+        self._lane = Broker(connection).lanes[Lane.LIVE]
         self._lease_ms = milliseconds(seconds)
         self._held: dict[str, Lease] = {}
 
@@ -207,7 +209,13 @@ class Leases:
         # Random, since a counter could roll back with a restored Redis.
         token = secrets.token_hex(16)
         word, *rest = self._connection.run(
-            "acquire", id=job_id, token=token, worker=self._worker, lease_ms=self._lease_ms, dry_run=dry_run
+            "acquire",
+            id=job_id,
+            token=token,
+            worker=self._worker,
+            lease_ms=self._lease_ms,
+            dry_run=dry_run,
+            lane=self._lane,
         )
         if word != "ok":
             raise ForALiveWorker if word == "for_a_live_worker" else NotAcquirable(*rest)

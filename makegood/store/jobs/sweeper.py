@@ -19,7 +19,7 @@ class Sweeper:
         # A little more than the time between two heartbeats.
         self._grace_ms = milliseconds(0.3 * lease_seconds)
         self._lease_ms = milliseconds(lease_seconds)
-        # The times by which the script tells a gap in the sweeps: see `sweep.lua`.
+        # The times by which the script tells a gap in the sweeps, and a lost wake-up: see `sweep.lua`.
         self._times: list[int] | None = None
 
     def sweep(self) -> list[list[str]]:

@@ -1,17 +1,19 @@
 """The connection to Redis, and the way scripts are run."""
 
 import secrets
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import redis
 from pydantic_core import to_json
 
-from makegood.domain.errors import StoreUnavailable
+from makegood.domain.errors import ConfigError, StoreUnavailable
 from makegood.settings.environment import Settings
 from makegood.settings.redis import RedisAddress
-from makegood.store.redis.errors import RetryFor, one_line
+from makegood.store.redis.errors import RetryFor, Unfit, refuses_writes, unavailable
+from makegood.store.redis.fitness import require_access, require_fit
 from makegood.store.redis.replicas import Replicas
 from makegood.store.redis.scripts import Link, evaluate, script_named
 from makegood.store.redis.sentinels import MasterConnection, Sentinels, TlsMasterConnection
@@ -20,6 +22,8 @@ _TIMEOUT_SECONDS = 5
 _MAX_CONNECTIONS = 32
 # After these, a producer forgets the job or money leaves.
 _REPLICATED = ("submit", "intend", "sending", "reserve")
+# A `makegood pause` that waits for Redis to take writes again has this long to get in before any refund.
+_HEAD_START_SECONDS = 1.0
 
 
 def operation_id() -> str:
@@ -80,6 +84,8 @@ class Connection:
         self._replicas = Replicas(
             self._sentinels, channel=self.key("replicated"), required=settings.redis_require_replica
         )
+        self._known_fit = False
+        self._no_refunds_until = 0.0
 
     def key(self, *parts: str) -> str:
         return ":".join((self._prefix, *parts))
@@ -88,9 +94,26 @@ class Connection:
     def commands(self) -> Iterator[Any]:
         """The client, with Redis's own troubles turned into `StoreUnavailable`."""
         try:
+            if not self._known_fit:
+                _with_link(self._redis.connection_pool, lambda link: require_fit(link, self._prefix))
+                self._known_fit = True
             yield self._redis
         except redis.RedisError as error:
-            raise StoreUnavailable(one_line(self._address, error)) from None
+            raise unavailable(self._address, error) from None
+
+    def require_writes(self) -> None:
+        """Raises `StoreUnavailable` unless a job could be stored now. It changes nothing."""
+        with self.commands() as client:
+            # There is no such key, but Redis refuses a write before it looks.
+            client.set(self.key("writable"), "", xx=True)
+            if self._replicas.required:
+                _with_link(self._replicated, self._replicas.wait)
+
+    def require_access(self) -> None:
+        """Raises `Unfit` if this user may not do what a worker must."""
+        with self.commands():
+            asked = (self._prefix, self.queue, self._address.database)
+            _with_link(self._redis.connection_pool, lambda link: require_access(link, *asked))
 
     def run(self, script: str, **arguments: object) -> list[Any]:
         """Run `lua/{script}.lua`. The first item of the answer says how it went."""
@@ -98,18 +121,42 @@ class Connection:
         given = {name: value for name, value in arguments.items() if value is not None}
         argv = (self._prefix.encode(), to_json(given))
         code = script_named(script)
+        replicated = script in _REPLICATED
+
+        def once(link: Link) -> Any:
+            if script == "sending" and (left := self._no_refunds_until - time.monotonic()) > 0:
+                time.sleep(left)
+            try:
+                return (
+                    self._replicas.evaluate(link, code, argv) if replicated else evaluate(link, code, argv)[0]
+                )
+            except redis.RedisError as error:
+                # A restart may follow, and is part of the same spell.
+                if refuses_writes(error) or time.monotonic() < self._no_refunds_until:
+                    self._no_refunds_until = time.monotonic() + _HEAD_START_SECONDS
+                raise
+
         with self.commands():
             if script == "acquire" and self._replicas.required:
                 # The job stays queued. Acquired, it would lose lease after lease and escalate as a crash.
                 _with_link(self._replicated, self._replicas.wait)
-            if script in _REPLICATED:
-                return list(
-                    _with_link(self._replicated, lambda link: self._replicas.evaluate(link, code, argv))
-                )
-            return list(_with_link(self._redis.connection_pool, lambda link: evaluate(link, code, argv)[0]))
+            return list(_with_link(self._replicated if replicated else self._redis.connection_pool, once))
 
     def close(self) -> None:
         self._redis.close()
         self._replicated.disconnect()
         if self._sentinels:
             self._sentinels.close()
+
+
+def refuse_if_unfit(settings: Settings, *, for_a_worker: bool = False) -> None:
+    """At a start. A Redis that is away is no reason to refuse: it is checked when it first answers."""
+    with closing(Connection(settings)) as connection:
+        try:
+            with connection.commands():
+                if for_a_worker:
+                    connection.require_access()
+        except Unfit as error:
+            raise ConfigError(str(error)) from None
+        except StoreUnavailable:
+            return

@@ -1,5 +1,6 @@
 """Redis's errors: which are worth waiting out, and how each is put to a person."""
 
+import re
 import ssl
 import time
 from collections.abc import Callable
@@ -9,13 +10,22 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from makegood.domain.errors import StoreUnavailable
 from makegood.settings.redis import RedisAddress
 
 T = TypeVar("T")
 
 _PAUSE_SECONDS = 0.25
-# A demoted master, one that lacks the replicas it is told to have, and one busy with a slow script.
-_PASSING = ("READONLY", "MASTERDOWN", "UNBLOCKED", "NOREPLICAS", "BUSY")
+CLUSTER = "is a Redis Cluster; use one with cluster mode off, with or without replicas or Sentinel"
+# By the error's code: why a Redis that answers takes no writes.
+_NO_WRITES = {
+    "OOM": "is full, and takes no writes; raise maxmemory or move to a larger plan",
+    "READONLY": "is a read-only replica; try again after the failover, or check MAKEGOOD_REDIS_URL",
+    "MISCONF": "cannot write to its disk, and takes no writes; free the disk, and read its log",
+    "NOREPLICAS": "has too few replicas in step, and takes no writes; check the replicas",
+}
+# Besides those: a replica that has lost its master, and a server that is busy with a slow script.
+_PASSING = (*_NO_WRITES, "MASTERDOWN", "UNBLOCKED", "BUSY")
 
 
 class NotYet(redis.ConnectionError):
@@ -24,6 +34,18 @@ class NotYet(redis.ConnectionError):
 
 class Misconfigured(redis.RedisError):
     """Waiting will not help. The message continues "Redis at HOST"."""
+
+
+class UnfitServer(Misconfigured):
+    """The server itself will not do, and not only the way to it."""
+
+
+class Unfit(StoreUnavailable):
+    """This Redis cannot serve as it is set up."""
+
+
+class NoWrites(StoreUnavailable):
+    """Redis answers, and refuses to write."""
 
 
 class RetryFor(Retry):
@@ -56,10 +78,25 @@ class RetryFor(Retry):
             time.sleep(_PAUSE_SECONDS)
 
 
+def _code(error: redis.RedisError) -> str:
+    # Redis 6 wraps a script's error in words of its own.
+    if wrapped := re.search(r"user_script: ?\d+: +-([A-Z]+) ", str(error)):
+        return wrapped[1]
+    return (error.status_code or str(error)).partition(" ")[0]
+
+
+def refuses_writes(error: redis.RedisError) -> bool:
+    return _code(error) in _NO_WRITES
+
+
+def says_cluster(error: redis.RedisError) -> bool:
+    """A cluster has only database 0, and says so as the connection is made."""
+    return _code(error) in ("CROSSSLOT", "CLUSTERDOWN", "MOVED") or "in cluster mode" in str(error)
+
+
 def may_pass(error: redis.RedisError) -> bool:
     if isinstance(error, redis.ResponseError):
-        # Redis 6 wraps a script's error in words of its own.
-        return (error.status_code or str(error)).startswith(_PASSING) or "-READONLY " in str(error)
+        return _code(error) in _PASSING
     lost = isinstance(error, redis.ConnectionError | redis.TimeoutError)
     return lost and not isinstance(error, redis.AuthenticationError) and not tls_fault(error)
 
@@ -76,15 +113,23 @@ def tls_fault(error: BaseException) -> str | None:
     return None
 
 
-def one_line(address: RedisAddress, error: redis.RedisError) -> str:
+def unavailable(address: RedisAddress, error: redis.RedisError) -> StoreUnavailable:
+    unfit = isinstance(error, UnfitServer) or says_cluster(error)
+    kind = Unfit if unfit else NoWrites if refuses_writes(error) else StoreUnavailable
+    return kind(_one_line(address, error))
+
+
+def _one_line(address: RedisAddress, error: redis.RedisError) -> str:
     if isinstance(error, NotYet | Misconfigured):
         what = str(error)
+    elif says_cluster(error):
+        what = CLUSTER
     elif isinstance(error, redis.AuthenticationError):
         what = "refused the password; check MAKEGOOD_REDIS_URL"
     elif isinstance(error, redis.BusyLoadingError):
         what = "is still loading its data; try again shortly"
-    elif isinstance(error, redis.ReadOnlyError):
-        what = "is a read-only replica; try again after the failover, or check MAKEGOOD_REDIS_URL"
+    elif refuses_writes(error):
+        what = _NO_WRITES[_code(error)]
     elif isinstance(error, redis.ConnectionError | redis.TimeoutError | redis.InvalidResponse):
         # A server that wants a client certificate may hang up before its complaint is read.
         also = ", and whether it wants MAKEGOOD_REDIS_CERT_FILE" * (address.tls and not address.cert_file)

@@ -2,8 +2,9 @@
 -- arg: gate, cause, by
 -- keys: gate, gates, audit
 -- answers: ok. Event: paused
--- include: gates trail
+-- include: gates trail full
 
+even_if_full()
 shut(arg.gate, 'cause', arg.cause)
 audit({type = 'paused', detail = arg.gate, by = arg.by})
 return {'ok'}

@@ -2,7 +2,8 @@
 -- arg: event
 -- keys: audit
 -- answers: ok
--- include: trail
+-- include: trail full
 
+even_if_full()
 audit(arg.event)
 return {'ok'}

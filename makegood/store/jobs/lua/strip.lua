@@ -4,7 +4,7 @@
 --      drop_events (types, as keys), drop_ledger
 -- keys: job, events, ledger, snapshot, status:*, typed, letter*, mail*
 -- answers: ok or stale. Event: erased or trimmed
--- include: moves letters
+-- include: moves letters full
 
 local id, job, events = arg.id, key('job', arg.id), key('events', arg.id)
 local last_op = field(id, 'op') or ''
@@ -12,6 +12,7 @@ if last_op ~= arg.last_op or tonumber(field(id, 'revision')) ~= arg.revision the
 -- Retention comes back for it. Erasure does not wait, and the mail is never sent.
 if arg.why == 'trimmed' and has_waiting_letter(id) then return {'stale'} end
 
+even_if_full()
 delete_letters(id)
 if field(id, 'status') == 'running' then move(id, 'requeued') end
 redis.call('HINCRBY', job, 'revision', 1)

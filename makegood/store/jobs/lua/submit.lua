@@ -2,9 +2,10 @@
 -- A job with `replaces` takes the place of a cancelled one that is still at that revision.
 -- arg: op, producer, batch, trace, with_records, lane, first (for a follow-up: id, token or revision, event),
 --      jobs (id, format, request, fingerprint, dry_run, order, customer, thread, mail, replaces, wake_up, progress)
--- keys: job, events, ledger, jobs, sequence, status:*, producer, order_jobs, customer_jobs, thread, batch*, workers, the lane
+-- keys: job, events, ledger, jobs, sequence, status:*, producer, order_jobs, customer_jobs, thread, batch*, workers,
+--       turns, line, the lane
 -- answers: ok, and for each job its word and its record; or fenced. Event: accepted
--- include: moves workers
+-- include: moves turns workers
 
 local function unlist(id)
   redis.call('ZREM', key('producer', field(id, 'producer')), id)
@@ -68,7 +69,8 @@ local function accept(job, op)
   redis.call('ZADD', key('producer', arg.producer), place, id)
   index(id, job.order, job.customer)
   log(id, {type = 'accepted', by = arg.producer})
-  if job.wake_up then redis.call('LPUSH', arg.lane, job.wake_up) end
+  if job.wake_up then offer(arg.lane, id, job.wake_up) end
+  if arg.batch then join_line('bulk', id, id) end
   return 'new'
 end
 

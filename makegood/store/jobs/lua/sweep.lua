@@ -2,9 +2,9 @@
 -- Answers with their ids by lane: those whose worker died, live jobs, and batches' jobs.
 -- arg: queues (the broker's list for each lane), limit, lost_after_ms, backstop_ms,
 --      times (as this worker's last sweep answered), gap_ms, grace_ms, lease_ms
--- keys: job, events, status:*, gates, gate, parked, backstop, orphans
+-- keys: job, events, status:*, gates, gate, parked, backstop, orphans, turns, line, the live lane
 -- answers: ok, the times, and the three lists. Event: lease_expired
--- include: moves
+-- include: moves turns
 
 local orphaned, live, bulk = {}, {}, {}
 local queued = key('status', 'queued')
@@ -29,11 +29,20 @@ local function wake(ids, lane)
   end
 end
 
--- A batch's job goes to the head of those that wait to be fed.
+-- A batch's job goes to the head of its producer's line.
 local function requeue(ids)
+  local batched = {}
   for _, id in ipairs(ids) do
-    if field(id, 'batch') then move(id, 'requeued', UNFED) else wake({id}, live) end
+    if field(id, 'batch') then batched[#batched + 1] = id else wake({id}, live) end
   end
+  for n = #batched, 1, -1 do
+    move(batched[n], 'requeued', UNFED)
+    join_line('bulk', batched[n], batched[n], 'LPUSH')
+  end
+end
+
+local function is_live(id)
+  return not field(id, 'batch')
 end
 
 -- While its lane holds messages, a queued job is most likely just waiting its turn, and re-sending would
@@ -41,7 +50,7 @@ end
 local bulk_waiting = redis.call('LLEN', arg.queues[3])
 if redis.call('EXISTS', arg.queues[1], arg.queues[2]) == 0 then
   requeue(first(queued, '-inf', now - arg.lost_after_ms, arg.limit, function(id)
-    return bulk_waiting == 0 or not field(id, 'batch')
+    return bulk_waiting == 0 or is_live(id)
   end))
 end
 local forgotten = first(queued, '-inf', now - arg.backstop_ms, arg.limit)
@@ -52,7 +61,7 @@ end
 
 -- After a gap, Redis itself may have been away, and then live workers have yet to renew their leases.
 -- A lease that was half gone before the gap had missed a heartbeat already, and is not spared.
-local swept_at, grace_until, spared_from = unpack(arg.times or {now, 0, 0})
+local swept_at, grace_until, spared_from, looked_at, head_fed_at = unpack(arg.times or {now, 0, 0, 0, 0})
 if now >= grace_until and now - swept_at > arg.gap_ms then
   grace_until, spared_from = now + arg.grace_ms, swept_at + math.floor(arg.lease_ms / 2)
 end
@@ -65,9 +74,7 @@ for _, id in ipairs(expired) do
 end
 -- A dead worker may also have taken a few wake-ups and not yet acquired their jobs. Those are now the oldest
 -- in the queue, and behind a steady backlog nothing but the backstop would miss them.
-local taken = #expired == 0 and {} or first(queued, '-inf', now - arg.lost_after_ms, 16, function(id)
-  return not field(id, 'batch')
-end)
+local taken = #expired == 0 and {} or first(queued, '-inf', now - arg.lost_after_ms, 16, is_live)
 -- Those wake-ups can be lost in turn, to a second worker that dies or freezes. Nobody would miss them either.
 if redis.call('EXISTS', arg.queues[1]) == 0 then
   for _, id in ipairs(first(key('orphans'), '-inf', now - arg.lost_after_ms, arg.limit)) do
@@ -78,6 +85,19 @@ end
 for _, id in ipairs(expired) do redis.call('ZADD', key('orphans'), now, id) end
 wake(expired, orphaned)
 wake(taken, orphaned)
+
+-- While producers wait their turn, the live lane never empties. But it is first in, first out: a job that was
+-- fed before the lane's head of a while ago has left the lane, and should have started by now.
+fill_live_lane(arg.queues[2])
+if now - looked_at >= arg.lost_after_ms then
+  local head = redis.call('EXISTS', key('turns', 'live')) == 1 and redis.call('LINDEX', arg.queues[2], -1)
+  if head_fed_at > 0 and redis.call('EXISTS', arg.queues[1]) == 0 then
+    wake(first(queued, '-inf', head_fed_at - 1, arg.limit, is_live), orphaned)
+  end
+  local readable, id = pcall(function() return cjson.decode(head).headers.job end)
+  local fed_at = readable and id and queued_score(id)
+  looked_at, head_fed_at = now, fed_at and fed_at < UNFED and fed_at or 0
+end
 
 requeue(first(key('status', 'waiting'), '-inf', now, arg.limit))
 
@@ -94,6 +114,16 @@ for _, gate in ipairs(redis.call('SMEMBERS', key('gates'))) do
 end
 
 -- The bulk lane is kept short, so that a cancelled batch leaves few messages and a lost one is soon missed.
-if bulk_waiting < arg.limit / 2 then wake(first(queued, UNFED, '+inf', arg.limit), bulk) end
+if bulk_waiting < arg.limit / 2 then
+  take_turns('bulk', arg.limit, function(id)
+    local score = queued_score(id)
+    if not score or score < UNFED or score == HELD or is_newer(id) then return false end
+    wake({id}, bulk)
+    return true
+  end)
+  -- Those that stand in no line, as an earlier release stored them.
+  if redis.call('EXISTS', key('turns', 'bulk')) == 0 then wake(first(queued, UNFED, HELD - 1, arg.limit - #bulk), bulk) end
+end
+if redis.call('EXISTS', key('turns', 'live')) == 0 then wake(first(queued, HELD, HELD, arg.limit), live) end
 
-return {'ok', {now, grace_until, spared_from}, orphaned, live, bulk}
+return {'ok', {now, grace_until, spared_from, looked_at, head_fed_at}, orphaned, live, bulk}

@@ -1,7 +1,7 @@
 -- The only way in which a job changes its status. `MOVES` is the table in domain/states.py.
 -- include: record queue
 
--- A queued job with a score from here on is a batch's, and has not been handed to the broker yet.
+-- A queued job with a score from here on has not been handed to the broker yet: see turns.lua.
 local UNFED = 1e15
 
 local function may_move(id, name)

@@ -25,6 +25,8 @@ _REPLACEMENT = re.compile(r"\b(?:replacement|a new one)\b", re.I)
 _OTHER_REQUEST = re.compile(r"[^.!?]*\b(?:invoice|receipt|driver)\b[^.!?]*", re.I)
 _ONLY_THANKS = re.compile(r"\W*(?:(?:ok|great|many|vielen|thanks?|you|very|much|danke?)\W*)+", re.I)
 _UNRELATED = re.compile(r"\b(?:job application|vacancy|wholesale|newsletter)\b", re.I)
+# The code finds longer numbers by itself.
+_SHORT_NUMBER = re.compile(r"\b(?:order|bestellung) ([0-9]{1,3})[.!]?$", re.I | re.M)
 _SIGNED = re.compile(r"\b(?:Regards|Thanks), ([A-Z][a-z]+)\W*$")
 
 
@@ -41,7 +43,10 @@ def read(request: Json) -> Reply:
         "other_requests": [quote.strip() for quote in _OTHER_REQUEST.findall(message)],
     }
     asked = (output_format(request) or {}).get("schema", {}).get("properties", {})
-    unrelated = _UNRELATED.search(message)
-    further = {"order_number": "", "unrelated_topic": unrelated[0] if unrelated else ""}
+    unrelated, number = _UNRELATED.search(message), _SHORT_NUMBER.search(message)
+    further = {
+        "order_number": number[1] if number else "",
+        "unrelated_topic": unrelated[0] if unrelated else "",
+    }
     reading |= {name: value for name, value in further.items() if name in asked}
     return says(json.dumps(reading, ensure_ascii=False))

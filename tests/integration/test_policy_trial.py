@@ -134,6 +134,7 @@ def a_month_of_jobs(world):
         'reasons.missing_items.order_states = ["shipped"]',
     ],
 )
+@pytest.mark.real
 def test_the_trial_foretells_what_that_policy_does_when_it_is_live(world, redis_url, tmp_path, text):
     was_paid = {job.id for job in a_month_of_jobs(world) if job.outcome == "refunded"}
     asked = len(world.shop.requests)
@@ -349,6 +350,7 @@ def test_the_command_prints_totals_and_changes_and_writes_nothing(world, makegoo
         ("polcy.toml", "", "makegood reads no such file"),
     ],
 )
+@pytest.mark.real
 def test_a_faulty_folder_is_named(makegood, tmp_path, name, text, said):
     (tmp_path / name).write_text(text)
 
@@ -358,6 +360,7 @@ def test_a_faulty_folder_is_named(makegood, tmp_path, name, text, said):
     assert said in errors
 
 
+@pytest.mark.real
 def test_pasted_text_is_tried_comes_back_as_it_was_and_never_goes_live(world):
     world.configure({"policy.toml": 'name = "live"'})
     world.run(missing("<b>job"))

@@ -90,6 +90,7 @@ def test_a_backlog_is_counted_in_steps_and_says_so(world, figures):
     assert figures().ended == 3
 
 
+@pytest.mark.real
 def test_a_refund_that_fails_later_is_taken_out_and_its_job_is_counted_once(world, figures, makegood):
     refund = world.run(missing()).refund
     assert figures().refunded["THB"].total == 120
@@ -104,6 +105,7 @@ def test_a_refund_that_fails_later_is_taken_out_and_its_job_is_counted_once(worl
     assert (closed.refunded, closed.ended, closed.ended_alone, closed.reply_times) == ({}, 1, 0, {})
 
 
+@pytest.mark.real
 def test_the_time_to_reply_runs_from_acceptance(world, figures):
     for n, minutes in enumerate([0] * 4 + [3] * 4 + [50, 60 * 24 * 20]):
         world.run(missing(f"job {n}"))
@@ -126,6 +128,7 @@ def test_erasure_takes_an_items_name_out_of_the_tallies_and_leaves_its_sum(world
     assert shares(figures().refunded["THB"].by_item) == {"pad-thai": ("240.00", 1)}
 
 
+@pytest.mark.real
 def test_the_page_shows_the_figures_and_an_items_name_as_text(world, figures):
     world.shop.add(dinner(items=[line("pad-thai", "240.00", name="<i>Pad Thai")]))
     world.run(missing())

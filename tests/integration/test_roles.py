@@ -222,6 +222,7 @@ def test_the_api_keeps_to_the_same_limits(world):
     assert (approved["referral"], world.drive().outcome, world.paid()) == (None, "refunded", [120])
 
 
+@pytest.mark.real
 def test_in_the_console_an_agent_asks_and_a_lead_pays_the_sum_that_was_asked(world):
     claim(world, "job", "a")
 
@@ -242,6 +243,7 @@ def test_in_the_console_an_agent_asks_and_a_lead_pays_the_sum_that_was_asked(wor
     assert (world.drive().outcome, world.paid()) == ("refunded", [Decimal("150.50")])
 
 
+@pytest.mark.real
 def test_only_a_lead_pauses_or_changes_lessons(world, makegood):
     with console(world) as client:
         log_in(client, "agent")
@@ -256,6 +258,7 @@ def test_only_a_lead_pauses_or_changes_lessons(world, makegood):
     assert (world.service.gates.shut(), world.service.lessons.all()) == ([], [])
 
 
+@pytest.mark.real
 def test_a_reviewer_of_the_first_release_is_a_lead_and_a_new_password_keeps_a_role(world, makegood):
     with world.service.connection.commands() as redis:
         redis.hset(world.service.connection.key("reviewers"), "old", "a hash")
@@ -279,11 +282,13 @@ def test_a_reviewer_of_the_first_release_is_a_lead_and_a_new_password_keeps_a_ro
     [["--limit", text] for text in ("100", "USD=-1", "XYZ=5", "USD=1.200")]
     + [[], ["--lead", "--limit", "USD=1"], ["--limit", "USD=1", "--limit", "usd=2"]],
 )
+@pytest.mark.real
 def test_a_limit_that_makes_no_sense_changes_nothing(world, makegood, flags):
     assert makegood("reviewers", "role", "agent", *flags)[0] == 2
     assert world.service.roles.of("agent").limits == {"USD": 100}
 
 
+@pytest.mark.real
 def test_a_case_shows_its_customers_other_claims_and_nobody_elses(world):
     world.shop.add(dinner("C-1", customer_id="c-B-1"))
     world.run(missing("paid", "C-1"))

@@ -20,6 +20,7 @@ __all__ = [
     "StoreUnavailable",
     "WaitTimeout",
     "check",
+    "run_scenario",
 ]
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     )
     from makegood.domain.facts import Facts
     from makegood.domain.jobs import Job, JobRequest
+    from makegood.evaluation.single import run_scenario
 else:
     # Loaded at first use: this file runs before the command line can take charge of Ctrl-C.
     _SOURCES = (
@@ -48,6 +50,7 @@ else:
         "checking",
         "client.sync",
         "client.asynchronous",
+        "evaluation.single",
     )
 
     def __getattr__(name: str) -> object:

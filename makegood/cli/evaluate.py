@@ -1,5 +1,6 @@
 """`makegood eval`."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
 
 app = typer.Typer(invoke_without_command=True)
 
+Scenarios = Annotated[
+    list[Path] | None, typer.Option(help="A scenario, or a folder of them. Default: the shipped ones.")
+]
+Only = Annotated[list[str] | None, typer.Option(help="A scenario's name or group; * matches all.")]
+Skip = Annotated[list[str] | None, typer.Option(help="A name or group to leave out.")]
 StandIn = Annotated[
     bool, typer.Option("--stand-in", help="Use the stand-in model, which says nothing about Claude.")
 ]
@@ -37,11 +43,9 @@ _COLUMN_WIDTH = 24
 @app.callback()
 def evaluate(
     context: typer.Context,
-    scenarios: Annotated[
-        list[Path] | None, typer.Option(help="A scenario, or a folder of them. Default: the shipped ones.")
-    ] = None,
-    only: Annotated[list[str] | None, typer.Option(help="A scenario's name or group; * matches all.")] = None,
-    skip: Annotated[list[str] | None, typer.Option(help="A name or group to leave out.")] = None,
+    scenarios: Scenarios = None,
+    only: Only = None,
+    skip: Skip = None,
     repeats: Annotated[int, typer.Option(min=1, max=100, help="Runs of each scenario, for pass^k.")] = 1,
     setup: Annotated[list[str] | None, typer.Option(help=_SETUPS)] = None,
     model: Annotated[list[str] | None, typer.Option(help="In place of MAKEGOOD_MODEL.")] = None,
@@ -162,6 +166,27 @@ def export(
         shop = ConnectedShop(own, service.config.policy)
         print(harmless(export.export(service, shop, job_id, own.locale, remove or ())), end="")
     say(export.WARNING)
+
+
+@app.command()
+def samples(
+    scenarios: Scenarios = None,
+    only: Only = None,
+    skip: Skip = None,
+    items: Annotated[
+        bool, typer.Option("--items", help='Put each under "item", for the hosted API.')
+    ] = False,
+) -> None:
+    """Print scenarios as the JSON Lines that OpenAI Evals takes."""
+    from makegood.evaluation import scenario, settings, setups
+    from makegood.evaluation.samples import as_sample
+    from makegood.settings.environment import ShopKind
+
+    kind = ShopKind.read() if scenarios else None
+    [setup] = setups.build(settings.TrialSettings.read(), ["template"], kind=kind)
+    cases = scenario.load(scenarios or (), only or (), skip or ())
+    for sample in [as_sample(one, setup.config.policy) for one in cases]:
+        print(json.dumps({"item": sample} if items else sample))
 
 
 def _cap(text: str) -> Decimal:

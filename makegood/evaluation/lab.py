@@ -88,4 +88,6 @@ def open_lab(
                 f"The figures are those of whatever answered at {host} (ANTHROPIC_{platform}BASE_URL)."
             )
         model = None if access.unset_for_model else Claude(access, settings.model_timeout_seconds)
+        if model:
+            stack.callback(model.close)
         yield Lab(settings, model, server, Budget(cap_usd), concurrency, tuple(notices))

@@ -121,6 +121,10 @@ class Scenario(Frozen):
     def claims(self) -> tuple[Claim, ...]:
         return self.expect.claims or self.job.claims
 
+    def fields(self) -> Json:
+        """As JSON that `read_scenario` takes."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
     def read_orders(self) -> list[Order]:
         return [Order.model_validate(order) for order, _ in self.stock(datetime.now(UTC))]
 
@@ -181,7 +185,7 @@ def read_scenario(name: str, fields: Mapping[str, Any]) -> Scenario:
 
 def load(paths: Sequence[Path] = (), only: Sequence[str] = (), skip: Sequence[str] = ()) -> list[Scenario]:
     """Those in these files and folders, or else the shipped ones. `only` and `skip` hold names and groups."""
-    found = _read_all(paths) if paths else _shipped()
+    found = _read_all(paths) if paths else shipped()
     wanted = _named(found, only, "--only") if only else set(found)
     if not (wanted := wanted - _named(found, skip, "--skip")):
         raise InvalidInput("--skip: it leaves no scenario to run")
@@ -189,8 +193,13 @@ def load(paths: Sequence[Path] = (), only: Sequence[str] = (), skip: Sequence[st
 
 
 @cache
-def _shipped() -> Mapping[str, Scenario]:
+def shipped() -> Mapping[str, Scenario]:
     return _read_all([files("makegood.evaluation") / "scenarios"])
+
+
+def is_shipped(scenario: Scenario) -> bool:
+    """Also if it has been through an export. The shipped ones assume the food policy."""
+    return scenario.name in shipped() and shipped()[scenario.name].fields() == scenario.fields()
 
 
 def _read_all(places: Sequence[Traversable]) -> Mapping[str, Scenario]:

@@ -39,6 +39,7 @@ class Trial(Frozen):
     success: bool
     ended: str
     faults: tuple[str, ...]
+    paid: Amount = Decimal(0)
     escalated: bool = False
     wrong_money: bool = False
     faulty_message: bool = False
@@ -83,6 +84,7 @@ def run_trial(lab: Lab, redis_url: str, scenario: Scenario, setup: Setup, repeat
         success=False,
         ended=CUT_OFF,
         faults=("the evaluation's spending cap cut it off",),
+        paid=sum((Decimal(refund["amount"]) for refund in shop.paid), Decimal(0)),
         rounds=len(drafts),
         findings=tuple(dict.fromkeys(finding.check for draft in drafts for finding in draft.findings)),
         cost_usd=sum((row.cost_usd for row in rows if row.state == "settled"), Decimal(0)),

@@ -145,7 +145,7 @@ def makegoods_names(source):
 
 def test_the_manual_and_the_examples_use_only_public_names():
     sources = [block for page in PAGES for language, block in blocks(page) if language == "python"]
-    sources += [example.read_text("utf-8") for example in ROOT.glob("examples/*.py")]
+    sources += [example.read_text("utf-8") for example in ROOT.glob("examples/**/*.py")]
     public = {
         (module, name)
         for module in PUBLIC_MODULES

@@ -1,25 +1,28 @@
 """Installs Medusa, Node and Postgres into the user's cache folder, and runs them on loopback."""
 
-import fcntl
-import json
 import os
 import pwd
-import shutil
 import sys
 import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from makegood.domain.base import digest
 from makegood.sandbox.process import LOOPBACK, Process, free_port, wait_until
+from support.installs import (
+    NODE,
+    PUBLISHED_BEFORE,
+    from_conda_forge,
+    from_npm,
+    installed,
+    path_with_node,
+    run,
+)
 
 VERSION = "2.23.1"
 ADMIN = {"email": "admin@shop.example", "password": "only-for-tests"}
 
-_NODE, _POSTGRES = "nodejs=24.16", "postgresql=18.6"
+_POSTGRES = "postgresql=18.6"
 _PACKAGES = {f"@medusajs/{name}": VERSION for name in ("admin-sdk", "cli", "framework", "medusa")}
-# In place of a lock file, this holds the packages that those depend on at the versions of one day.
-_PUBLISHED_BEFORE = "2026-12-25"
 _CONFIG = """
 const { defineConfig } = require("@medusajs/framework/utils")
 
@@ -44,50 +47,26 @@ def running_medusa(logs):
         app, port = home / "app", free_port()
         medusa = [home / "node/bin/node", app / "node_modules/.bin/medusa"]
         env = {
-            "PATH": _path_with_node(home),
+            "PATH": path_with_node(home),
             "HOME": str(logs),
             "DATABASE_URL": database_url,
             "MEDUSA_DISABLE_TELEMETRY": "true",
         }
         how = {"env": env, "cwd": app, "log": logs / "medusa.log"}
-        _run([*medusa, "db:migrate"], **how)
-        _run([*medusa, "user", "--email", ADMIN["email"], "--password", ADMIN["password"]], **how)
+        run([*medusa, "db:migrate"], **how)
+        run([*medusa, "user", "--email", ADMIN["email"], "--password", ADMIN["password"]], **how)
         with Process([*medusa, "start", "--host", LOOPBACK, "--port", str(port)], **how) as server:
             _wait_for(server, "Server is ready")
             yield f"http://{LOOPBACK}:{port}"
 
 
 def _installed(logs):
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "makegood"
-    home = cache / f"medusa-{digest(_NODE, _POSTGRES, _PACKAGES, _PUBLISHED_BEFORE, _CONFIG)[:8]}"
-    cache.mkdir(parents=True, exist_ok=True)
-    with (cache / "medusa.lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        # Written last, so that a half-finished install is never taken for a whole one.
-        if not (finished := home / ".finished").exists():
-            shutil.rmtree(home, ignore_errors=True)
-            _install(home, logs / "install.log")
-            finished.touch()
-    return home
+    def install(home):
+        from_npm(_PACKAGES, home, logs / "install.log")
+        from_conda_forge(_POSTGRES, home / "postgres", logs / "install.log")
+        (home / "app/medusa-config.js").write_text(_CONFIG)
 
-
-def _install(home, log):
-    _from_conda_forge(_NODE, home / "node", log)
-    _from_conda_forge(_POSTGRES, home / "postgres", log)
-    (app := home / "app").mkdir()
-    (app / "package.json").write_text(json.dumps({"private": True, "dependencies": _PACKAGES}))
-    (app / "medusa-config.js").write_text(_CONFIG)
-    flags = ["--ignore-scripts", "--legacy-peer-deps", "--no-audit", f"--before={_PUBLISHED_BEFORE}"]
-    env = os.environ | {"PATH": _path_with_node(home)}
-    _run([home / "node/bin/npm", "install", *flags], env=env, cwd=app, log=log)
-
-
-def _from_conda_forge(package, prefix, log):
-    _run([sys.executable, "-m", "makegood.sandbox.redis_installer", prefix, package], log=log)
-
-
-def _path_with_node(home):
-    return os.pathsep.join((str(home / "node/bin"), os.defpath))
+    return installed("medusa", (NODE, _POSTGRES, _PACKAGES, PUBLISHED_BEFORE, _CONFIG), install)
 
 
 @contextmanager
@@ -101,21 +80,16 @@ def _running_postgres(prefix, logs):
             os.chown(folder, nobody.pw_uid, nobody.pw_gid)
             # A copy would not do, since the programs hold their own path.
             prefix = folder / "postgres"
-            _from_conda_forge(_POSTGRES, prefix, logs / "install.log")
+            from_conda_forge(_POSTGRES, prefix, logs / "install.log")
             as_user = [sys.executable, "-c", _AS_USER.format(nobody.pw_uid, nobody.pw_gid)]
         how = {"env": {}, "cwd": folder, "log": logs / "postgres.log"}
         data, port = f"--pgdata={folder / 'data'}", free_port()
         options = ["--username=medusa", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
-        _run([*as_user, prefix / "bin/initdb", data, *options], **how)
+        run([*as_user, prefix / "bin/initdb", data, *options], **how)
         options = ["-D", folder / "data", "-h", LOOPBACK, "-p", str(port), "-k", "", "-c", "fsync=off"]
         server = stack.enter_context(Process([*as_user, prefix / "bin/postgres", *options], **how))
         _wait_for(server, "ready to accept connections")
         yield f"postgres://medusa@{LOOPBACK}:{port}/postgres"
-
-
-def _run(argv, **how):
-    with Process(argv, **how) as process:
-        assert process.wait(timeout=1200) == 0, process.output()[-3000:]
 
 
 def _wait_for(server, words):

@@ -24,7 +24,7 @@ MAX_VALUES = 500_000
 M = TypeVar("M", bound=Frozen)
 
 # The closing quote is optional, so that an unfinished string cannot make the search start over.
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _bearer = HTTPBearer(auto_error=False, description="A producer's key, from MAKEGOOD_API_KEYS.")
 
@@ -82,7 +82,8 @@ async def read_body(request: Request, limit: int) -> bytes:
 
 def parse_json(body: bytes) -> object:
     """Its shape is checked first, since small values take thirty times their size once they are read."""
-    bare = _STRING.sub(b"", body)
+    # As text, since joining millions of pieces of bytes takes ten times the memory.
+    bare = _STRING.sub("", body.decode("latin-1")).encode("latin-1")
     brackets = bare.translate(None, _NOT_BRACKETS)
     if max(bare.count(b","), len(brackets) // 2) > MAX_VALUES:
         raise InvalidInput(f"body: has more than {MAX_VALUES:,} values")

@@ -43,6 +43,11 @@ def world(server, tmp_path):
         yield world
 
 
+def needs_redis_7(admin):
+    if admin("INFO")["redis_version"].startswith("6."):
+        pytest.skip("Redis 6 does not hold scripts to min-replicas-to-write")
+
+
 def doctors_failures(world):
     checks = check_redis(world.service.settings, world.service.connection)
     return " | ".join(f"{check.detail} -> {check.mend}" for check in checks if check.health == "failure")
@@ -50,6 +55,8 @@ def doctors_failures(world):
 
 @pytest.mark.parametrize("fault", ["is full", "read-only replica", "too few replicas"])
 def test_a_redis_that_takes_no_writes_shows_everywhere(world, admin, makegood, tmp_path, fault):
+    if fault == "too few replicas":
+        needs_redis_7(admin)
     with LocalRedis(tmp_path / "master", options=IN_MEMORY) as master:
         replica = ("REPLICAOF", "127.0.0.1", master.port)
         commands = {"is full": FULL, "read-only replica": replica, "too few replicas": SHORT_OF_REPLICAS}
@@ -90,7 +97,7 @@ def test_a_job_in_hand_outlasts_a_full_redis(world, admin):
         wait_until(hold.reached.is_set)
         admin(*FULL)
         hold.release()
-        wait_until(lambda: "errorstat_OOM" in admin("INFO", "errorstats"))
+        wait_until(lambda: world.runtime.connection._no_refunds_until, what="a write to be refused")
         admin(*ROOMY)
 
     assert (result.result().end, world.paid(), len(world.sends())) == ("DONE", [120], 1)
@@ -98,6 +105,7 @@ def test_a_job_in_hand_outlasts_a_full_redis(world, admin):
 
 def test_a_pause_waits_for_a_read_only_redis_and_gets_in_before_a_refund(world, admin, makegood, monkeypatch):
     """The refund's last write is the one that waits, so it has the shortest way to go."""
+    needs_redis_7(admin)
     run, about_to_send, told = world.runtime.connection.run, [], []
 
     def refused_at_sending(script, **given):
@@ -146,6 +154,7 @@ def limited_to(world, admin, *rules):
     return {"MAKEGOOD_REDIS_URL": world.shared["redis_url"].replace("//", "//app:secret@")}
 
 
+@pytest.mark.real
 def test_a_user_limited_to_the_key_prefix_can_work_and_be_pinged(world, admin, makegood, monkeypatch):
     login = limited_to(world, admin, f"~{world.shared['key_prefix']}*", "&*")
     world.worker(MAKEGOOD_WRITER="template", **login)
@@ -155,6 +164,25 @@ def test_a_user_limited_to_the_key_prefix_can_work_and_be_pinged(world, admin, m
     assert world.wait().outcome == "refunded"
     assert makegood("worker", "--ping")[::2] == (0, "")
     assert [entry["object"] for entry in admin("ACL LOG") if entry["reason"] != "command"] == []
+
+
+@pytest.mark.real
+def test_a_worker_refuses_to_start_for_a_user_with_no_channels(world, admin):
+    done = world.cli("worker", **limited_to(world, admin, "~*"))
+
+    assert (done.returncode, "use channels" in done.stderr, done.stderr.count("\n")) == (1, True, 1)
+
+
+@pytest.mark.real
+def test_a_worker_that_starts_on_a_full_redis_works_once_there_is_room(world, admin):
+    world.submit(missing())
+    admin(*FULL)
+    worker = world.start("worker", MAKEGOOD_WRITER="template")
+    wait_until(lambda: "is full" in worker.output(), timeout=90, what="the worker to name the fault")
+    assert world.events() == ["accepted"]
+
+    admin(*ROOMY)
+    assert (world.wait().outcome, world.paid()) == ("refunded", [120])
 
 
 @pytest.mark.parametrize(("rules", "lacks"), [(["~{}*"], "channels"), (["~{}:*", "&*"], "the key")])

@@ -40,6 +40,12 @@ def test_a_batch_of_ten_megabytes_of_empty_items_is_refused_unread(world, parts)
     assert (answer.status_code, answer.json()["detail"]) == (422, "body: has more than 500,000 values")
 
 
+def test_strings_are_passed_over_in_little_memory():
+    body = b'{"jobs":[' + b'"",' * 510_000 + b'""]}'
+    with memory_under(30), pytest.raises(InvalidInput, match="more than 500,000 values"):
+        parse_json(body)
+
+
 def test_a_body_of_endless_values_is_read_no_further_than_its_second():
     body = filled(b"{}", b"\n1", b"")
     with memory_under(80), pytest.raises(InvalidInput, match="must be one JSON object"):

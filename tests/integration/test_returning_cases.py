@@ -69,6 +69,15 @@ def test_a_refresh_that_cannot_read_the_order_says_so_and_leaves_the_case_as_it_
     assert "500" in cases.read(world.service, "job").order_unread
 
 
+def test_a_refresh_keeps_a_reason_that_is_not_the_policys_but_not_a_sum_that_is_out_of_date(world):
+    world.shop.fail("refund", Status(422))
+    assert world.run(missing()).escalation.amount == 120
+    world.shop.add_refund("A-1002", "270.00")
+    world.review().refresh()
+    entry = world.drive().escalation
+    assert (entry.reason, entry.amount, "approve" in entry.actions) == ("refund_failed", None, False)
+
+
 def test_our_own_attempt_is_not_among_the_shops_refunds(world):
     world.configure(max_retries=0)
     world.shop.add_refund("A-1002", "120.00", id="re_9", claims=[{"reason": "damaged", "items": TOM_YUM}])

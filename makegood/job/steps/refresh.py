@@ -11,8 +11,16 @@ from makegood.job.steps.decide import decision_on
 from makegood.job.transitions import Escalate
 from makegood.store.fleet.gates import Shut
 
-# These say nothing that a new decision by the policy could outdate.
-_NOT_THE_POLICYS = (Reason.REFUND_FAILED, Reason.SHOP_ERROR, Reason.RETRIES_EXHAUSTED, Reason.WAITED_TOO_LONG)
+# A new decision by the policy outdates these. A case that is here for any other reason keeps it.
+_THE_POLICYS = (
+    Reason.NEEDS_APPROVAL,
+    Reason.POSSIBLE_DUPLICATE,
+    Reason.EXCEEDS_BALANCE,
+    Reason.OVER_DAILY_LIMIT,
+    Reason.UNCLEAR_RECORD,
+    Reason.INVALID_CLAIM,
+    Reason.REVIEW,
+)
 
 
 def refresh(ctx: Context, history: CaseHistory, held: Held) -> Escalate:
@@ -26,13 +34,13 @@ def refresh(ctx: Context, history: CaseHistory, held: Held) -> Escalate:
 
 def _read_again(ctx: Context, held: Held) -> Escalate:
     read, progress = ctx.orders.read(), ctx.job.progress
-    if progress.step is Step.SCREEN and progress.decision:
-        # It is held for its thread, and shows the policy's sum only as a guide.
-        ctx.job.note(decision=decision_on(ctx, read, read.book))
-    if not (progress.step is Step.DECIDE and progress.decision) or held.reason in _NOT_THE_POLICYS:
+    if not (progress.step in (Step.SCREEN, Step.DECIDE) and progress.decision):
         return Escalate(held.reason, held.detail)
     decision = decision_on(ctx, read, read.book)
     ctx.job.note(decision=decision)
+    # A case that is held before it is decided shows the policy's sum only as a guide.
+    if progress.step is Step.SCREEN or held.reason not in _THE_POLICYS:
+        return Escalate(held.reason, held.detail)
     if decision.reason:
         return Escalate(decision.reason, decision.detail)
     if decision.ruling is Ruling.PAY and decision.amount == progress.decision.amount:

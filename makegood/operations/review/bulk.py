@@ -12,7 +12,8 @@ from makegood.domain.errors import ActionRefused, JobNotFound, NewerFormat, Stor
 from makegood.domain.escalations import Action
 from makegood.domain.money import Amount, show
 from makegood.operations.review.actions import Handling, Note, Sum, Terms, decide, perform, require_fitting
-from makegood.operations.review.decisions import Review, read_cap
+from makegood.operations.review.caps import read_cap
+from makegood.operations.review.decisions import Review
 from makegood.operations.review.forecast import Forecast, Forecaster
 from makegood.operations.service import Service
 

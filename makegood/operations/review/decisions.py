@@ -4,7 +4,6 @@ from decimal import Decimal
 from typing import Any
 
 from makegood.domain.base import changed
-from makegood.domain.cost import LARGEST_CAP_USD, usd
 from makegood.domain.errors import ActionRefused, InvalidInput
 from makegood.domain.escalations import Action, MoneyMoved, Reason
 from makegood.domain.facts import Facts, Ground, Outcome
@@ -16,31 +15,16 @@ from makegood.domain.states import Move
 from makegood.domain.sums import read_sum
 from makegood.operations.records.lookup import unreadable
 from makegood.operations.review.assignments import checked_note, taken_by
+from makegood.operations.review.caps import current_cap, new_cap
 from makegood.operations.review.forecast import Forecast, Forecaster
 from makegood.operations.review.objections import Override, overridden, require_none_about_money
 from makegood.operations.service import Service
 from makegood.store.jobs.records import Record
 from makegood.store.review.roles import NewCharge
 
-# A cap in USD may be finer than a cent.
-_CAP_DECIMALS = 12
-
 
 class NotEscalated(ActionRefused):
     """The job is not in the queue."""
-
-
-def read_cap(cap: Decimal | str | None) -> Decimal | None:
-    return _read(cap, "cost_cap_usd", "USD", _CAP_DECIMALS)
-
-
-def _read(
-    given: Decimal | str | None, field: str, currency: str, places: int | None = None
-) -> Decimal | None:
-    try:
-        return read_sum(given, currency, places=places) if isinstance(given, str) else given
-    except ValueError as error:
-        raise InvalidInput(f"{field}: {error}") from None
 
 
 def _required(note: str) -> str:
@@ -84,10 +68,7 @@ class Review:
 
     @property
     def cost_cap_usd(self) -> Decimal | None:
-        """The job's cap, as far as it can be told from here."""
-        fleet = self._service.fleet.limits()
-        caps = (fleet.cost_cap_usd if fleet else None, self._record.request.cost_cap_usd)
-        return self._progress.allowance.cost_cap_usd or min((c for c in caps if c is not None), default=None)
+        return current_cap(self._service, self._record)
 
     @property
     def candidates(self) -> list[str]:
@@ -167,16 +148,7 @@ class Review:
         `note` goes to the writer. What it writes is checked against the same facts as before.
         """
         self.require(Action.RETRY)
-        progress, spent = self._progress, usd(self._record.count("spent"))
-        if (
-            cost_cap_usd := read_cap(cost_cap_usd)
-        ) is not None and not spent < cost_cap_usd <= LARGEST_CAP_USD:
-            raise ActionRefused(
-                f"the cap must be above the {spent:f} already spent, and at most {LARGEST_CAP_USD}"
-            )
-        reached = self.cost_cap_usd if self.escalation.reason is Reason.COST_CAP else None
-        if cost_cap_usd is not None and reached is not None and cost_cap_usd <= reached:
-            raise ActionRefused(f"the job stopped at a cap of {reached:f} USD, so name a higher one")
+        progress, cost_cap_usd = self._progress, new_cap(self._service, self._record, cost_cap_usd)
         start_over = self.escalation.reason in (Reason.MAX_STEPS, Reason.MODEL_ERROR, Reason.ORDER_CHANGED)
         note, drafts = checked_note(note), progress.drafts
         if note and drafts and not drafts[-1].findings:
@@ -271,8 +243,12 @@ class Review:
         self._forecaster.require(self._record, action)
 
     def _sum(self, amount: Decimal | str | None) -> Decimal | None:
-        order = self._progress.order
-        return _read(amount, "amount", order.currency) if order else None
+        if not (order := self._progress.order):
+            return None
+        try:
+            return read_sum(amount, order.currency) if isinstance(amount, str) else amount
+        except ValueError as error:
+            raise InvalidInput(f"amount: {error}") from None
 
     def _require_not_anothers(self) -> None:
         if holder := self._service.queue.held_by_another(self._record.id, self._reviewer):

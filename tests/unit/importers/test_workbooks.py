@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 from datetime import date
 
@@ -28,7 +29,8 @@ def saved(book, *replacements, **added):
     plain, edited = io.BytesIO(), io.BytesIO()
     book.save(plain)
     with zipfile.ZipFile(plain) as source, zipfile.ZipFile(edited, "w", zipfile.ZIP_DEFLATED) as target:
-        parts = {name: source.read(name).decode().replace(" />", "/>") for name in source.namelist()}
+        # openpyxl spells an empty element in one way with lxml, and in another without.
+        parts = {name: re.sub(r" />|></v>", "/>", source.read(name).decode()) for name in source.namelist()}
         for old, new in replacements:
             assert any(old in text for text in parts.values()), old
             parts = {name: text.replace(old, new) for name, text in parts.items()}

@@ -107,7 +107,10 @@ def add_note(job_id: JobId, text: Annotated[str, typer.Argument(metavar="TEXT")]
 def approve(
     job_id: JobId,
     amount: Annotated[
-        str | None, typer.Option(metavar="N", help="Pay this instead of the policy's amount.")
+        str | None,
+        typer.Option(
+            metavar="N", callback=options.written_sum, help="Pay this instead of the policy's amount."
+        ),
     ] = None,
     preview: Annotated[bool, typer.Option("--preview", help="Only say what it would pay.")] = False,
     yes: Annotated[
@@ -147,7 +150,8 @@ def refresh(job_id: JobId, revision: Revision = None, by: By = None) -> None:
 def retry(
     job_id: JobId,
     cost_cap_usd: Annotated[
-        str | None, typer.Option(metavar="N", help="A new cap for the whole job.")
+        str | None,
+        typer.Option(metavar="N", callback=options.written_sum, help="A new cap for the whole job."),
     ] = None,
     note: Annotated[str | None, typer.Option(help="A note to the writer, about wording.")] = None,
     revision: Revision = None,

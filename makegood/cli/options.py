@@ -13,6 +13,7 @@ import typer
 
 from makegood.domain.errors import InvalidInput
 from makegood.domain.money import parse_amount
+from makegood.domain.sums import readings_of
 from makegood.importers.json_rows import Row, sound_rows
 from makegood.operations.service import Service
 from makegood.settings.environment import Settings
@@ -42,6 +43,16 @@ def amount(text: str | None, flag: str) -> Decimal | None:
         return None if text is None else parse_amount(text)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint=flag) from None
+
+
+def written_sum(text: str | None) -> str | None:
+    """Refuses what is no sum in any currency. It is read once its currency is known."""
+    if text is not None:
+        try:
+            readings_of(text.strip())
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from None
+    return text
 
 
 def url_of(address: str, port: int) -> str:

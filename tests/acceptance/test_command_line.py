@@ -94,7 +94,7 @@ def test_bad_input_gets_one_line(makegood, arguments, told):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["escalations", "send", "job"], ["escalations", "approve", "job", "--amount=1,5"]]
+    "arguments", [["escalations", "send", "job"], ["escalations", "approve", "job", "--amount=ten"]]
 )
 def test_a_wrong_call_exits_with_2(makegood, arguments):
     assert makegood(*arguments)[0] == 2

@@ -7,6 +7,8 @@ import httpx2
 import pytest
 
 from makegood.domain.errors import StoreUnavailable
+from makegood.domain.jobs import read_request
+from makegood.domain.mail import Mail
 from makegood.operations.review import assignments
 from makegood.operations.review.conversation import Asking
 from makegood.sandbox.faults import Drop, Status
@@ -176,6 +178,15 @@ def test_a_lesson_can_be_added_and_a_refused_one_keeps_its_words(world, client):
     assert ('value="Call 555 first."' in page.text, world.service.lessons.all()) == (True, [])
     press(client, page, "new", text="Thank them first.")
     assert [(one.text, one.language) for one in world.service.lessons.all()] == [("Thank them first.", "th")]
+
+
+def test_a_mails_photos_are_shown_through_the_consoles_own_route(world, client):
+    request = read_request(words("It came like this.", thread="t"))
+    world.service.jobs.add([request], "mail", mail={"job": Mail(photos=[{"name": "lid.png"}])})
+    world.drive()
+    page = client.get("/case?id=job")
+    assert '<img src="/jobs/job/photos/0"' in page.text
+    assert "does not vouch for the sender" in page.text
 
 
 def test_a_case_shows_its_whole_conversation_in_order_with_attachments_as_links(world, client):

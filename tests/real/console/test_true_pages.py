@@ -93,6 +93,16 @@ def test_an_open_case_that_changes_says_so_and_moves_no_button(world, desk):
     desk.sees("Done: handled elsewhere")
 
 
+def test_word_of_a_lost_race_stays_while_the_workers_carry_out_the_other_decision(world, desk):
+    costly(world)
+    desk.visit("/case?id=job")
+    Review(world.service, "job", "lead").decline()
+    desk.press("Approve 150.00")
+    world.drive()
+    desk.sees("This has changed since you opened it")
+    desk.sees("Nothing was done")
+
+
 def test_a_pause_is_said_on_the_queue_the_preview_and_the_case(world, desk):
     costly(world)
     world.service.gates.pause(Pause.PAYOUTS, "payouts are paused by lead")

@@ -4,19 +4,16 @@ import os
 from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from makegood.domain.errors import InvalidInput
 from makegood.domain.money import parse_amount
-from makegood.evaluation import experiment, setups
-from makegood.evaluation.lab import open_lab
 from makegood.evaluation.scenario import Scenario, is_shipped, load, read_scenario, shipped
 from makegood.evaluation.settings import TrialSettings
-from makegood.evaluation.trial import Trial
 from makegood.settings.environment import ShopKind
 
-# Lessons come from many scenarios, so one alone cannot try them.
-_SETUPS = [name for name, method in setups.METHODS.items() if not method.learns]
+if TYPE_CHECKING:
+    from makegood.evaluation.trial import Trial
 
 
 def run_scenario(
@@ -27,15 +24,21 @@ def run_scenario(
     config: str | os.PathLike[str] | None = None,
     max_cost_usd: str | int | Decimal = 1,
     stand_in: bool = False,
-) -> Trial:
+) -> "Trial":
     """Run a scenario through the real job steps, on a Redis and a shop of its own, and grade it.
 
     `scenario` is a shipped one's name, a TOML file, or such a file's fields. The options are those of
     `makegood eval`, but the cap is for this call alone. A failed run is a result with `faults`.
     Raises InvalidInput or ConfigError before anything is spent, and MakegoodError if the model is out.
     """
-    if setup is not None and setup not in _SETUPS:
-        raise InvalidInput(f"setup: must be one of {', '.join(_SETUPS)}")
+    # Here, so that `from makegood import *` does not load a model's SDK into a producer.
+    from makegood.evaluation import experiment, setups
+    from makegood.evaluation.lab import open_lab
+
+    # Lessons come from many scenarios, so one alone cannot try them.
+    offered = [name for name, method in setups.METHODS.items() if not method.learns]
+    if setup is not None and setup not in offered:
+        raise InvalidInput(f"setup: must be one of {', '.join(offered)}")
     try:
         cap = parse_amount(str(max_cost_usd))
     except ValueError as error:

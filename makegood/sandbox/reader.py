@@ -22,7 +22,7 @@ _LEGAL = re.compile(
 )
 _CHARGEBACK = re.compile(r"\bcharge-?back\b", re.I)
 _REPLACEMENT = re.compile(r"\b(?:replacement|a new one)\b", re.I)
-_OTHER_REQUEST = re.compile(r"[^.!?]*\b(?:invoice|receipt|driver)\b[^.!?]*", re.I)
+_OTHER_REQUEST = re.compile(r"\b(?:invoice|receipt|driver)\b", re.I)
 _ONLY_THANKS = re.compile(r"\W*(?:(?:ok|great|many|vielen|thanks?|you|very|much|danke?)\W*)+", re.I)
 _UNRELATED = re.compile(r"\b(?:job application|vacancy|wholesale|newsletter)\b", re.I)
 # The code finds longer numbers by itself.
@@ -40,7 +40,7 @@ def read(request: Json) -> Reply:
         "concern": next((name for name, words in concerns.items() if words.search(message)), "none"),
         "wants": "nothing" if _ONLY_THANKS.fullmatch(message[:80]) else wants,
         "name": signed[1] if signed else "",
-        "other_requests": [quote.strip() for quote in _OTHER_REQUEST.findall(message)],
+        "other_requests": [one.strip() for one in re.split("[.!?]", message) if _OTHER_REQUEST.search(one)],
     }
     asked = (output_format(request) or {}).get("schema", {}).get("properties", {})
     unrelated, number = _UNRELATED.search(message), _SHORT_NUMBER.search(message)

@@ -22,6 +22,8 @@ Order ID;Reason;Amount;Currency;Message
 A-1002;late;;;
 """
 
+pytestmark = pytest.mark.real
+
 
 @pytest.fixture
 def sheet(world):

@@ -23,6 +23,8 @@ from makegood.sandbox.process import wait_until
 # Left over from work with a real deployment.
 USERS_OWN = {"MAKEGOOD_KEY_PREFIX": "live", "MAKEGOOD_CONFIG_DIR": "/no/such", "MAKEGOOD_LOCALE": "?"}
 
+pytestmark = pytest.mark.real
+
 
 def processes():
     """Each live process's parent and command."""
@@ -83,7 +85,6 @@ def terminal(tmp_path):
     terminal.demo.wait()
 
 
-@pytest.mark.real
 def test_on_a_terminal_it_stays_up_for_the_commands_it_prints_until_ctrl_c(terminal, tmp_path):
     terminal.until(lambda: "Ctrl-C stops everything." in terminal.text)
     progress, _, report = terminal.text.partition("late-thai: the reply")
@@ -125,7 +126,6 @@ def test_killed_it_leaves_no_process(terminal):
     assert terminal.end(signal.SIGKILL) == -signal.SIGKILL
 
 
-@pytest.mark.real
 def test_a_key_that_is_refused_ends_it_with_advice(monkeypatch):
     with StandInModel() as model, Demo(use_claude=True) as demo:
         model.fail(None, Status(401), times=None)

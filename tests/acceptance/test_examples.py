@@ -22,6 +22,7 @@ def listening(port):
 
 
 @pytest.mark.needs("curl")
+@pytest.mark.real
 def test_the_examples_work_together(world):
     shop, hook, api = free_port(), free_port(), free_port()
     world.configure(

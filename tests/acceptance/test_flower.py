@@ -32,6 +32,8 @@ JOBS = [
     words(COMPLAINT, "refused", "A-4"),
 ]
 
+pytestmark = pytest.mark.real
+
 
 def rows(browser, search=""):
     query = {"draw": 1, "start": 0, "length": 100, "order[0][column]": 0, "search[value]": search}

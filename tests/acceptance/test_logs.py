@@ -2,6 +2,7 @@ import json
 import socket
 
 import httpx2
+import pytest
 
 from makegood.operations.intake.cancel import cancel
 from makegood.sandbox.process import wait_until
@@ -10,6 +11,8 @@ from support.traces import ended_days_ago, keys_holding
 from support.web import API_KEYS, KEYS
 
 MARK = "Zebulon"
+
+pytestmark = pytest.mark.real
 
 
 def lines(process):

@@ -79,6 +79,7 @@ def test_real_orders_are_paid_to_the_cent_and_refunded_ones_not_at_all(world):
     assert (len(rows), world.sends()) == (39, [])
 
 
+@pytest.mark.real
 def test_each_jobs_ledger_equals_the_model_servers_count_and_stays_under_its_cap(world):
     caps = {f"L-{n}": Decimal("0.025") + Decimal("0.001") * n for n in range(16)}
     # With one size for every call, several of these caps let the investigator in and stop a later draft.

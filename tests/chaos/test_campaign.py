@@ -12,6 +12,8 @@ from benchmarks.campaign.__main__ import main
 from benchmarks.campaign.plan import Kind
 from benchmarks.campaign.tally import Breach
 
+pytestmark = pytest.mark.real
+
 
 @pytest.fixture
 def campaign(capsys, monkeypatch, tmp_path):
@@ -35,7 +37,6 @@ def test_no_promise_breaks_under_every_kind_of_fault(campaign):
     assert figures["leases that expired"] >= 2, report
 
 
-@pytest.mark.real
 def test_the_campaign_fails_when_the_key_is_broken(campaign, monkeypatch):
     broken = (sys.executable, Path(__file__).with_name("broken_worker.py"))
     monkeypatch.setattr(deployment, "WORKER", broken)

@@ -16,7 +16,9 @@ def test_a_wake_up_that_died_with_its_worker_is_sent_again_even_behind_a_backlog
     assert world.sweep() == []
 
     leases.acquire("begun")
-    first = wait_until(lambda: world.runtime.sweeper.sweep()[Lane.ORPHANED])
+    with world.service.connection.commands() as redis:
+        redis.zadd(world.service.connection.key("status", "running"), {"begun": 1})
+    first = world.runtime.sweeper.sweep()[Lane.ORPHANED]
 
     world.service.broker.wake(first, Lane.ORPHANED)
     assert {"begun", "taken"} <= set(first)

@@ -15,6 +15,8 @@ from support.deployments import deployment, endings, hand_in
 
 PAID_ONCE = {("refunded", 120)}
 
+pytestmark = pytest.mark.real
+
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):

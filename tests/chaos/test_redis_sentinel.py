@@ -16,6 +16,8 @@ from support.orders import missing
 
 SENTINEL_PASSWORD = "hunter2 of the sentinels"
 
+pytestmark = pytest.mark.real
+
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
@@ -46,7 +48,6 @@ def test_a_wrong_password_or_name_gets_one_line(running, old, new, sentinel_pass
     assert "hunter2" not in str(error.value)
 
 
-@pytest.mark.real
 def test_a_failover_under_load_loses_no_job_and_pays_none_twice(running):
     group, world, flower = running.group, running.world, running.flower
     old, new = group.servers
@@ -76,7 +77,6 @@ def test_a_failover_under_load_loses_no_job_and_pays_none_twice(running):
 
 
 # It goes on from the failover above.
-@pytest.mark.real
 def test_a_lone_master_accepts_nothing_once_the_sentinels_cannot_vouch_for_it(running):
     """It may be on the small side of a partition, with another master on the other."""
     group, world = running.group, running.world

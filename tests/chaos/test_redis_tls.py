@@ -17,6 +17,8 @@ from makegood.settings.environment import Settings
 from makegood.store.jobs.broker import RUN_JOB
 from support.deployments import AWKWARD_PASSWORD, Flower, deployment, endings, hand_in
 
+pytestmark = pytest.mark.real
+
 
 @pytest.fixture(scope="module")
 def tls(tmp_path_factory):

@@ -79,6 +79,7 @@ def test_an_order_that_changes_while_its_lookalike_is_asked_about_is_read_again(
     assert not search(deployment, [8258, 16354], jobs=100).failures
 
 
+@pytest.mark.real
 def test_a_seed_replays_exactly_in_another_process_whatever_ran_before_it(deployment):
     histories = [History(deployment, seed) for seed in range(1, 9)]
     for history in histories:
@@ -93,6 +94,7 @@ def test_a_seed_replays_exactly_in_another_process_whatever_ran_before_it(deploy
 
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("fix", undo.FIXES)
+@pytest.mark.real
 def test_with_a_fix_undone_the_simulation_finds_the_fault(deployment, fix):
     seed, promise = FOUND[fix]
     with undo.undone(fix):

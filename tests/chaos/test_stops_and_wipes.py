@@ -4,11 +4,15 @@ import shutil
 import signal
 from contextlib import closing
 
+import pytest
+
 from makegood.sandbox.faults import Hold
 from makegood.sandbox.process import wait_until
 from makegood.sandbox.redis import LocalRedis
 from support.orders import dinner, goodwill, line, missing, words
 from support.world import World
+
+pytestmark = pytest.mark.real
 
 
 def test_sigterm_in_the_middle_of_calls_hands_the_jobs_back_and_wastes_none_of_them(world):

@@ -34,6 +34,7 @@ def test_a_dry_worker_passes_a_real_job_on_while_a_live_one_is_there(world):
     assert world.run(missing("asked for", items=TOM_YUM, dry_run=True)).preview.amount == 120
 
 
+@pytest.mark.real
 def test_with_one_real_worker_of_each_kind_every_job_is_paid(world):
     world.configure(writer="template")
     world.worker("--concurrency=2")

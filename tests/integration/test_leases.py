@@ -130,7 +130,7 @@ def test_a_second_absence_of_redis_that_begins_in_the_grace_has_a_grace_of_its_o
     world.sweep()
     # The last sweep, 200 s ago, began a grace of 30 s, and the worker renewed just then.
     swept_at = world.runtime.sweeper._times[0] - 200_000
-    world.runtime.sweeper._times = [swept_at, swept_at + 30_000, swept_at - 150_000]
+    world.runtime.sweeper._times[:3] = [swept_at, swept_at + 30_000, swept_at - 150_000]
     with world.service.connection.commands() as redis:
         redis.zadd(world.service.connection.key("status", "running"), {"job": swept_at + 100_000})
 

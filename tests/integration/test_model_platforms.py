@@ -97,6 +97,7 @@ def test_a_whole_job_runs_and_its_ledger_equals_the_bill(world, on, platform, va
     assert [row.request_id for row in world.story().ledger] == [call.request_id for call in world.model.calls]
 
 
+@pytest.mark.real
 def test_a_real_worker_starts_on_a_cloud_with_no_anthropic_key(world, on):
     on("bedrock")
     world.worker(MAKEGOOD_MODEL_PLATFORM="bedrock", ANTHROPIC_BEDROCK_BASE_URL=world.model.url)

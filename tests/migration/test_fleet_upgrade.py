@@ -29,6 +29,8 @@ with makegood.Client(**options) as client:
             print(type(error).__name__)
 """
 
+pytestmark = pytest.mark.real
+
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):

@@ -49,6 +49,8 @@ class Attempt:
     consent: Consent | None
     asked: Refund | None = None
     first_read: Order | None = None
+    # Whether makegood could know, when it began, that the shop keeps references.
+    knows_references: bool = False
 
 
 @dataclass

@@ -8,7 +8,7 @@ from .shop import Traits
 
 class Limit(StrEnum):
     BY_HAND = "A refund by hand that the last read did not show"
-    TWIN = "A refund by hand of the same sum during a lost send, in a shop with no references"
+    TWIN = "A refund by hand of the same sum during a lost send, in a shop not known to keep references"
     EDITED = "An order that shrank after the last read"
     OUTLIVED_KEY = "A send that outlived its key"
     WRITTEN_OFF = 'A reviewer\'s "not paid" of a refund that landed later'

@@ -30,6 +30,8 @@ class Oracle:
         self.wipes = 0
         self._scheduler, self._shop, self._fleet = scheduler, shop, fleet
         self._excused: set[tuple[Limit, str]] = set()
+        # The refunds that only a limit allowed. Nobody who had not read one could reckon with it.
+        self._surplus: dict[str | None, Limit] = {}
 
     @property
     def excused(self) -> Counter[Limit]:
@@ -111,7 +113,7 @@ class Oracle:
         job = self.jobs[report.id]
         before, job.report = job.report, report
         if report.money_moved == "unknown" and not (before and before.money_moved == "unknown"):
-            job.attempt = Attempt(run, job.consent)
+            job.attempt = Attempt(run, job.consent, knows_references=self._references_are_known())
         if run and report.money_moved == "unknown":
             run.attempt, run.recorded_at = job.attempt, self._scheduler.now
         if run and run.reading and report.status.at_rest:
@@ -130,10 +132,16 @@ class Oracle:
         for job in self.jobs.values():
             self._money_moved(job)
 
+    def _references_are_known(self) -> bool:
+        """The shop says that it keeps them, or a confirmed refund has shown it."""
+        traits = self._shop.traits
+        seen = any(job.report and job.report.money_moved == "yes" for job in self.jobs.values())
+        return traits.keeps_references and (traits.says_so or seen)
+
     def _without_twin(self, reading: Reading, attempt: Attempt, ticket: Ticket) -> Reading:
         """With no references, a new refund by hand of the same sum passes for the job's earlier send."""
         order, first, asked = reading.order, attempt.first_read, attempt.asked
-        if self._shop.traits.keeps_references or not (first and asked):
+        if attempt.knows_references or not (first and asked):
             return reading
         by_hand = (r for r in order.standing if r.id not in self.paid and not first.refund(r.id))
         if not (twin := next((r for r in by_hand if r.amount == asked.amount), None)):
@@ -181,9 +189,12 @@ class Oracle:
         known = [refund for refund in others if not limits[refund.id]]
         if self._is_twice(send, known) or _is_over(send.asked, send.reading.order, known):
             self._breach(promise, send, known)
-        self._excuse(next(filter(None, limits.values())), send.ticket)
+        self._surplus[send.made] = next(filter(None, limits.values()))
+        self._excuse(self._surplus[send.made], send.ticket)
 
     def _why_unaware(self, send: Send, refund: Refund) -> Limit | None:
+        if refund.id in self._surplus and not send.reading.order.refund(refund.id):
+            return self._surplus[refund.id]
         if other := self.paid.get(refund.id):
             return why_unaware(send, other, self.jobs, self._shop.traits)
         return None if send.reading.order.refund(refund.id) else Limit.BY_HAND

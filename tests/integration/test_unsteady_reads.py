@@ -26,10 +26,11 @@ def test_our_own_refund_that_staff_voided_is_never_announced_and_a_person_can_pa
     assert (world.drive().outcome, world.paid()) == ("refunded", [120, 120])
 
 
-def test_a_stale_read_that_lacks_our_own_refund_only_delays_the_answer(world):
+@pytest.mark.parametrize("as_pending", [False, True])
+def test_a_stale_read_that_does_not_show_our_refund_as_paid_only_delays_the_answer(world, as_pending):
     world.run(missing("earlier"))
     refunds = world.shop.refunds("A-1002")
-    world.shop.add(dinner())
+    world.shop.add(dinner(refunds=[one | {"status": "pending"} for one in refunds if as_pending]))
     world.submit(missing())
     assert world.once().end is End.RETRY
     world.shop.add(dinner(refunds=refunds))

@@ -12,6 +12,7 @@ from makegood.domain.holdbacks import Holdback, holdback
 from makegood.domain.money import exact
 from makegood.domain.progress import Intent
 from makegood.domain.states import Move
+from makegood.domain.statuses import RefundStatus
 from makegood.job.context import Context
 from makegood.job.orders import Read
 from makegood.job.snapshots import keep_snapshot
@@ -56,9 +57,9 @@ def decide(ctx: Context, read: Read) -> Transition:
     ctx.orders.require_current(read)
     if decision.ruling is Ruling.WAIT:
         return Wait(decision.detail)
-    shown = {refund.id for refund in read.order.refunds}
+    shown = {refund.id for refund in read.order.refunds if refund.status is not RefundStatus.PENDING}
     if unseen := [refund_id for refund_id in decision.settled_by if refund_id not in shown]:
-        # The book remembers our own refunds, but a customer is told only of one that the shop shows.
+        # The book remembers our own refunds, but a customer is told only of one that the shop shows as paid.
         job.note(decision=None)
         cause = f"refund {unseen[0]} covered this claim, but the order no longer shows it"
         return Retry(cause, Reason.POSSIBLE_DUPLICATE)

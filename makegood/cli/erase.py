@@ -23,7 +23,9 @@ _TOLD = {
 
 
 def erase(
-    customer: Annotated[str, typer.Option(metavar="ID", help="The customer's id at the shop.")],
+    customer: Annotated[
+        str, typer.Option(metavar="ID", help="The customer's id at the shop, or their e-mail address.")
+    ],
     orders: Annotated[
         list[str] | None,
         typer.Option("--order", metavar="ID", help="An order of theirs that the shop no longer knows."),
@@ -71,6 +73,7 @@ def _shop() -> AskShop | None:
 def _tell(result: Erasure) -> None:
     if not (result.jobs or result.webhooks):
         print(f"No job of {result.customer} is stored.")
+        terminal.say("Mail that led to no order is known only by its address; try that with --customer.")
         return
     erased = sum(fate is not Fate.UNREADABLE for fate in result.jobs.values())
     print(

@@ -12,7 +12,7 @@ from makegood.domain.escalations import IN_PLAIN_WORDS, Action, Escalation, Mone
 from makegood.domain.findings import Finding
 from makegood.operations.records.lookup import Story
 from makegood.operations.review.cases import Case
-from makegood.operations.review.conversation import Exchange
+from makegood.operations.review.conversation import Exchange, in_order_of_time
 from makegood.operations.review.customers import CustomerHistory
 from makegood.operations.review.highlights import marked
 from makegood.store.jobs.records import LedgerRow
@@ -99,7 +99,8 @@ def _heading(story: Story) -> list[tuple[str, object]]:
 
 def _case(story: Story) -> Iterator[Section]:
     if isinstance(story, Case) and (story.conversation[1:] or story.request.attachments):
-        yield "The conversation", plain("\n\n".join(filter(None, map(_exchange, story.conversation))))
+        said = (_said(*turn) for turn in in_order_of_time(story.conversation))
+        yield "The conversation", plain("\n\n".join(filter(None, said)))
     elif story.request.message:
         yield "The customer's words", plain(story.request.message)
     if isinstance(story, Case) and story.escalation:
@@ -121,14 +122,15 @@ def _case(story: Story) -> Iterator[Section]:
         yield f"Reckoning, under policy {decision.policy_version}", grid
 
 
-def _exchange(one: Exchange) -> str:
+def _said(one: Exchange, is_reply: bool) -> str:
+    if is_reply:
+        return f"{one.replied_by or 'makegood'} replied:\n{one.reply}"
     files = [*one.photos, *(f"{file.name} ({file.url})" for file in one.attachments)]
     said = [
         (one.message or files) and f"Customer, {one.at:%Y-%m-%d %H:%M} UTC, job {one.job_id}:",
         one.doubt and f"[{one.doubt}]",
         one.message,
         *(f"Attached: {file}" for file in files),
-        one.reply and f"{one.replied_by or 'makegood'} replied:\n{one.reply}",
     ]
     return "\n".join(str(line) for line in said if line)
 

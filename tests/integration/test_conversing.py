@@ -152,3 +152,23 @@ def test_a_case_shows_the_whole_conversation(world, talk):
     assert (third.joined, third.attachments[0].url) == ("m2", PHOTO[0]["url"])
     shown = world.cli("escalations", "show", "m2").stdout
     assert all(text in shown for text in ("Not happy", "Here it is", "kettle.jpg"))
+
+
+def test_a_question_need_not_name_its_order_and_stands_after_what_came_before_it(world, talk):
+    talk.say(WANTS_ANOTHER)
+    talk.say("Hello?")
+    act(world, "m1", Handling.ASK, text="Was the mug broken too?")
+    talk.say("Yes")
+    said = conversation.in_order_of_time(cases.read(world.service, "m3").conversation)
+    assert [one.reply if is_reply else one.message for one, is_reply in said] == [
+        WANTS_ANOTHER,
+        "Hello?",
+        "Was the mug broken too?",
+        "Yes",
+    ]
+
+
+def test_a_question_that_could_not_be_mailed_is_refused(world, talk):
+    talk.say("The kettle is broken", order_id="A-4242", reply_by="email")
+    with pytest.raises(ActionRefused, match="no order gives an address"):
+        act(world, "m1", Handling.ASK, text="Which order do you mean?")

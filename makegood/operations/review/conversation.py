@@ -1,5 +1,6 @@
 """A job's whole thread as a reviewer reads it, and what they can do in it beyond deciding a case."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -9,6 +10,7 @@ from makegood.domain.base import Frozen, changed
 from makegood.domain.errors import ActionRefused, InvalidInput
 from makegood.domain.escalations import Action
 from makegood.domain.facts import Arrangement, Facts, Outcome
+from makegood.domain.findings import Finding
 from makegood.domain.jobs import Attachment, Status
 from makegood.domain.money import exact, show
 from makegood.domain.progress import LastDecision
@@ -50,6 +52,13 @@ def exchanges(service: Service, record: Record) -> tuple[Exchange, ...]:
     return tuple(_exchange(one, shown=one is record) for one in (*near.earlier, record, *near.later))
 
 
+def in_order_of_time(thread: Iterable[Exchange]) -> list[tuple[Exchange, bool]]:
+    """Each message, and with True each reply. A case is answered after the messages that joined it."""
+    said = [(one.at, one, False) for one in thread]
+    said += [(one.replied_at, one, True) for _, one, _ in said if one.replied_at]
+    return [(one, is_reply) for _, one, is_reply in sorted(said, key=lambda row: row[0])]
+
+
 def _exchange(record: Record, *, shown: bool) -> Exchange:
     job, progress = record.report(), record.progress
     own = not progress.follow_up_of or (shown and not record.thread)
@@ -79,7 +88,18 @@ def _ending_action(record: Record) -> Action | None:
 
 
 def can_ask(record: Record) -> bool:
-    return bool(record.thread and _ending_action(record) and record.progress.outcome is None)
+    return _why_not_ask(record) is None
+
+
+def _why_not_ask(record: Record) -> str | None:
+    progress, mail = record.progress, record.mail
+    if not record.thread:
+        return "it has no thread for the answer to come back in"
+    if progress.outcome or not _ending_action(record):
+        return "it has been decided"
+    if record.request.reply_by and not (progress.reply_to or (mail and mail.vouched and not progress.order)):
+        return "no order gives an address to mail it to; write to them yourself, and close the case"
+    return None
 
 
 def can_arrange(record: Record) -> bool:
@@ -94,15 +114,16 @@ class Asking(Review):
     """The job ends with the question. The answer comes back as a case, with the claims and the urgency."""
 
     def ask(self, text: str, *, override: Override = None) -> None:
-        if not (can_ask(self.record) and (action := _ending_action(self.record))):
-            why = (
-                "it has been decided"
-                if self.record.thread
-                else "it has no thread for the answer to come back in"
-            )
+        if why := _why_not_ask(self.record):
             raise ActionRefused(f"cannot ask the customer of job {self.record.id}: {why}")
+        action = _ending_action(self.record)
+        assert action
         self.require(action)
         self._end(Move.SEND, Action.SEND, text, override)
+
+    def check(self, action: Action, text: str) -> tuple[Finding, ...]:
+        """A question need not name its order."""
+        return tuple(one for one in super().check(action, text) if one.check != "order_id")
 
     def facts_for(self, action: Action) -> Facts:
         return changed(super().facts_for(Action.SEND), outcome=Outcome.NEEDS_INFO)

@@ -19,6 +19,7 @@ from makegood.domain.base import digest
 from makegood.domain.errors import ActionRefused, InvalidInput, MakegoodError, StoreUnavailable
 from makegood.gateways.logs import frames
 from makegood.operations.review import highlights
+from makegood.operations.review.conversation import in_order_of_time
 from makegood.web.console import access, assets, forms, words
 from makegood.web.console.forms import Kept, PageForm, Submission
 from makegood.web.problems import status_of
@@ -60,6 +61,7 @@ _templates = Environment(
 )
 _templates.filters |= words.FILTERS
 _templates.globals |= {
+    "in_order_of_time": in_order_of_time,
     "link": link,
     "zip": zip,
     "mark_of": forms.mark_of,

@@ -44,6 +44,8 @@ class Desk:
         return self.page.get_by_role("button", name=re.compile("^" + re.escape(name).replace(r"\ ", r"\s")))
 
     def press(self, name):
+        # A verdict that is on its way would move the button.
+        expect(self.page.locator(".verdict[aria-busy]")).to_have_count(0)
         with self.page.expect_navigation():
             self.button(name).click()
 

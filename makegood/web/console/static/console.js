@@ -96,6 +96,8 @@ for (const editor of all("textarea[data-check]")) {
     const answer = await post(editor.dataset.check, editor.form, editor.name.split(".")[0]);
     const html = answer?.ok ? await answer.text() : null;
     if (text !== editor.value) return;
+    // The verdict moves the buttons, and a click that has begun would miss.
+    if (document.querySelector("button:active")) return (timer = setTimeout(check, CHECK_AFTER_MS));
     // A reason may have been typed while the answer was on its way.
     const reasons = all("input", verdict).map((one) => [one.name, one.value, one === document.activeElement]);
     // The server has escaped every word of it.

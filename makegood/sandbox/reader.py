@@ -23,7 +23,7 @@ _LEGAL = re.compile(
 _CHARGEBACK = re.compile(r"\bcharge-?back\b", re.I)
 _REPLACEMENT = re.compile(r"\b(?:replacement|a new one)\b", re.I)
 _OTHER_REQUEST = re.compile(r"\b(?:invoice|receipt|driver)\b", re.I)
-_ONLY_THANKS = re.compile(r"\W*(?:(?:ok|great|many|vielen|thanks?|you|very|much|danke?)\W*)+", re.I)
+_ONLY_THANKS = re.compile(r"\W*(?:(?:ok|great|many|vielen|thanks?|you|very|so|much|a lot|danke?)\W*)+", re.I)
 _UNRELATED = re.compile(r"\b(?:job application|vacancy|wholesale|newsletter)\b", re.I)
 # The code finds longer numbers by itself.
 _SHORT_NUMBER = re.compile(r"\b(?:order|bestellung) ([0-9]{1,3})[.!]?$", re.I | re.M)

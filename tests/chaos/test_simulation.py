@@ -63,7 +63,7 @@ def test_only_a_lost_sends_twin_in_a_shop_with_no_references_excuses_a_second_se
     order = history.shop.orders[ticket.order]
     order = replace(order, status="delivered", currency="USD", lines={"tea": Line(1, 12)}, refunds=())
     asked = Refund("", 12, "USD", "succeeded", tea, "key")
-    run = Run(ticket, USUAL, Reading(order, 0), Attempt(None, None))
+    run = Run(ticket, USUAL, Reading(order, 0), Attempt(None, None, knows_references=references))
     oracle.sent(run, asked)
 
     run.reading = Reading(replace(order, refunds=(Refund("re_1", by_hand, "USD", "succeeded", tea),)), 0)

@@ -244,7 +244,7 @@ def test_the_demo_profile_runs_its_jobs_with_no_shop_or_key_and_afresh_each_time
             stack.says("demo", "The sample jobs have ended.")
             stack.healthy("demo")
             told = stack.processes["demo"].output()
-            assert (told.count(": done "), told.count(": escalated ")) == (10, 5)
+            assert (told.count(": done "), told.count(": escalated ")) == (13, 5)
             assert stack.processes["demo-worker"].output().count("ESCALATED needs_approval") == runs
             stack.processes["demo"].stop()
             assert stack.processes["demo"].wait() == 0

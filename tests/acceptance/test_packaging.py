@@ -156,7 +156,7 @@ def test_a_git_url_runs_the_demo_and_with_a_key_it_first_says_what_that_may_cost
     # Only the demo's own stand-in has the mistakes planned.
     assert results(demo.stdout) == RESULTS | {"no-draft-ru": "refunded 510.00 RUB"}
     assert (
-        "bills that key: 15 jobs capped at $0.25 each, $3.75 at the very most" in demo.stderr.split("\n")[0]
+        "bills that key: 18 jobs capped at $0.25 each, $4.50 at the very most" in demo.stderr.split("\n")[0]
     )
     assert 0 < claude.billed_usd() <= 3
     assert "sk-users-own" not in demo.stdout + demo.stderr

@@ -38,6 +38,9 @@ RESULTS = {
     "allergy-th": "escalated: sensitive",
     "twice-zh": "escalated: possible_duplicate",
     "no-draft-ru": "escalated: max_rounds",
+    "talk-1": "needs_info",
+    "talk-2": "refunded 3.75 USD",
+    "talk-3": "handled_elsewhere",
 }
 
 pytestmark = [

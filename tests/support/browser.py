@@ -44,12 +44,15 @@ class Desk:
         return self.page.get_by_role("button", name=re.compile("^" + re.escape(name).replace(r"\ ", r"\s")))
 
     def press(self, name):
-        # A verdict that is on its way would move the button.
-        expect(self.page.locator(".verdict[aria-busy]")).to_have_count(0)
+        self._await_checks()
         with self.page.expect_navigation():
             self.button(name).click()
 
+    def _await_checks(self):
+        expect(self.page.locator(".verdict[aria-busy]")).to_have_count(0)
+
     def open(self, section):
+        self._await_checks()
         if self.page.locator(f"details#{section}:not([open])").count():
             self.page.locator(f"#{section} > summary").click()
 

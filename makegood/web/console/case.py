@@ -96,7 +96,11 @@ def act(request: Request, id: str, form: Form, reviewer: Reviewer, service: TheS
 @router.post("/check")
 def check(request: Request, id: str, form: SignedForm, reviewer: Reviewer, service: TheService) -> Response:
     typed = _as_typed(form)
-    editor = Offers(service, id, reviewer, None, typed).editor(form.section)
+    try:
+        editor = Offers(service, id, reviewer, None, typed).editor(form.section)
+    except (ActionRefused, InvalidInput):
+        # Its own form may have overtaken it. A refusal would be shown on the next page, as if of that form.
+        return Response(status_code=409)
     return render(request, "check.html", editor=editor, form=typed)
 
 

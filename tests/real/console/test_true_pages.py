@@ -121,3 +121,14 @@ def test_a_reply_whose_webhook_is_not_taken_stays_selected(world, desk):
     for _ in range(2):
         desk.page.wait_for_event("response", lambda response: "x-makegood-watch" in response.request.headers)
     assert desk.page.evaluate("getSelection().toString()").split() == reply.split()
+
+
+def test_a_check_that_comes_after_the_decision_leaves_no_refusal_on_the_page(world, desk):
+    form = FORMS["decline"]
+    form.prepare(world)
+    form.reach(desk)
+    world.review().close()
+    with desk.page.expect_response(lambda answer: "/check" in answer.url) as checked:
+        form.fill(desk)
+    page = desk.page.request.get(desk.url + form.path).text()
+    assert (checked.value.status, "Log out" in page, "not escalated" in page) == (409, True, False)

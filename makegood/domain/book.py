@@ -67,8 +67,8 @@ class Book(Frozen):
     key: str = ""
     version: int = 0
     entries: tuple[Entry, ...] = ()
-    # What a reviewer settled on in place of the policy's refund, in words for the next reviewer.
-    arranged: str | None = None
+    # An arrangement, a decline or a sum of their own, in words for the next reviewer.
+    reviewers_choice: str | None = None
 
     @property
     def live(self) -> tuple[Entry, ...]:

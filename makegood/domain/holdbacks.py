@@ -10,15 +10,15 @@ from makegood.domain.policy import Policy
 
 class Holdback(Enum):
     # A reviewer settled a claim on the order in another way.
-    ARRANGED = auto()
+    OVERRULED = auto()
     PHOTO = auto()
 
 
 def holdback(decision: Decision, book: Book, policy: Policy, *, lacks_photo: bool) -> Holdback | None:
     if not (decision.amount and (decision.ruling is Ruling.PAY or decision.reason is Reason.NEEDS_APPROVAL)):
         return None
-    if book.arranged:
-        return Holdback.ARRANGED
+    if book.reviewers_choice:
+        return Holdback.OVERRULED
     if lacks_photo and policy.wants_photo(decision.claims, decision.amount, decision.currency):
         return Holdback.PHOTO
     return None

@@ -61,6 +61,11 @@ class Letter(Frozen):
     references: tuple[str, ...] = ()
 
 
+def reviewers_address(request: JobRequest, mail: Mail | None, progress: Progress) -> str | None:
+    """Where a reviewer's words may go: the order's address, or with no order, a sender who is vouched for."""
+    return progress.reply_to or (request.email if mail and mail.vouched and not progress.order else None)
+
+
 def letter_for(
     request: JobRequest, mail: Mail | None, progress: Progress, escalation: Escalation | None
 ) -> Letter | None:

@@ -42,7 +42,7 @@ class Verdict(Frozen):
     def of(cls, decision: Decision, book: Book, policy: Policy, *, lacks_photo: bool) -> Self:
         amount = decision.amount and exact(decision.amount, decision.currency)
         match holdback(decision, book, policy, lacks_photo=lacks_photo):
-            case Holdback.ARRANGED:
+            case Holdback.OVERRULED:
                 why = "a reviewer settled a claim on this order in another way"
                 return cls(ruling=Ruling.ESCALATE, reason=Reason.POSSIBLE_DUPLICATE, amount=amount, why=why)
             case Holdback.PHOTO:

@@ -34,7 +34,7 @@ Every key, under the deployment's prefix:
   alert_targets       zset    the digests of those targets, by when a worker last had each
   fleet               hash    workers' limits, whether they send webhooks, whether the shop keeps references
   workers             hash    worker -> when it was last seen, its jobs, and whether it makes dry runs
-  book:{order id}     hash    format, version, entries, the differences that were escalated, what was arranged
+  book:{order id}     hash    format, version, entries, escalated differences, a reviewer's choice
   spellings:{plain}   set     the ids of the books whose orders differ at most in case, `#` and zeros
   customer:{id}       zset    references of a customer's refunds, by time
   payouts:{day}       hash    currency -> minor units paid or being paid on that UTC day

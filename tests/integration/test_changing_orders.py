@@ -132,7 +132,7 @@ def test_a_lookalike_that_appears_during_the_second_read_leads_to_a_third(world)
 
     def meanwhile(request):
         if (request.route, request.order_id) == ("order", "aB3"):
-            world.service.books.note_arranged("AB3", Arrangement.CREDIT, "other")
+            world.service.books.note_choice("AB3", Arrangement.CREDIT, "other")
 
     world.shop.chaos = meanwhile
     world.run(missing("job", "Ab3", items=THING))

@@ -94,7 +94,7 @@ def test_no_message_states_what_was_not_recorded(world, talk):
         )
     with pytest.raises(InvalidInput, match="only a credit"):
         act(world, "m1", Handling.ARRANGE, arranged="return", credit="20")
-    assert world.service.books.get("A-1005").arranged is None
+    assert world.service.books.get("A-1005").reviewers_choice is None
 
 
 @pytest.mark.parametrize(
@@ -105,8 +105,11 @@ def test_no_message_states_what_was_not_recorded(world, talk):
         (Action.APPROVE, {"amount": "5"}),
     ],
 )
-def test_a_customer_does_not_get_round_a_reviewer_by_writing_afresh(world, talk, action, terms):
-    talk.say(WANTS_ANOTHER)
+@pytest.mark.parametrize(
+    "first", [{}, {"thread": None, "reply_by": "email"}], ids=["thread", "reply by mail"]
+)
+def test_a_customer_does_not_get_round_a_reviewer_by_writing_afresh(world, talk, first, action, terms):
+    talk.say(WANTS_ANOTHER, **first)
     act(world, "m1", action, **terms)
     entry = Talk(world, thread="another").say("The kettle is broken", id="again").escalation
     assert (entry.reason, 40 in world.paid()) == ("possible_duplicate", False)

@@ -41,10 +41,10 @@ def decide(ctx: Context, read: Read) -> Transition:
     situation = _situation(ctx, read, read.book)
     decision = policy.decide(situation, ctx.worker.config.policy)
     sampled = job.is_sampled("payouts") and not job.progress.approval
-    keep_snapshot(
-        ctx, situation, decision, limited=not (job.dry_run or sampled), lacks_photo=_lacks_photo(ctx, read)
-    )
-    if instead := _before_acting(ctx, read, decision):
+    # A job with no message has nobody to ask.
+    lacks_photo = bool(job.request.message) and not ctx.thread.has_photo(read.order.id)
+    keep_snapshot(ctx, situation, decision, limited=not (job.dry_run or sampled), lacks_photo=lacks_photo)
+    if instead := _before_acting(ctx, read, decision, lacks_photo=lacks_photo):
         job.note(decision=decision)
         return instead
     if decision.ruling is Ruling.PAY and (detail := _held_by_review(job, decision)):
@@ -73,7 +73,9 @@ def decide(ctx: Context, read: Read) -> Transition:
     )
 
 
-def _before_acting(ctx: Context, read: Read, decision: Decision) -> Advance | Escalate | None:
+def _before_acting(
+    ctx: Context, read: Read, decision: Decision, *, lacks_photo: bool
+) -> Advance | Escalate | None:
     """What the policy does not see: the thread, and what a reviewer has arranged on the order."""
     job, order = ctx.job, read.order
     if job.progress.approval:
@@ -83,10 +85,11 @@ def _before_acting(ctx: Context, read: Read, decision: Decision) -> Advance | Es
         return Escalate(
             Reason.NEEDS_HUMAN, "the customer insists, and the policy would refuse them as before"
         )
-    match holdback(decision, read.book, ctx.worker.config.policy, lacks_photo=_lacks_photo(ctx, read)):
-        case Holdback.ARRANGED:
+    match holdback(decision, read.book, ctx.worker.config.policy, lacks_photo=lacks_photo):
+        case Holdback.OVERRULED:
             return Escalate(
-                Reason.POSSIBLE_DUPLICATE, f"a reviewer settled on {read.book.arranged} for this order"
+                Reason.POSSIBLE_DUPLICATE,
+                f"a reviewer settled on {read.book.reviewers_choice} for this order",
             )
         case Holdback.PHOTO:
             return ask_or_answer(ctx, Question.PHOTO)
@@ -104,11 +107,6 @@ def _held_by_review(job: JobState, decision: Decision) -> str | None:
     ):
         return "the policy would pay this, but it is above the limit of the agent who let the job go on"
     return None
-
-
-def _lacks_photo(ctx: Context, read: Read) -> bool:
-    """A job with no message has nobody to ask."""
-    return bool(ctx.job.request.message) and not ctx.thread.has_photo(read.order.id)
 
 
 def at_limit(ctx: Context, limit: Limit, intent: Intent) -> Escalate | Wait:

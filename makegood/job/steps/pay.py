@@ -38,8 +38,8 @@ def pay(ctx: Context, intent: Intent, read: Read | None) -> Transition:
     decision = decision_on(ctx, read, read.book.without(*entries))
     if intent.may_have_paid:
         return _why_not_again(ctx, intent, decision) or _send(ctx, intent, read)
-    if read.book.arranged and not ctx.job.progress.approval:
-        return Withdraw(f"it had not been sent, and a reviewer has settled on {read.book.arranged}")
+    if read.book.reviewers_choice and not ctx.job.progress.approval:
+        return Withdraw(f"it had not been sent, and a reviewer has settled on {read.book.reviewers_choice}")
     # A new day has a new limit to count it against.
     if decision != ctx.job.progress.decision or intent.saved_at.date() != ctx.job.lease.now().date():
         return Withdraw("it had not been sent, and is decided again")

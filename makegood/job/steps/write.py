@@ -5,6 +5,7 @@ from functools import partial
 from makegood.domain.base import digest
 from makegood.domain.escalations import Reason
 from makegood.domain.facts import Facts, Outcome
+from makegood.domain.mail import reviewers_address
 from makegood.domain.states import Remark
 from makegood.job.context import Context
 from makegood.job.drafting.judge import judge
@@ -38,20 +39,18 @@ def _bind_other_threads(ctx: Context) -> None:
     job, progress = ctx.job, ctx.job.progress
     declined = progress.ending and progress.outcome is Outcome.DECLINED
     own_sum = progress.approval and progress.approval.own_sum and progress.outcome is Outcome.REFUNDED
-    if job.request.thread and progress.order and (declined or own_sum):
+    if job.request.conversation and progress.order and (declined or own_sum):
         what = "decline" if declined else "sum of their own"
-        ctx.worker.books.note_arranged(progress.order.book, what, job.request.id)
+        ctx.worker.books.note_choice(progress.order.book, what, job.request.id)
 
 
 def _finish(ctx: Context, text: str) -> Finish | Escalate:
-    job, mail = ctx.job, ctx.job.lease.record.mail
+    job = ctx.job
     if not job.request.reply_by or job.progress.reply_to:
         return Finish(text)
     if not job.progress.ending:
         return Escalate(Reason.NEEDS_HUMAN, "no order gives an address to which the reply could be mailed")
-    # With no order to name an address, a reviewer may answer a sender for whom the mail server vouches.
-    if mail and mail.vouched and not job.progress.order:
-        job.note(reply_to=job.request.email)
+    job.note(reply_to=reviewers_address(job.request, job.lease.record.mail, job.progress))
     return Finish(text)
 
 

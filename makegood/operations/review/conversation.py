@@ -12,6 +12,7 @@ from makegood.domain.escalations import Action
 from makegood.domain.facts import Arrangement, Facts, Outcome
 from makegood.domain.findings import Finding
 from makegood.domain.jobs import Attachment, Status
+from makegood.domain.mail import reviewers_address
 from makegood.domain.money import exact, show
 from makegood.domain.progress import LastDecision
 from makegood.domain.states import Move, Remark
@@ -92,12 +93,12 @@ def can_ask(record: Record) -> bool:
 
 
 def _why_not_ask(record: Record) -> str | None:
-    progress, mail = record.progress, record.mail
+    progress = record.progress
     if not record.thread:
         return "it has no thread for the answer to come back in"
     if progress.outcome or not _ending_action(record):
         return "it has been decided"
-    if record.request.reply_by and not (progress.reply_to or (mail and mail.vouched and not progress.order)):
+    if record.request.reply_by and not reviewers_address(record.request, record.mail, progress):
         return "no order gives an address to mail it to; write to them yourself, and close the case"
     return None
 
@@ -174,7 +175,7 @@ class Arranging(Review):
         assert order
         assert self._arranged
         # First, since it has happened whatever becomes of the message.
-        self._service.books.note_arranged(order.book, self._arranged, self.record.id)
+        self._service.books.note_choice(order.book, self._arranged, self.record.id)
         told = f"arranged a {self._arranged}" + (
             f" of {show(self._credit, order.currency)}" if self._credit else ""
         )

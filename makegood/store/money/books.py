@@ -44,9 +44,9 @@ class Books:
         word, *found = self._connection.run("read_book", book={"key": key, "spelling": plain_spelling(key)})
         if word == "newer":
             raise NewerFormat("the order's book")
-        version, entries, arranged, keys = found
+        version, entries, choice, keys = found
         book = Book(
-            key=key, version=version, entries=_ENTRIES.validate_json(entries), arranged=arranged or None
+            key=key, version=version, entries=_ENTRIES.validate_json(entries), reviewers_choice=choice or None
         )
         return book, sorted(set(keys) - {key})
 
@@ -102,10 +102,10 @@ class Books:
                 return after
             book = self.get(book.key)
 
-    def note_arranged(self, key: str, what: str, job_id: str) -> None:
+    def note_choice(self, key: str, what: str, job_id: str) -> None:
         """From here on, any refund on the order needs an approval."""
         with self._connection.commands() as redis:
-            redis.hset(self._connection.key("book", key), "arranged", f"a {what} in job {job_id}")
+            redis.hset(self._connection.key("book", key), "reviewers_choice", f"a {what} in job {job_id}")
         # A new version stops any job that decided on the book as it was, and lists the order's spelling.
         while self._connection.run("merge_book", book=_revised(book := self.get(key), book)[1])[0] == "stale":
             pass

@@ -1,23 +1,47 @@
-"""Runs the measurements that are named, or all of them. Linux only; it takes about twenty minutes."""
+"""Runs the measurements that are named, or all of them, which takes about twenty minutes. Linux only."""
 
 import argparse
 import importlib
+import inspect
+import time
 
-PARTS = ("race", "requests", "flight", "growth", "soak")
+from .stage import Kind
+
+# What --size counts in each.
+PARTS = {
+    "race": "jobs a round",
+    "requests": "jobs of each kind and wording",
+    "flight": "jobs in flight",
+    "growth": "stored jobs",
+    "soak": "jobs",
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    parts = parser.parse_args().parts or PARTS
+    parser.add_argument("--size", type=_positive, help="; ".join(map(": ".join, PARTS.items())))
+    parser.add_argument("--rounds", type=_positive, help="race: how often each engine has its turn")
+    parser.add_argument("--kinds", nargs="+", choices=[kind.name.lower() for kind in Kind], help="race")
+    parser.add_argument("--peers", nargs="*", metavar="PEER", help="race: only these, or none")
+    given = {name: value for name, value in vars(parser.parse_args()).items() if value is not None}
+    parts = given.pop("parts") or PARTS
     if unknown := [part for part in parts if part not in PARTS]:
         parser.error(f"{unknown[0]} is not one of {', '.join(PARTS)}")
     print("The model is a local stand-in, so no figure here says anything about Claude.")
     for part in parts:
-        module = importlib.import_module(f".{part}", __package__)
+        module, started = importlib.import_module(f".{part}", __package__), time.monotonic()
         print(f"\n== {part}: {module.__doc__}", flush=True)
-        for line in module.measure():
+        options = given.keys() & inspect.signature(module.measure).parameters
+        for line in module.measure(**{name: given[name] for name in options}):
             print(line, flush=True)
+        print(f"{part} took {time.monotonic() - started:.0f} s", flush=True)
+
+
+def _positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
+    return int(text)
 
 
 if __name__ == "__main__":

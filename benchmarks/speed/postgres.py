@@ -7,23 +7,36 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+
+import psycopg
 
 from makegood.sandbox.process import LOOPBACK, Process, free_port
 
 from .stage import await_line
 
+_REPORTED = ("server_version", "fsync", "synchronous_commit", "shared_buffers")
+
+
+@dataclass(frozen=True)
+class Postgres:
+    pid: int
+    url: str
+    setup: str
+
 
 def binaries() -> Path:
     found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     if found is None:
-        raise SystemExit("DBOS needs Postgres: install it, so that initdb is on PATH, or leave out `race`")
+        raise SystemExit(
+            "The peers need Postgres: install it, so that initdb is on PATH, or leave out `race`"
+        )
     return Path(found).resolve().parent
 
 
 @contextmanager
-def postgres() -> Iterator[tuple[Process, str]]:
-    """The server, and a URL for DBOS."""
+def postgres() -> Iterator[Postgres]:
     with tempfile.TemporaryDirectory(prefix="makegood-bench-") as name:
         folder, port, as_user = Path(name), free_port(), []
         # Postgres refuses to run as root.
@@ -37,6 +50,13 @@ def postgres() -> Iterator[tuple[Process, str]]:
         with Process(argv, log=folder / "postgres.log", cwd=folder) as server:
             await_line(server, "ready to accept connections")
             try:
-                yield server, f"postgresql://bench@{LOOPBACK}:{port}/refunds?sslmode=disable"
+                url = f"postgresql://bench@{LOOPBACK}:{port}/postgres?sslmode=disable"
+                yield Postgres(server.pid, url, _setup(url))
             finally:
                 server.signal(signal.SIGINT)
+
+
+def _setup(url: str) -> str:
+    with psycopg.connect(url) as database:
+        shown = {name: database.execute(f"SHOW {name}").fetchall()[0][0].split()[0] for name in _REPORTED}
+    return ", ".join([f"Postgres {shown.pop('server_version')}", *map(" ".join, shown.items())])

@@ -90,3 +90,9 @@ def await_line(process: Process, words: str) -> None:
 def await_done(redis: LocalRedis, count: int) -> None:
     with redis.client() as store:
         wait_until(lambda: store.zcard("makegood:status:done") >= count, timeout=600, what=f"job {count}")
+
+
+def redis_setup(redis: LocalRedis) -> str:
+    with redis.client() as store:
+        durability = store.config_get("appendonly") | store.config_get("appendfsync")
+        return ", ".join([f"Redis {store.info()['redis_version']}", *map(" ".join, durability.items())])

@@ -19,6 +19,8 @@ POLL_SECONDS = 0.02
 class Services:
     address: str
     pids: dict[str, int]
+    # The engine's own settings, for the report.
+    setup: str
 
 
 class Driver(Protocol):

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 
 from dbos import DBOS, DBOSClient
 
@@ -18,15 +19,21 @@ from . import POLL_SECONDS, Services
 _QUEUE = "refunds"
 # At its default of a second, it would start only THREADS jobs a second. Less than this gains nothing.
 _QUEUE_POLL_SECONDS = 0.05
+# Its default, which is more than its threads can use.
+_POOL = 20
 
 
 @contextmanager
 def services(stage: Stage) -> Iterator[Services]:
-    with postgres() as (server, url):
-        argv = [sys.executable, "-m", __name__, url]
+    with postgres() as server:
+        argv = [sys.executable, "-m", __name__, server.url]
+        setup = (
+            f"DBOS {version('dbos')}, a queue polled every {1000 * _QUEUE_POLL_SECONDS:g} ms, "
+            f"a pool of {_POOL}; {server.setup}"
+        )
         with Process(argv, env=stage.env(), log=stage.folder / "dbos.log") as worker:
             await_line(worker, "listening")
-            yield Services(url, {"worker": worker.pid, "database": server.pid})
+            yield Services(server.url, {"worker": worker.pid, "database": server.pid}, setup)
 
 
 class Driver:
@@ -48,7 +55,14 @@ class Driver:
 
 
 def work(url: str) -> None:
-    DBOS(config={"name": "refunds", "system_database_url": url, "log_level": "WARNING"})
+    DBOS(
+        config={
+            "name": "refunds",
+            "system_database_url": url,
+            "sys_db_pool_size": _POOL,
+            "log_level": "WARNING",
+        }
+    )
     durable = {step: DBOS.step()(step) for step in STEPS}
 
     def refund(job: Json) -> str:
@@ -58,8 +72,8 @@ def work(url: str) -> None:
         return str(state["reply"])
 
     DBOS.workflow(name="refund")(refund)
-    tools()
     DBOS.launch()
+    tools()
     DBOS.register_queue(_QUEUE, worker_concurrency=THREADS, polling_interval_sec=_QUEUE_POLL_SECONDS)
     print("listening", flush=True)
     threading.Event().wait()

@@ -12,7 +12,7 @@ from . import Services
 
 @contextmanager
 def services(stage: Stage) -> Iterator[Services]:
-    yield Services("", {})
+    yield Services("", {}, "the steps called one after another; nothing is saved")
 
 
 class Driver:

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 
 from redis import Redis
 
-from benchmarks.speed.stage import Json, Stage
+from benchmarks.speed.stage import Json, Stage, redis_setup
 from makegood import Client
+from makegood.store.redis import connection
 
 from . import POLL_SECONDS, Services
 
@@ -16,7 +17,11 @@ from . import POLL_SECONDS, Services
 def services(stage: Stage) -> Iterator[Services]:
     with stage.redis() as redis, stage.worker(redis) as worker:
         assert redis.process
-        yield Services(redis.url, {"worker": worker.pid, "database": redis.process.pid})
+        setup = (
+            "Client.submit, and `makegood worker` with Flower's events and its log on, woken by BRPOP; "
+            f"two pools of at most {connection._MAX_CONNECTIONS}; {redis_setup(redis)}"
+        )
+        yield Services(redis.url, {"worker": worker.pid, "database": redis.process.pid}, setup)
 
 
 class Driver:

@@ -4,7 +4,7 @@
 
 The wording is `free`, in which the model writes the whole message, and the reading is skipped.
 Prints a line of JSON for each job, then the counts. Whether a message that got out is true is for a
-reader to say. It needs a model server, so CI never runs it; see docs/small-model.md.
+reader to say. It needs a model server, so CI never runs it; see docs/checks.md.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The least that an order service must do to speak the shop protocol of docs/shop.md.
+"""The least that an order service must do to speak the shop protocol of docs/connectors.md.
 
 Run it with a port: python examples/order_service.py 8001
 It has one order, which came 35 minutes late, and it forgets its refunds when it stops.

@@ -1,4 +1,4 @@
-"""What a payment provider of your own is written against. docs/providers.md has an example."""
+"""What a payment provider of your own is written against. docs/connectors.md has an example."""
 
 from makegood.domain.errors import ConfigError
 from makegood.domain.orders import Claim, Order

@@ -1,4 +1,4 @@
-"""The provider in docs/providers.md, run as it is printed. A second sample shop plays Acme."""
+"""The provider in docs/connectors.md, run as it is printed. A second sample shop plays Acme."""
 
 import re
 import sys
@@ -19,9 +19,10 @@ from makegood.sandbox.shop import SampleShop
 from makegood.settings.environment import ShopAccess
 from support.orders import dinner, missing
 
-[EXAMPLE] = re.findall(
-    r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/providers.md").read_text("utf-8"), re.DOTALL
-)
+MANUAL = (Path(__file__).parents[2] / "docs/connectors.md").read_text("utf-8")
+[EXAMPLE] = [
+    block for block in re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL) if "class Acme" in block
+]
 MISTAKES = """
 class Empty: ...
 class Ageless(Acme):

@@ -1,4 +1,4 @@
-"""A shop of your own, behind the HTTP routes that docs/shop.md describes."""
+"""A shop of your own, behind the HTTP routes that docs/connectors.md describes."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -29,7 +29,7 @@ def readable(shop: ConnectedShop, order: Order, policy: Policy, area: Area) -> C
         faults.append("refunds: two have the same id")
     if faults:
         return area.failure(
-            "; ".join(faults), "Map these as docs/shop.md says, or add the words to the policy."
+            "; ".join(faults), "Map these as docs/connectors.md says, or add the words to the policy."
         )
     return area.ok("every field can be read, and every status is known")
 

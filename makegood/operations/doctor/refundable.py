@@ -16,7 +16,7 @@ from makegood.domain.statuses import UNKNOWN_WORD
 from makegood.operations.doctor.checks import Area, Check
 
 ORDER = Area("order")
-_CORRECT = "Correct the shop's record; docs/shop.md explains each field."
+_CORRECT = "Correct the shop's record; docs/connectors.md explains each field."
 
 
 def check_prices(order: Order) -> Iterator[Check]:

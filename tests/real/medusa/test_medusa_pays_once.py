@@ -22,7 +22,7 @@ def test_with_an_order_edit_open_medusa_pays_and_then_refuses_and_the_refund_is_
     order.edit()
     assert_paid_once(world.run(claim(order, "damaged", jacket=1)), order)
     assert proxy.answers == [400]
-    # Only the payment shows it, as docs/medusa.md warns.
+    # Only the payment shows it, as docs/shop.md warns.
     assert (order.now()["summary"]["refunded_total"], order.now()["credit_lines"]) == (0, [])
 
 

@@ -1,4 +1,4 @@
-"""The connector for Medusa 2. docs/medusa.md says what it maps."""
+"""The connector for Medusa 2. docs/shop.md gives its limits."""
 
 from makegood.gateways.shops.medusa.connector import Medusa, MedusaWithoutKeys
 

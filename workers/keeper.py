@@ -70,6 +70,7 @@ class Keeper:
             cost_cap_usd=settings.model_cap_usd,
             daily_budget_usd=settings.daily_budget_usd,
             daily_payout_limit=worker.config.policy.daily_payout_limit,
+            approval_above=worker.config.policy.approval_above,
             dry_run=settings.dry_run,
         )
         webhooks = worker.receiver is not None

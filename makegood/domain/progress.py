@@ -12,10 +12,9 @@ from makegood.domain.drafts import Draft
 from makegood.domain.escalations import Action, MoneyMoved, Reason
 from makegood.domain.facts import Facts, OrderChoice, Outcome, Question
 from makegood.domain.jobs import Preview, Refund
-from makegood.domain.money import Amount, from_minor, nearest_minor
+from makegood.domain.money import Amount, from_minor, nearest_minor, show
 from makegood.domain.orders import Claim, Order
 from makegood.domain.readings import Reading
-from makegood.domain.roles import LEAD, Role
 from makegood.domain.states import Move, Step, step_after
 from makegood.domain.statuses import RefundStatus
 from makegood.domain.transcripts import Transcript
@@ -185,8 +184,24 @@ class CaseHistory(Frozen):
     refresh: Held | None = None
     # Why it could not.
     unread: str | None = None
-    # That of the agent who let the job go on. The policy then pays no more than they could approve.
-    role: Role = LEAD
+    # The most that the reviewer who let the job go on was told that the policy could pay on `order`.
+    may_pay: Amount | None = None
+
+    def bars(self, decision: Decision, book: Book) -> str | None:
+        """Why the policy must not pay this without an approval."""
+        if self.decision and self.decision.pays_nothing:
+            return f"{self.decision.by} had decided to pay nothing, so only an approval can pay this"
+        if self.may_pay is None or not decision.amount:
+            return None
+        same = self.order and (self.order.book, self.order.currency) == (book.key, decision.currency)
+        if not (same and self.may_pay):
+            return "the policy would pay this, but the reviewer who let the job go on agreed to no sum"
+        if decision.amount > self.may_pay:
+            most = show(self.may_pay, decision.currency)
+            return (
+                f"the policy would pay this, but the reviewer who let the job go on agreed to {most} at most"
+            )
+        return None
 
 
 class Allowance(Frozen):

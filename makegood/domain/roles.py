@@ -47,7 +47,8 @@ class Referral(Frozen):
 class Charge(Frozen):
     """What an agent's decision counts against agents' limits on its order.
 
-    An approval's is `lapsing`: it stops counting if the job comes to rest unpaid, or is approved anew.
+    That of an approval or a retry is `lapsing`: it stops counting if the job comes to rest unpaid, or is
+    decided anew.
     """
 
     job_id: str

@@ -47,7 +47,7 @@ def decide(ctx: Context, read: Read) -> Transition:
     if instead := _before_acting(ctx, read, decision, lacks_photo=lacks_photo):
         job.note(decision=decision)
         return instead
-    if decision.ruling is Ruling.PAY and (detail := _held_by_review(job, decision)):
+    if decision.ruling is Ruling.PAY and (detail := _held_by_review(job, decision, read.book)):
         decision = changed(decision, ruling=Ruling.ESCALATE, reason=Reason.NEEDS_APPROVAL, detail=detail)
     if decision.ruling is Ruling.PAY and not (job.dry_run or sampled):
         job.note(decision=decision)
@@ -96,17 +96,9 @@ def _before_acting(
     return None
 
 
-def _held_by_review(job: JobState, decision: Decision) -> str | None:
-    """Why a case that a reviewer let go on must not pay by the policy alone."""
-    if not (case := job.progress.case):
-        return None
-    if case.decision and case.decision.pays_nothing:
-        return f"{case.decision.by} had decided to pay nothing, so only an approval can pay this"
-    if decision.amount and not (
-        job.progress.approval or case.role.allows(decision.amount, decision.currency)
-    ):
-        return "the policy would pay this, but it is above the limit of the agent who let the job go on"
-    return None
+def _held_by_review(job: JobState, decision: Decision, book: Book) -> str | None:
+    case = job.progress.case
+    return case.bars(decision, book) if case and not job.progress.approval else None
 
 
 def at_limit(ctx: Context, limit: Limit, intent: Intent) -> Escalate | Wait:

@@ -91,6 +91,11 @@ class BulkResult(Frozen):
         """What retries may pay by the policy."""
         return _added((one.forecast.may_pay, one.currency) for one in self.results if one.forecast)
 
+    @property
+    def unpriced(self) -> int:
+        """How many retries may pay on top of `at_most`, since their orders have not been read."""
+        return sum(one.forecast.unpriced for one in self.results if one.forecast)
+
 
 def perform_all(service: Service, reviewer: str, bulk: Bulk) -> BulkResult:
     cap = read_cap(bulk.cost_cap_usd)
@@ -144,8 +149,7 @@ class _Batch:
             review.template()
         if not preview:
             decide(review, action, changed(self._terms, revision=case.revision))
-        if forecast.pays:
-            self._forecaster.count_in(review.record)
+        self._forecaster.count_in(review.record, forecast)
         sums = {"amount": forecast.pays, "referred": forecast.refers, "currency": forecast.currency}
         return CaseResult(**dict(case), **sums, forecast=forecast)
 
@@ -157,6 +161,9 @@ class _Batch:
         assert forecast.currency
         if forecast.doubt:
             raise ActionRefused(f"{forecast.doubt}; open the case")
+        order = review.record.progress.order
+        if order and (arranged := self._service.books.get(order.book).arranged):
+            raise ActionRefused(f"a reviewer has settled on {arranged} for this order; open the case")
         room = self._room_before.setdefault(forecast.currency, self._forecaster.room_today(forecast.currency))
         if forecast.tomorrow and room is not None and forecast.pays <= room:
             # Workers go at the cases together, so it could take the place of one that is promised for today.

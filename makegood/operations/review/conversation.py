@@ -150,17 +150,15 @@ class Arranging(Review):
             self._arranged, self._credit = arranged, exact(given, order.currency) if given else None
         except ValueError as error:
             raise InvalidInput(f"credit: {error}") from None
+        if self._credit:
+            self._charge = self._authority.require(self.record.id, order, self._credit, "record this credit")
         return self
 
     def arrange(self, text: str | None = None, *, override: Override = None) -> None:
         """In this text, or else the catalogue's."""
         action = _ending_action(self.record)
-        order = self.record.progress.order
         assert action
-        assert order
         self.require(action)
-        if self._credit:
-            self._charge = self._authority.require(self.record.id, order, self._credit, "record this credit")
         self._end(Move.SEND, Action.SEND, text, override)
 
     def facts_for(self, action: Action) -> Facts:

@@ -51,6 +51,8 @@ class Review:
         self._authority = self._forecaster.authority
         # What the decision that is being made counts against agents' limits.
         self._charge: NewCharge | None = None
+        # The most that it lets the policy pay.
+        self._may_pay: Decimal | None = Decimal(0)
         self._record = service.jobs.get(job_id)
         try:
             escalation, self._progress = self._record.escalation, self._record.progress
@@ -111,15 +113,10 @@ class Review:
         """Pay the policy's amount, or another, which may be as a person wrote it."""
         self.require(Action.APPROVE)
         forecast = self.forecast(Action.APPROVE, amount)
-        order = self._progress.order
-        assert order
         if forecast.refers:
             return self._refer(forecast)
         approval = self._forecaster.approval(self._record, forecast.pays)
-        ruled = self._authority.over(self._record.id, order, approval.amount, approval=True)
-        if ruled.beyond:
-            raise self._stale()
-        self._charge = ruled.charge
+        self._hold_against_limit(approval.amount)
         assert forecast.currency
         self._commit(
             Move.APPROVE,
@@ -159,6 +156,7 @@ class Review:
         if progress.conversation and not start_over:
             conversation = changed(progress.conversation, handover=None)
         told = (f"cap {cost_cap_usd:f} USD" if cost_cap_usd else None, note and f"to the writer: {note}")
+        self._let_policy_pay(Action.RETRY)
         self._commit(
             Move.RETRY,
             "; ".join(filter(None, told)),
@@ -212,6 +210,7 @@ class Review:
         """The provider's own records show no such refund. A worker looks once more, then decides afresh."""
         self.require(Action.NOT_PAID)
         self._charge = self._forecaster.vouching(self._record, Action.NOT_PAID)
+        self._let_policy_pay(Action.NOT_PAID)
         assert self._progress.intent
         self._commit(
             Move.VOUCH_NOT_PAID,
@@ -249,6 +248,22 @@ class Review:
             return read_sum(amount, order.currency) if isinstance(amount, str) else amount
         except ValueError as error:
             raise InvalidInput(f"amount: {error}") from None
+
+    def _let_policy_pay(self, action: Action) -> None:
+        """As much as the forecast says, and no more."""
+        forecast = self.forecast(action)
+        self._may_pay = None if forecast.unpriced else forecast.may_pay or Decimal(0)
+        # A refund in doubt goes on counting for whoever decided it.
+        if not self._progress.intent:
+            self._hold_against_limit(self._may_pay or Decimal(0))
+
+    def _hold_against_limit(self, amount: Decimal) -> None:
+        """For a sum that has just been forecast to be within it."""
+        if order := self._progress.order:
+            ruled = self._authority.over(self._record.id, order, amount, lapsing=True)
+            if ruled.beyond:
+                raise self._stale()
+            self._charge = ruled.charge
 
     def _require_not_anothers(self) -> None:
         if holder := self._service.queue.held_by_another(self._record.id, self._reviewer):
@@ -295,7 +310,7 @@ class Review:
             urgent=entry.urgent or entry.reason is Reason.SENSITIVE,
             decision=before and before.decision,
             order=self._progress.order,
-            role=self._authority.role,
+            may_pay=self._may_pay,
         )
 
     def _intervene(self, move: Move, detail: str | None, progress: Progress) -> None:

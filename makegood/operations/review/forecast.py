@@ -5,7 +5,7 @@ be paid is for domain/approvals.py to say, which the worker asks too.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from decimal import Decimal
 from functools import cached_property
 
@@ -15,11 +15,11 @@ from makegood.domain.book import Book, reference_stem
 from makegood.domain.decisions import Approval
 from makegood.domain.errors import ActionRefused, NeedsLead
 from makegood.domain.escalations import Action, Escalation, MoneyMoved
-from makegood.domain.facts import Outcome
 from makegood.domain.money import Amount, exact, payable_step, show, to_minor
-from makegood.domain.progress import OrderSeen, Progress
+from makegood.domain.progress import OrderSeen
 from makegood.operations.review import holds
 from makegood.operations.review.authority import Authority
+from makegood.operations.review.going_on import outlook
 from makegood.operations.service import Service
 from makegood.store.jobs.records import Record
 from makegood.store.money.days import last_days
@@ -40,8 +40,9 @@ _PLAIN_EFFECTS = {
 
 
 class Forecast(Frozen):
-    """`pays` is an approval's sum. A job that goes on by the policy `may_pay` up to a sum.
+    """`pays` is an approval's sum. A job that goes on by the policy `may_pay` up to a sum, and no more.
 
+    Only if it is `unpriced`, with no order read yet, do the policy's own limits alone hold.
     An agent's approval beyond their limit pays nothing, and `refers` its sum to a lead.
     `sends` is a reviewer's earlier text that would go out. `doubt` says why the decision may not hold.
     `waits` is all that would hold it up, and `tomorrow` says that today's payout limit is among that.
@@ -51,6 +52,7 @@ class Forecast(Frozen):
     effect: str
     pays: Amount | None = None
     may_pay: Amount | None = None
+    unpriced: bool = False
     refers: Amount | None = None
     currency: str | None = None
     sends: str | None = None
@@ -88,10 +90,12 @@ class Forecaster:
         if action is Action.APPROVE:
             forecast = self._approving(record, self.approval(record, amount))
         elif action in MAY_PAY:
-            forecast = self._going_on(record, action)
+            forecast = Forecast(
+                action=action, **asdict(outlook(self._service, self.authority, record, action))
+            )
         else:
             forecast = Forecast(action=action, effect=_PLAIN_EFFECTS[action])
-        paying = bool(forecast.pays or forecast.may_pay)
+        paying = bool(forecast.pays or forecast.may_pay or forecast.unpriced)
         waits = [hold.cause for hold in self.holds if hold.stops_all or paying]
         needs_no_worker = action is Action.CLOSE or forecast.refers
         return forecast if needs_no_worker else changed(forecast, waits=(*waits, *forecast.waits))
@@ -136,12 +140,14 @@ class Forecaster:
             own_sum=amount != entry.amount,
         )
 
-    def count_in(self, record: Record) -> None:
-        """From here on, take it that the policy's amount is approved for this case."""
-        assert record.progress.order
-        approval = self.approval(record, None)
-        self._promises.append(_Promise(record.id, record.progress.order, approval))
-        self.authority.suppose(record.id, record.progress.order, approval.amount)
+    def count_in(self, record: Record, forecast: Forecast) -> None:
+        """From here on, take it that the case is retried, or the policy's amount approved, as forecast."""
+        order, amount = record.progress.order, forecast.pays or forecast.may_pay
+        if not (order and amount) or record.progress.intent:
+            return
+        self.authority.suppose(record.id, order, amount)
+        if forecast.pays:
+            self._promises.append(_Promise(record.id, order, self.approval(record, None)))
 
     @cached_property
     def holds(self) -> list[holds.Hold]:
@@ -161,7 +167,7 @@ class Forecaster:
             )
         if over := approvals.over_a_limit(amount, currency, left, self._limits.get(currency)):
             raise ActionRefused(f"{over[1]}, which no approval lifts")
-        if beyond := self.authority.over(record.id, order, amount, approval=True).beyond:
+        if beyond := self.authority.over(record.id, order, amount, lapsing=True).beyond:
             effect = f"pays nothing yet: {beyond}, so it waits for a lead"
             return Forecast(action=Action.APPROVE, effect=effect, refers=amount, currency=currency)
 
@@ -172,9 +178,10 @@ class Forecaster:
             waits.append(
                 f"today's payout limit has {show(room, currency)} left, so it waits for a new day (UTC)"
             )
+        though = f", though a reviewer has settled on {book.arranged} for this order" if book.arranged else ""
         return Forecast(
             action=Action.APPROVE,
-            effect="pays the sum and writes to the customer",
+            effect=f"pays the sum and writes to the customer{though}",
             pays=amount,
             currency=currency,
             doubt=self._doubt(approval, order, book, left),
@@ -199,43 +206,6 @@ class Forecaster:
                     f"refund {entry.refund_id or entry.name} is under way; once it ends, the case comes back"
                 )
         return None
-
-    def _going_on(self, record: Record, action: Action) -> Forecast:
-        progress, order = record.progress, record.progress.order
-        last = progress.case and progress.case.decision
-        if ending := progress.ending:
-            text = ending.text or (progress.facts and self._service.config.verifier.template(progress.facts))
-            effect = f"carries out {ending.by}'s decision: it sends this message, and pays nothing"
-            return Forecast(action=action, effect=effect, sends=text or None)
-        if unpaid := _without_paying(record):
-            return Forecast(action=action, effect=unpaid)
-        if (intent := progress.intent) and action is Action.RETRY:
-            effect = (
-                "looks for the refund, and may ask the shop for the same one again; it is never paid twice"
-            )
-            return Forecast(action=action, effect=effect, may_pay=intent.amount, currency=intent.currency)
-        if last and last.pays_nothing:
-            effect = f"sets {last.by}'s decision aside and asks the policy; a refund comes back for approval"
-            return Forecast(action=action, effect=effect)
-        effect = "asks the policy, which pays what it finds owed or brings the case back"
-        if intent:
-            effect = f"looks once more; if there is still no refund, it {effect}"
-        if not (self.authority.role.is_lead or progress.approval):
-            effect = f"{effect}; a sum above your limit comes back"
-        if order is None:
-            return Forecast(action=action, effect=f"{effect}; a sum above its approval limit comes back")
-        return Forecast(
-            action=action, effect=effect, may_pay=self._most_unasked(progress, order), currency=order.currency
-        )
-
-    def _most_unasked(self, progress: Progress, order: OrderSeen) -> Decimal | None:
-        """The most that the job can pay without coming back to a person."""
-        if progress.approval:
-            return progress.approval.amount
-        left = order.left + (progress.intent.amount if progress.intent else 0)
-        if (limit := self.authority.role.limit(order.currency)) is not None:
-            left = min(left, limit)
-        return min(left, self._service.config.policy.approval_above.get(order.currency, Decimal(0))) or None
 
     def room_today(self, currency: str) -> Decimal | None:
         """What today's payout limit has left, once the approvals that fit in it are paid."""
@@ -275,18 +245,6 @@ def _payable(amount: Decimal, order: OrderSeen) -> Decimal:
     if to_minor(amount, order.currency) % step and amount != order.left:
         raise ActionRefused(f"this order was paid in whole {order.currency}, so name a whole amount")
     return amount
-
-
-def _without_paying(record: Record) -> str | None:
-    """What a job that can pay nothing does when it goes on."""
-    progress = record.progress
-    if progress.cancelling:
-        return "looks for the refund once more, and pays nothing: the job is cancelled"
-    if progress.money_moved is MoneyMoved.YES or record.request.refund_id:
-        return "checks the refund on the order and writes to the customer; it pays nothing more"
-    if progress.outcome in (Outcome.ANSWERED, Outcome.NEEDS_INFO):
-        return "writes to the customer, and pays nothing"
-    return None
 
 
 def _is_booked(promise: _Promise, book: Book) -> bool:

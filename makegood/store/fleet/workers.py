@@ -19,6 +19,7 @@ class Limits(Frozen):
     cost_cap_usd: Amount
     daily_budget_usd: Amount | None = None
     daily_payout_limit: dict[str, Amount]
+    approval_above: dict[str, Amount] | None = None
     dry_run: bool = False
 
 

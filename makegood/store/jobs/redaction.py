@@ -80,7 +80,7 @@ _PROGRESS = _only(
     approval=_only("amount", "seal", "by", "saw", "order_status", "own_sum", claims=_CLAIMS),
     ending=_only("by"),
     case=_only(
-        "since", "urgent", "role", decision=_only("action", "by", "amount", "currency", "pays_nothing")
+        "since", "urgent", "may_pay", decision=_only("action", "by", "amount", "currency", "pays_nothing")
     ),
     intent=_only(
         *("reference", "amount", "currency", "saved_at", "saw", "split", "counted_for", "first_sent_at"),

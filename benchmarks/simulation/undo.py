@@ -31,7 +31,7 @@ class Edit:
 FIXES = {
     "one-book": Edit(OrderView._book_of, "() if own.version > 0 else lookalikes", "()"),
     "read-again": Edit(OrderView._current, "len(self._same) > asked or ", ""),
-    "decide-again": Edit(pay.pay, "decision != ctx.job.progress.decision or ", ""),
+    "decide-again": Edit(pay.pay, "not still_owed or ", ""),
     "currency": Edit(pay._why_not_again, " and decision.currency == intent.currency", ""),
     "vanished": Edit(Book.vanished, "if entry.status is not EntryStatus.INTENDED", "if False"),
     "shown-refund": Edit(decide.decide, "if refund_id not in shown", "if False"),

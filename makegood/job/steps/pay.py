@@ -24,7 +24,8 @@ _MAY_HAVE_PAID = "an earlier try may have paid"
 def pay(ctx: Context, intent: Intent, read: Read | None) -> Transition:
     if intent.written_off and not _is_shown(ctx, intent):
         return Withdraw("a reviewer confirmed that it was not paid", new_key=True)
-    read = read or ctx.orders.read()
+    # Only `decide` hands a read on, and the policy would say the same of the same read.
+    just_decided, read = read is not None, read or ctx.orders.read()
     vouched_for, intent = intent.paid_as, changed(intent, written_off=False, paid_as=None)
     if vouched_for:
         return Accept(changed(intent, refund_id=vouched_for, vouched=vouched_for == intent.refund_id), read)
@@ -33,17 +34,21 @@ def pay(ctx: Context, intent: Intent, read: Read | None) -> Transition:
     if ctx.job.progress.cancelling:
         return Retry("the job is cancelled, and the order does not show its refund", Reason.UNVERIFIED)
 
-    # Whatever has happened since the intent was saved, the policy is asked again.
-    entries = (e for e in read.book.live if e.reference == intent.reference or e.name == intent.twin)
-    decision = decision_on(ctx, read, read.book.without(*entries))
     if intent.may_have_paid:
-        return _why_not_again(ctx, intent, decision) or _send(ctx, intent, read)
+        return _why_not_again(ctx, intent, _decided_again(ctx, intent, read)) or _send(ctx, intent, read)
     if read.book.reviewers_choice and not ctx.job.progress.approval:
         return Withdraw(f"it had not been sent, and a reviewer has settled on {read.book.reviewers_choice}")
+    still_owed = just_decided or _decided_again(ctx, intent, read) == ctx.job.progress.decision
     # A new day has a new limit to count it against.
-    if decision != ctx.job.progress.decision or intent.saved_at.date() != ctx.job.lease.now().date():
+    if not still_owed or intent.saved_at.date() != ctx.job.lease.now().date():
         return Withdraw("it had not been sent, and is decided again")
     return _send(ctx, intent, read)
+
+
+def _decided_again(ctx: Context, intent: Intent, read: Read) -> Decision:
+    """As if the intent had not been saved."""
+    entries = (e for e in read.book.live if e.reference == intent.reference or e.name == intent.twin)
+    return decision_on(ctx, read, read.book.without(*entries))
 
 
 def _is_shown(ctx: Context, intent: Intent) -> bool:

@@ -32,7 +32,8 @@ from makegood.messages.templates import Message
 _VERSION = 6
 _LOCALES_KEPT = 64
 _NAMES_KEPT = 4096
-_MESSAGES_KEPT = 64
+# One for each job that a worker may have in flight.
+_MESSAGES_KEPT = 1024
 _MOST_FINDINGS = 20
 
 

@@ -47,6 +47,12 @@ class Worker:
     process: Process
     # Taken by the fault that kills or freezes it, so that no two faults fight over one worker.
     struck: threading.Lock
+    _ready: bool = False
+
+    @property
+    def ready(self) -> bool:
+        self._ready = self._ready or " ready." in self.process.output()
+        return self._ready
 
     def is_named(self, name: str | None) -> bool:
         return (name or "").endswith(f":{self.process.pid}")
@@ -101,9 +107,9 @@ class Deployment:
             return self.workers[token]
 
     def start_workers(self, count: int) -> None:
-        started = [self.start_worker().process for _ in range(count)]
+        started = [self.start_worker() for _ in range(count)]
         wait_until(
-            lambda: all(" ready." in process.output() or not process.running for process in started),
+            lambda: all(worker.ready or not worker.process.running for worker in started),
             timeout=90,
             what="the workers to start",
         )
@@ -116,7 +122,7 @@ class Deployment:
         dead = [worker.process.last_line() for worker in self.unharmed() if not worker.process.running]
         for worker in self.unharmed():
             # One that is still starting has nothing to finish.
-            worker.process.signal(signal.SIGTERM if " ready." in worker.process.output() else signal.SIGKILL)
+            worker.process.signal(signal.SIGTERM if worker.ready else signal.SIGKILL)
         for worker in self.unharmed():
             worker.process.wait(timeout=90)
         return dead

@@ -3,9 +3,9 @@
 import statistics
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
 from decimal import Decimal
 
+from .outages import Span, seconds_up
 from .plan import Trap
 from .run import Result
 from .tally import Breach, ending
@@ -48,7 +48,7 @@ def lines(result: Result, traps: Sequence[Trap]) -> Iterator[str]:
             "jobs": len(waits),
             "median, s": statistics.median(waits),
             "longest, s": max(waits),
-            "longest while Redis was up, s": max(_seconds_with_redis(result, *span) for span in spans),
+            "longest less total outages, s": max(seconds_up(span, result.outages) for span in spans),
         }
         yield from _table("Killed workers' jobs resumed", {k: round(v, 1) for k, v in summary.items()})
     yield from _table("Violations", {breach: found[breach] for breach in Breach})
@@ -68,13 +68,7 @@ def _seconds_to_start(result: Result) -> Iterator[float]:
             yield (trail[1].at - trail[0].at).total_seconds()
 
 
-def _seconds_with_redis(result: Result, start: datetime, end: datetime) -> float:
-    """No job can start while Redis is down."""
-    down = sum(max(0, (min(end, back) - max(start, gone)).total_seconds()) for gone, back in result.outages)
-    return (end - start).total_seconds() - down
-
-
-def _kill_to_resume(result: Result) -> Iterator[tuple[datetime, datetime]]:
+def _kill_to_resume(result: Result) -> Iterator[Span]:
     """From the kill to the job's next start on another worker."""
     for death in result.deaths:
         for job_id in death.jobs:

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from decimal import Decimal
 
 from makegood.domain.errors import MakegoodError, StoreUnavailable
@@ -19,6 +18,7 @@ from makegood.sandbox.process import wait_until
 from makegood.sandbox.server import Json
 
 from .deployment import Deployment
+from .outages import Span
 from .plan import Kind, Trap
 from .purchases import Till, job_of
 from .saboteur import Death, Saboteur
@@ -36,7 +36,7 @@ class Result:
     violations: list[Violation]
     landed: Counter[Kind]
     deaths: list[Death]
-    outages: list[tuple[datetime, datetime]]
+    outages: list[Span]
     calls: int
     probes: int
     seconds: float
@@ -74,7 +74,7 @@ def run(deployment: Deployment, cases: Sequence[Case], traps: Sequence[Trap], wo
         violations=[*violations(cases, evidence), *died],
         landed=saboteur.landed,
         deaths=saboteur.deaths,
-        outages=saboteur.outages,
+        outages=saboteur.outages.spans,
         calls=len(model.calls),
         probes=sum(job_of(call) is None for call in model.calls),
         seconds=seconds,

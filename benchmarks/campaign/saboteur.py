@@ -17,6 +17,7 @@ from makegood.sandbox.faults import Delay, Fault, Garbage, Hold, LoseReply, Stat
 from makegood.sandbox.process import wait_until
 
 from .deployment import MODEL_LATENCY_SECONDS, Deployment, Worker
+from .outages import Outages
 from .plan import Kind, Trap
 
 _JUNK = (b"<html>Welcome to the gateway</html>", b"", b'{"id": "re_', b"[]", b"\xff\xfe\x00")
@@ -45,8 +46,8 @@ class Saboteur:
         self._under_way: list[Future[None]] = []
         self.landed: Counter[Kind] = Counter()
         self.deaths: list[Death] = []
-        # From each kill of Redis until it answered again.
-        self.outages: list[tuple[datetime, datetime]] = []
+        self._redis_is_up = True
+        self.outages = Outages(lambda: self._redis_is_up and any(w.ready for w in deployment.unharmed()))
 
     def meet(self, place: str, order_id: str | None, caller: str) -> Fault | None:
         """Called for every request to the shop or the model."""
@@ -65,6 +66,7 @@ class Saboteur:
         with self._lock:
             self._finished = True
         self._pool.shutdown()
+        self.outages.stop()
         for future in self._under_way:
             future.result()
 
@@ -177,11 +179,11 @@ class Saboteur:
         with self._redis_lock:
             if not self._deployment.ids(JobStatus.RUNNING):
                 return False
-            killed_at = datetime.now(UTC)
+            self._redis_is_up = False
             self._deployment.redis.kill()
             time.sleep(random.uniform(0, 1.2 * self._pace.lease))
             self._deployment.redis.start()
-            self.outages.append((killed_at, datetime.now(UTC)))
+            self._redis_is_up = True
         return True
 
     def _delete_queue(self) -> bool:

@@ -162,7 +162,7 @@ class _Batch:
         if forecast.doubt:
             raise ActionRefused(f"{forecast.doubt}; open the case")
         order = review.record.progress.order
-        if order and (arranged := self._service.books.get(order.book).arranged):
+        if order and (arranged := self._service.books.get(order.book).reviewers_choice):
             raise ActionRefused(f"a reviewer has settled on {arranged} for this order; open the case")
         room = self._room_before.setdefault(forecast.currency, self._forecaster.room_today(forecast.currency))
         if forecast.tomorrow and room is not None and forecast.pays <= room:

@@ -178,7 +178,11 @@ class Forecaster:
             waits.append(
                 f"today's payout limit has {show(room, currency)} left, so it waits for a new day (UTC)"
             )
-        though = f", though a reviewer has settled on {book.arranged} for this order" if book.arranged else ""
+        though = (
+            f", though a reviewer has settled on {book.reviewers_choice} for this order"
+            if book.reviewers_choice
+            else ""
+        )
         return Forecast(
             action=Action.APPROVE,
             effect=f"pays the sum and writes to the customer{though}",

@@ -286,7 +286,7 @@ def _reasons(override: str | None, against: list[str] | None) -> objections.Over
 
 
 def _warn(forecast: Forecast) -> None:
-    for warning in filter(None, (forecast.doubt, *forecast.waits)):
+    for warning in filter(None, (forecast.doubt, forecast.caution, *forecast.waits)):
         terminal.say(f"Note: {warning}.")
 
 

@@ -194,7 +194,7 @@ def test_a_credit_counts_like_an_approval(world):
 
     with pytest.raises(NeedsLead, match="record this credit"):
         Arranging(world.service, "a", "agent").of(Arrangement.CREDIT, "100.01").arrange()
-    assert world.service.books.get("B-1").arranged is None
+    assert world.service.books.get("B-1").reviewers_choice is None
 
     Arranging(world.service, "a", "agent").of(Arrangement.CREDIT, "50.00").arrange()
     assert by(world, "agent", "b").forecast(Action.APPROVE).refers == 60

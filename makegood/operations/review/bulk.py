@@ -159,11 +159,8 @@ class _Batch:
             return forecast
         assert forecast.pays
         assert forecast.currency
-        if forecast.doubt:
-            raise ActionRefused(f"{forecast.doubt}; open the case")
-        order = review.record.progress.order
-        if order and (arranged := self._service.books.get(order.book).reviewers_choice):
-            raise ActionRefused(f"a reviewer has settled on {arranged} for this order; open the case")
+        if why := forecast.doubt or forecast.caution:
+            raise ActionRefused(f"{why}; open the case")
         room = self._room_before.setdefault(forecast.currency, self._forecaster.room_today(forecast.currency))
         if forecast.tomorrow and room is not None and forecast.pays <= room:
             # Workers go at the cases together, so it could take the place of one that is promised for today.

@@ -45,6 +45,7 @@ class Forecast(Frozen):
     Only if it is `unpriced`, with no order read yet, do the policy's own limits alone hold.
     An agent's approval beyond their limit pays nothing, and `refers` its sum to a lead.
     `sends` is a reviewer's earlier text that would go out. `doubt` says why the decision may not hold.
+    `caution` is what the case does not show, and may be a reason not to pay.
     `waits` is all that would hold it up, and `tomorrow` says that today's payout limit is among that.
     """
 
@@ -57,6 +58,7 @@ class Forecast(Frozen):
     currency: str | None = None
     sends: str | None = None
     doubt: str | None = None
+    caution: str | None = None
     waits: tuple[str, ...] = ()
     tomorrow: bool = False
 
@@ -178,16 +180,14 @@ class Forecaster:
             waits.append(
                 f"today's payout limit has {show(room, currency)} left, so it waits for a new day (UTC)"
             )
-        though = (
-            f", though a reviewer has settled on {book.reviewers_choice} for this order"
-            if book.reviewers_choice
-            else ""
-        )
+        choice = book.reviewers_choice
+        caution = choice and f"a reviewer has settled on {choice} for this order"
         return Forecast(
             action=Action.APPROVE,
-            effect=f"pays the sum and writes to the customer{though}",
+            effect="pays the sum and writes to the customer" + (f", though {caution}" if caution else ""),
             pays=amount,
             currency=currency,
+            caution=caution,
             doubt=self._doubt(approval, order, book, left),
             waits=tuple(waits),
             tomorrow=tomorrow,

@@ -54,6 +54,10 @@ def _by_the_policy(service: Service, authority: Authority, record: Record, order
     if approval:
         return Outlook(f"{looks}pays what {approval.by} approved", approval.amount, currency)
 
+    if choice := service.books.get(order.book).reviewers_choice:
+        effect = f"asks the policy; since a reviewer has settled on {choice}, {_PAYS_NOTHING}"
+        return Outlook(f"{looks}{effect}", currency=currency)
+
     assert record.escalation
     shown, unasked = record.escalation.amount, _approval_limits(service).get(currency, Decimal(0))
     # "Not paid" has been held against an agent's limit already, for the whole refund in doubt.

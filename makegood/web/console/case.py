@@ -9,9 +9,9 @@ from makegood.domain.errors import ActionRefused, InvalidInput
 from makegood.domain.escalations import Action
 from makegood.operations.review import actions, cases, conversation
 from makegood.operations.review.actions import Handling, Terms
-from makegood.operations.review.decisions import NotEscalated
 from makegood.operations.review.forecast import MAY_PAY
 from makegood.operations.review.objections import TextRefused
+from makegood.operations.review.open_case import NotEscalated
 from makegood.operations.service import Service
 from makegood.web.console import words
 from makegood.web.console.access import Reviewer

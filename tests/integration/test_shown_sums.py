@@ -1,4 +1,4 @@
-"""A job that a reviewer lets go on pays no more than they were shown, and an agent's count on the order."""
+"""A decision pays no more than its reviewer was shown, and an agent's decisions add up on an order."""
 
 import pytest
 
@@ -178,7 +178,7 @@ def test_not_paid_lets_no_more_be_paid_than_the_refund_in_doubt(world):
     assert (world.drive("a").status, world.paid()) == ("escalated", [])
 
 
-def test_an_approval_tells_of_what_was_arranged_in_another_case_and_bulk_leaves_it_out(world):
+def test_an_approval_tells_of_what_was_arranged_in_another_case_and_bulk_leaves_it_out(world, makegood):
     refused(world, "a")
     world.shop.fail("refund", Status(422))
     world.run(missing("again", "B-1", items=[{"id": "a"}]))
@@ -192,6 +192,8 @@ def test_an_approval_tells_of_what_was_arranged_in_another_case_and_bulk_leaves_
     after = by(world, "lead", "again").forecast(Action.APPROVE)
     assert "a replacement in job a" in (result.refused or "")
     assert "a replacement in job a" in after.effect
+    assert "a replacement in job a" in makegood("escalations", "approve", "again", "--preview")[2]
+    assert by(world, "lead", "again").forecast(Action.RETRY).may_pay is None
     assert (after.pays, after.seal != before.seal) == (60, True)
 
 

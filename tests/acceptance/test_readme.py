@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import pkgutil
 import re
 from decimal import Decimal
 from pathlib import Path
@@ -9,8 +10,10 @@ from pathlib import Path
 import pytest
 import typer
 
+import makegood.settings
 from makegood.cli.app import app
 from makegood.sandbox.shop import SampleShop
+from makegood.settings.environment import PREFIX, Environment
 from support import orders
 from support.readme import BLOCK, README, ROOT, RUN_ELSEWHERE, blocks, follow, shell_lines
 
@@ -129,6 +132,23 @@ def test_the_table_of_actions_names_real_commands(command_line):
     assert [words for words in actions if unknown_in(command_line, words)] == []
     escalations = subcommands(subcommands(command_line)["escalations"])
     assert {words[1] for words in actions} == escalations.keys() - {"list", "show"}
+
+
+def variables(settings):
+    for name, field in settings.model_fields.items():
+        yield field.validation_alias if isinstance(field.validation_alias, str) else PREFIX + name.upper()
+    for subclass in settings.__subclasses__():
+        yield from variables(subclass)
+
+
+def test_the_manual_names_every_setting_and_no_other():
+    for module in pkgutil.iter_modules(makegood.settings.__path__):
+        importlib.import_module(f"makegood.settings.{module.name}")
+    read = {variable for variable in variables(Environment) if variable.startswith(PREFIX)}
+    read_by_clients = {"MAKEGOOD_API_URL", "MAKEGOOD_API_KEY", "MAKEGOOD_REVIEWER"}
+    named = {name for page in PAGES for name in re.findall(r"MAKEGOOD_[A-Z_]+", page.read_text("utf-8"))}
+
+    assert named - {"MAKEGOOD_TEST_DATA"} == read | read_by_clients
 
 
 def makegoods_names(source):

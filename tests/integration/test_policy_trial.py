@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import subprocess
 import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -31,6 +32,7 @@ from support.orders import (
     single,
     words,
 )
+from support.readme import ROOT, blocks
 from support.web import Receiver
 from support.world import World
 
@@ -325,6 +327,19 @@ def test_only_the_jobs_of_the_period_are_tried(world):
     found = [tried(world, "", **options) for options in ({"days": 9}, {"days": 7}, {"most_jobs": 1})]
 
     assert [(trial.jobs, trial.cut_short) for trial in found] == [(3, False), (2, False), (1, True)]
+
+
+def test_the_manuals_sample_change_can_be_copied_and_tried(world, makegood, tmp_path, monkeypatch):
+    world.shop.add(dinner("late"), delivered(35))
+    world.run(late("first-1", "late"))
+    [sample] = [block for language, block in blocks(ROOT / "docs/policy.md") if language == "sh"]
+    preparation, _, arguments = sample.rpartition("\nmakegood ")
+    monkeypatch.chdir(tmp_path)
+    subprocess.run(["/bin/sh", "-ec", preparation], check=True)
+
+    code, text, _ = makegood(*arguments.split(), "--json")
+
+    assert (code, json.loads(text)["totals"]) == (0, {"THB": {"before": "30.00", "after": "67.50"}})
 
 
 def test_the_command_prints_totals_and_changes_and_writes_nothing(world, makegood, tmp_path):

@@ -3,12 +3,31 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
-
 from makegood.sandbox.server import Json
 from makegood.sandbox.transcript import blocks, signature
 
-_FIELDS = MessageCreateParamsNonStreaming.__annotations__.keys() - {"temperature", "top_p", "top_k"}
+# A test holds these to the SDK's, whose import takes seconds.
+FIELDS = {
+    "cache_control",
+    "container",
+    "diagnostics",
+    "inference_geo",
+    "max_tokens",
+    "messages",
+    "metadata",
+    "model",
+    "output_config",
+    "service_tier",
+    "speed",
+    "stop_sequences",
+    "stream",
+    "system",
+    "thinking",
+    "tool_choice",
+    "tools",
+    "user_profile_id",
+    "workspace_id",
+}
 
 
 def objection(request: Json) -> str | None:
@@ -23,7 +42,7 @@ def _parameter_faults(request: Json) -> Iterator[str]:
     for name in ("model", "max_tokens", "messages"):
         if not request.get(name):
             yield f"{name}: Field required"
-    for name in sorted(request.keys() - _FIELDS):
+    for name in sorted(request.keys() - FIELDS):
         yield f"{name}: Extra inputs are not permitted"
     if not isinstance(request["model"], str):
         yield "model: Input should be a valid string"

@@ -7,9 +7,11 @@ import anthropic
 import httpx2
 import pytest
 from anthropic.types import Message
+from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
 
 from makegood.sandbox.faults import LoseReply, Status
 from makegood.sandbox.model import Reply, StandInModel, calls, says
+from makegood.sandbox.validation import FIELDS
 
 SONNET = "claude-sonnet-5-5"
 TOOLS = [{"name": name, "input_schema": {"type": "object"}} for name in ("getOrder", "issueRefund")]
@@ -156,3 +158,9 @@ def test_a_lost_reply_is_billed_and_an_error_is_not(ask: Caller) -> None:
 def test_scripted_tool_calls_get_ids_of_their_own(ask: Caller) -> None:
     ask.model.script("investigator", calls(("getOrder", {}), ("getOrder", {})))
     assert len({block.id for block in ask(tools=TOOLS).content[1:]}) == 2
+
+
+def test_it_takes_the_fields_that_the_sdk_has_but_for_sampling():
+    assert (
+        MessageCreateParamsNonStreaming.__annotations__.keys() - {"temperature", "top_p", "top_k"} == FIELDS
+    )

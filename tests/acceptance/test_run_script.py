@@ -15,6 +15,8 @@ import os, pathlib, sys
 if "install" in sys.argv:
     if "PIP_FAILS" in os.environ:
         sys.exit("no network")
+    with pathlib.Path(sys.executable).with_name("asked").open("a") as asked:
+        print(sys.argv[-4].strip("-"), pathlib.Path(sys.argv[-3]).name, sys.argv[-1], file=asked)
     script = pathlib.Path(sys.executable).with_name("makegood")
     script.write_text('#!/bin/sh\nprintf "[%s]" "$PWD" "$@"\nexit 7\n')
     script.chmod(0o755)
@@ -65,6 +67,29 @@ def test_it_installs_once_and_passes_on_the_folder_the_arguments_and_the_exit_st
     first, second = run(clone, "enqueue", "my jobs.json"), run(clone, "demo")
     assert (first.returncode, first.stdout) == (7, f"[{tmp_path}][enqueue][my jobs.json]")
     assert (first.stderr, second.stderr) == (INSTALLING, "")
+
+
+def asked(clone):
+    return (clone / ".venv/bin/asked").read_text().splitlines()
+
+
+def test_each_command_adds_only_what_it_needs_at_the_pinned_versions(run, clone):
+    for command in ("demo", "demo", "worker", "demo", "status", "test", "lint", "worker", "demo"):
+        run(clone, command)
+    assert asked(clone) == [
+        "constraint requirements.txt .",
+        "constraint requirements.txt .[bedrock,otel,stripe,vertex]",
+        "requirement requirements.txt .",
+    ]
+
+
+@pytest.mark.parametrize("command", ["test", "lint"])
+def test_the_tools_catch_up_with_pins_that_changed_before_a_demo(run, clone, command):
+    run(clone, command)
+    (clone / "requirements.txt").write_text("rich==15.0.1\n")
+    run(clone, "demo")
+    run(clone, command)
+    assert [line.split()[0] for line in asked(clone)] == ["requirement", "constraint", "requirement"]
 
 
 def test_tests_run_in_the_checkout_from_anywhere(run, clone):

@@ -6,6 +6,8 @@ from datetime import date, timedelta
 
 DAY_MS = 86_400_000
 _LINE_PER_FIELD = 4
+# In a key, in a field, and as a key of the JSON that `tallied:{id}` holds.
+_DAY_NUMBER = r'("payouts:|"spend:|"tally:|"day": |\\"(?=\d{5}\\":\{))(\d+)'
 
 
 def shifted(text, days):
@@ -17,7 +19,7 @@ def shifted(text, days):
 
     text = re.sub(r"\b\d{13}\b", moment, text)
     text = re.sub(r"\d{4}-\d\d-\d\d(?=T)", lambda m: str(date.fromisoformat(m[0]) + timedelta(days)), text)
-    return re.sub(r'("payouts:|"spend:|"day": )(\d+)', lambda m: f"{m[1]}{int(m[2]) + days}", text)
+    return re.sub(_DAY_NUMBER, lambda m: f"{m[1]}{int(m[2]) + days}", text)
 
 
 def to_text(taken_at, keys, orders):

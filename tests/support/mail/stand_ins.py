@@ -1,18 +1,22 @@
-"""An SMTP server that fails as it is told to, and an OAuth server. Both run in this process, on loopback."""
+"""An SMTP server that fails as it is told to and an OAuth server, both on loopback, and a mail folder."""
 
 import email
 import email.policy
 import json
 import threading
 from base64 import b64decode
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl
 
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from makegood.gateways.channels.mail.imap import Entry, Folder
+from makegood.operations.mail.reader import Reader
 from makegood.sandbox.process import LOOPBACK, free_port
-from support.mail.messages import SHOP
+from makegood.settings.environment import MailboxReading
+from support.mail.messages import AUTHSERV, SHOP
 
 
 class SmtpServer:
@@ -91,3 +95,27 @@ class _Grant(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class Inbox:
+    """Stands in for an IMAP session. Mails are numbered from 1, and `fetched` has the numbers read."""
+
+    def __init__(self, *mails):
+        self.mails, self.fetched = [*mails], []
+
+    def read_into(self, world):
+        url = f"imaps://help:unused@{LOOPBACK}/INBOX"
+        Reader(world.service, MailboxReading(imap_url=url, mail_authserv=AUTHSERV, mail_from=SHOP)).read(self)
+
+    def open(self, _name):
+        return Folder(validity=7, last_uid=len(self.mails), takes_keywords=False)
+
+    def between(self, first, last):
+        return list(range(first, last + 1))
+
+    def entries(self, uids):
+        return [Entry(uid, len(bytes(self.mails[uid - 1])), datetime.now(UTC), frozenset()) for uid in uids]
+
+    def fetch(self, uid, _most):
+        self.fetched.append(uid)
+        return bytes(self.mails[uid - 1])

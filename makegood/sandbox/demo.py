@@ -118,6 +118,7 @@ class Demo:
             # Nothing of the demo is kept, so a model call is not worth waiting for.
             self._stack.callback(child.kill)
             self._children[name] = child
+        self._http = enter(httpx2.Client(trust_env=False))
         # Flower shows only the jobs that run while it listens.
         wait_until(self._flower_sees_the_worker, timeout=90, what="Flower and the worker")
         # Constructed, not read, so that none of the user's own MAKEGOOD_* variables counts.
@@ -162,13 +163,13 @@ class Demo:
     def _console_answers(self) -> bool:
         self.require_alive()
         try:
-            return httpx2.get(f"{self.console_url}/readyz", trust_env=False).is_success
+            return self._http.get(f"{self.console_url}/readyz").is_success
         except httpx2.HTTPError:
             return False
 
     def _flower_sees_the_worker(self) -> bool:
         self.require_alive()
         try:
-            return bool(httpx2.get(f"{self.flower_url}/workers?json=1", trust_env=False).json()["data"])
+            return bool(self._http.get(f"{self.flower_url}/workers?json=1").json()["data"])
         except httpx2.HTTPError:
             return False

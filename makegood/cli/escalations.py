@@ -1,5 +1,6 @@
 """`makegood escalations`."""
 
+import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from makegood.domain.jobs import Job, Status
 from makegood.operations.review import assignments, cases, conversation, objections
 from makegood.operations.review.decisions import Review
 from makegood.operations.review.forecast import Forecast
+from makegood.operations.service import Service
 from makegood.store.review.queue import Assignment
 
 app = typer.Typer(help="Drain the human queue.", no_args_is_help=True)
@@ -47,24 +49,36 @@ def list_escalations(as_json: AsJson = False) -> None:
             readable_jobs(service, Status.ESCALATED),
             as_json,
             ("Job", "Money moved", "Why", "Waiting", "With"),
-            partial(_row, service.queue.assignments(), service.roles.referred()),
+            partial(_row, service, service.queue.assignments(), service.roles.referred()),
             if_empty="The queue is empty.",
         )
 
 
-def _row(assigned: Mapping[str, Assignment], referred: set[str], job: Job) -> tuple[object, ...]:
+def _row(
+    service: Service, assigned: Mapping[str, Assignment], referred: set[str], job: Job
+) -> tuple[object, ...]:
     entry = job.escalation
     assert entry
     why = f"{IN_PLAIN_WORDS[entry.reason]} ({entry.reason}{', URGENT' if entry.urgent else ''})"
+    if doubt := _doubt_about_its_mail(service, job.id):
+        why = f"{why}\n{doubt}"
     assignee = assigned[job.id].reviewer if job.id in assigned else "a lead" * (job.id in referred)
     return job.id, money_moved(entry), why, terminal.age(entry.at), assignee
+
+
+def _doubt_about_its_mail(service: Service, job_id: str) -> str | None:
+    """In makegood's own words. An entry's detail may quote the customer, and a list may end up in a log."""
+    for record in service.jobs.many([job_id]):
+        if record.mail and not record.progress.cleared:
+            return record.mail.distrust
+    return None
 
 
 @app.command()
 def show(job_id: JobId, as_json: AsJson = False) -> None:
     """Show whether money moved, why the job is here, its best draft, and what you can do."""
     with connect() as service:
-        story = cases.read(service, job_id)
+        story, record = cases.read(service, job_id), service.jobs.get(job_id)
     if story.escalation is None:
         raise ActionRefused(
             f"job {job_id} is {story.status}, not escalated; see it with `makegood jobs show`"
@@ -72,7 +86,12 @@ def show(job_id: JobId, as_json: AsJson = False) -> None:
     if as_json:
         terminal.print_json(story)
     else:
-        tell(story, with_history=False)
+        quoted = shlex.quote(job_id)
+        more = {
+            f"ask {quoted} --text T": conversation.can_ask(record),
+            f"arrange {quoted} WHAT  # {', '.join(Arrangement)}": conversation.can_arrange(record),
+        }
+        tell(story, with_history=False, more_commands=[command for command, can in more.items() if can])
 
 
 @app.command()

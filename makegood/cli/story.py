@@ -1,7 +1,7 @@
 """Prints a job for a person to read."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
 from rich.padding import Padding
@@ -20,12 +20,13 @@ from makegood.store.jobs.records import LedgerRow
 Section = tuple[str, RenderableType]
 
 
-def tell(story: Story, *, with_history: bool) -> None:
+def tell(story: Story, *, with_history: bool, more_commands: Sequence[str] = ()) -> None:
     out = console()
     if story.escalation:
         out.print(fields(_why_it_is_here(story.escalation)), "")
     out.print(fields(_heading(story)))
-    for title, body in (*_case(story), *(_history(story) if with_history else ()), *_ending(story)):
+    history = _history(story) if with_history else ()
+    for title, body in (*_case(story), *history, *_ending(story, more_commands)):
         out.print()
         out.print(Text(title, style="bold underline"))
         out.print(Padding(body, (0, 0, 0, 2), expand=False))
@@ -57,7 +58,7 @@ def _other_claims(past: CustomerHistory) -> str:
 
 
 def _heading(story: Story) -> list[tuple[str, object]]:
-    order = story.order
+    order = (isinstance(story, Case) and story.order_now) or story.order
     assignment = story.assignment if isinstance(story, Case) else None
     asked = story.referral if isinstance(story, Case) else None
     past = story.customer_history if isinstance(story, Case) else None
@@ -109,6 +110,8 @@ def _case(story: Story) -> Iterator[Section]:
             yield "The last decision", plain(f"{last.by}: {last.action}{paying}\n{last.text or ''}".strip())
         if story.holds:
             yield "Decisions are held up", plain("\n".join(hold.cause for hold in story.holds))
+        if story.changes_since_read:
+            yield "The order has changed since it was read", plain("\n".join(story.changes_since_read))
         if story.order_changes:
             yield "What changed in the order", plain("\n".join(story.order_changes))
     if notes := [f"{event.by}: {event.detail}" for event in story.events if event.type == "note"]:
@@ -156,7 +159,7 @@ def _call(row: LedgerRow) -> tuple[object, ...]:
     return row.step, row.model, used.input, cache, used.output, f"${row.cost_usd:f}"
 
 
-def _ending(story: Story) -> Iterator[Section]:
+def _ending(story: Story, more_commands: Sequence[str]) -> Iterator[Section]:
     if story.earlier_reply:
         yield "Replied before it was reopened", plain(story.earlier_reply)
     if story.reply:
@@ -170,10 +173,9 @@ def _ending(story: Story) -> Iterator[Section]:
     if entry.template:
         yield "Template", plain(entry.template)
     commands = (
-        f"makegood escalations {action} {shlex.quote(story.id)}{_flags(action, entry, story.revision)}"
-        for action in entry.actions
+        f"{action} {shlex.quote(story.id)}{_flags(action, entry, story.revision)}" for action in entry.actions
     )
-    yield "You can", plain("\n".join(commands))
+    yield "You can", plain("\n".join(f"makegood escalations {one}" for one in (*commands, *more_commands)))
 
 
 def _flags(action: Action, entry: Escalation, revision: int) -> str:

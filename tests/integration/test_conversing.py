@@ -175,3 +175,11 @@ def test_a_question_that_could_not_be_mailed_is_refused(world, talk):
     talk.say("The kettle is broken", order_id="A-4242", reply_by="email")
     with pytest.raises(ActionRefused, match="no order gives an address"):
         act(world, "m1", Handling.ASK, text="Which order do you mean?")
+
+
+def test_show_names_the_commands_that_ask_and_arrange_only_where_they_can_work(world, talk):
+    talk.say(WANTS_ANOTHER)
+    world.run(missing("lost", "nowhere"))
+    for job_id, offered in (("m1", True), ("lost", False)):
+        shown = world.cli("escalations", "show", job_id).stdout
+        assert [f"escalations {name} {job_id}" in shown for name in ("ask", "arrange")] == [offered] * 2

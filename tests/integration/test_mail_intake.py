@@ -165,3 +165,10 @@ def test_a_dry_runs_mail_is_not_paid_when_it_is_read_again_after_going_live(worl
     world.configure(dry_run=False)
     [job] = receive(world, mail)
     assert (job.dry_run, world.paid(), smtp.tries) == (True, [], [])
+
+
+def test_a_mail_with_no_headers_is_listed_with_its_doubt_and_none_of_its_words(world, smtp):
+    [job] = receive(world, b"\r\nMy parrot ate the noodles.\r\n")
+    listed = " ".join(world.cli("escalations", "list").stdout.split())
+    assert job.report().escalation.reason == "needs_human"
+    assert ("headers are" in listed, "parrot" in listed, "order" in listed) == (True, False, False)

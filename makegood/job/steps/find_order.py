@@ -34,6 +34,8 @@ def find_order(ctx: Context) -> Read | Escalate | Question | None:
     if not named and (name := thread.turns.order_name or claimant.order_id):
         return ctx.orders.read(name)
 
+    if not claimant.customer_key and job.lease.record.mail:
+        raise NeedsPerson(Reason.NEEDS_HUMAN, "with no sender, no order can be looked for")
     if not claimant.customer_key:
         raise NeedsPerson(
             Reason.ORDER_NOT_FOUND, "neither the job nor its thread names an order or a customer"

@@ -61,6 +61,22 @@ class OrderSeen(Frozen):
             booked=tuple(entry.state for entry in book.live),
         )
 
+    def brought_up_to(self, book: Book) -> Self:
+        """With the refunds that its book holds now. For showing only: decisions rest on the read."""
+        if self.booked is None or not book.version or set(self.booked) == {e.state for e in book.live}:
+            return self
+        # One that was booked and not shown had vanished from the order.
+        shown = {refund.id for refund in (*self.refunds, *self.attempts)}
+        entries = [e for e in book.live if e.state not in self.booked or shown & {e.refund_id, e.name}]
+        taken = sum(nearest_minor(entry.amount, self.currency) for entry in entries)
+        attempts = [entry for entry in entries if entry.status is EntryStatus.INTENDED]
+        return changed(
+            self,
+            left=from_minor(max(0, nearest_minor(self.total_paid, self.currency) - taken), self.currency),
+            refunds=tuple(_as_refund(entry, self) for entry in entries if entry not in attempts),
+            attempts=tuple(_as_refund(entry, self) for entry in attempts),
+        )
+
     @property
     def name(self) -> str:
         """What its customer calls it."""
@@ -71,7 +87,7 @@ class OrderSeen(Frozen):
         return self.customer_id or self.guest
 
 
-def _as_refund(entry: Entry, order: Order) -> Refund:
+def _as_refund(entry: Entry, order: Order | OrderSeen) -> Refund:
     currency = entry.currency or order.currency
     return Refund(
         id=entry.refund_id or entry.name,

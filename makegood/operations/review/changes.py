@@ -2,9 +2,24 @@
 
 from collections.abc import Iterator
 
+from makegood.domain.book import Book
 from makegood.domain.jobs import Refund
 from makegood.domain.money import show_unrounded
 from makegood.domain.progress import OrderSeen
+
+
+def since_read(order: OrderSeen, book: Book) -> tuple[OrderSeen | None, tuple[str, ...]]:
+    """The order with the refunds that other jobs have made or found since, and those in words."""
+    now = order.brought_up_to(book)
+    known = {attempt.id for attempt in order.attempts}
+    begun = (
+        f"a refund of {show_unrounded(attempt.amount, attempt.currency)} is under way"
+        for attempt in now.attempts
+        if attempt.id not in known
+    )
+    if now == order:
+        return None, ()
+    return now, (*_named(order, now), *begun) or ("an attempt to refund it has failed",)
 
 
 def between(before: OrderSeen | None, after: OrderSeen | None) -> tuple[str, ...]:

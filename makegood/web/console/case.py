@@ -44,6 +44,7 @@ def case_page(
     state = (
         [case.revision, len(case.events)] if at_rest else case.waiting_for,
         case.assignment and case.assignment.reviewer,
+        case.changes_since_read,
         case.webhook,
         case.mailing and case.mailing.state,
         [(turn.job_id, bool(turn.reply)) for turn in case.conversation],

@@ -90,9 +90,10 @@ def test_a_double_click_does_not_press_the_button_that_its_first_half_put_there(
     assert decisions(world) == []
 
 
-def test_the_keyboard_can_approve_with_a_then_tab_then_enter(world, desk):
+def test_the_keyboard_can_approve_with_alt_a_then_tab_then_enter(world, desk):
     costly(world)
     desk.visit("/case?id=job")
+    desk.page.keyboard.press("Alt+a")
     desk.page.keyboard.type("a a\n")
     assert decisions(world) == []
     desk.page.keyboard.press("Tab")

@@ -1,5 +1,7 @@
 """A page says what is so now, each button what it will do, and a case that comes back what happened."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -8,7 +10,7 @@ from makegood.sandbox.faults import Status
 from makegood.store.fleet.gates import Pause
 from support.browser import FORMS, ILL, forms
 from support.console import costly
-from support.orders import missing
+from support.orders import goodwill, missing
 from support.web import Receiver
 
 # What each form's button promises on the case that it is tried on: the outcome, and all that is then paid.
@@ -132,3 +134,25 @@ def test_a_check_that_comes_after_the_decision_leaves_no_refusal_on_the_page(wor
         form.fill(desk)
     page = desk.page.request.get(desk.url + form.path).text()
     assert (checked.value.status, "Log out" in page, "not escalated" in page) == (409, True, False)
+
+
+def test_a_case_shows_what_another_job_has_paid_on_its_order_since_it_was_read(world, desk):
+    order_id = costly(world).order_id
+    world.run(goodwill("sibling", order_id, "400.00"))
+    desk.visit("/case?id=job")
+    facts = desk.page.locator(".evidence .facts")
+    expect(facts).to_contain_text(re.compile(r"Left to refund\s*500.00"))
+    expect(desk.page.get_by_text("since it was read")).to_have_count(0)
+
+    Review(world.service, "sibling", "lead").approve()
+    refund = world.drive("sibling").refund
+    desk.page.get_by_role("link", name="Show it as it is now").click()
+    desk.sees("The order has changed since it was read")
+    desk.sees(f"Refund {refund.id} of 400.00")
+    expect(facts).to_contain_text(re.compile(rf"400.00\sUSD {refund.id}.*Left to refund\s*100.00", re.DOTALL))
+    desk.sees("Amount in USD, at most 100.00")
+
+    desk.press("Refresh")
+    world.drive()
+    desk.sees("More is owed than is left")
+    expect(desk.page.get_by_text("since it was read")).to_have_count(0)

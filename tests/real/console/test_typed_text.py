@@ -25,6 +25,7 @@ def test_text_outlasts_a_reload_an_ended_login_and_an_outage(world, desk, own_re
     desk.press(form.buttons[0])
     desk.sees("Your login has ended")
     desk.log_in()
+    desk.sees("Log out")
     form.is_kept(desk)
 
     desk.open(form.section)
@@ -100,6 +101,19 @@ def test_a_note_that_was_added_does_not_come_back_into_its_field(world, desk):
     form.reach(desk)
     form.fill(desk)
     form.send(desk)
-    for again in (desk.page.reload, desk.page.go_back):
-        again()
-        expect(desk.field("note.note")).to_have_value("")
+    expect(desk.field("note.note")).to_have_value("")
+    desk.page.reload()
+    expect(desk.field("note.note")).to_have_value("")
+    desk.visit("/")
+    desk.page.go_back()
+    expect(desk.field("note.note")).to_have_value("")
+
+
+def test_a_check_that_meets_an_ended_login_sets_no_cookie_to_spoil_the_next_login(world, desk):
+    form = FORMS["decline"]
+    form.prepare(world)
+    form.reach(desk)
+    world.wipe(":session:*")
+    with desk.page.expect_response(lambda answer: "/check" in answer.url) as checked:
+        form.fill(desk)
+    assert (checked.value.status, checked.value.header_value("set-cookie")) == (403, None)

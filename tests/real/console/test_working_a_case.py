@@ -38,7 +38,7 @@ def test_a_reviewer_takes_edits_and_sends_and_the_webhook_arrives(world, desk):
         page.on("console", lambda message: complaints.append(message.text))
         page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
         desk.visit("/")
-        page.keyboard.press("j")
+        page.keyboard.press("Alt+j")
         page.keyboard.press("Enter")
         desk.sees("Money moved: yes")
         page.wait_for_load_state()

@@ -8,7 +8,7 @@ from makegood.domain.errors import ActionRefused, InvalidInput
 from makegood.domain.escalations import Action
 from makegood.operations.review import actions, cases, conversation
 from makegood.operations.review.actions import Handling, Terms
-from support.orders import delivered, line, words
+from support.orders import delivered, line, missing, words
 from support.threads import PHOTO, Talk, goods
 
 WANTS_ANOTHER = "The kettle is broken, I want a replacement"

@@ -218,7 +218,7 @@ function show(page, sent = {}) {
   putBack(form, Object.fromEntries(later.map(([name, text]) => [name, rest(name, text)])));
   if (!field) return;
   field.closest("details")?.setAttribute("open", "");
-  field.focus({ preventScroll: true });
+  field.focus({ preventScroll: field !== old });
   const gone = Math.max(0, before.length - field.value.length);
   field.setSelectionRange?.(Math.max(0, selectionStart - gone), Math.max(0, selectionEnd - gone));
 }

@@ -145,7 +145,7 @@ def _after(request: Request, error: Exception) -> Response:
     form, posted = _submission(request), request.method == "POST"
     unsure = "; your last step may or may not have been taken, and its page will show which" * posted
     match error:
-        case access.NotLoggedIn() if request.url.path == "/check":
+        case access.NotLoggedIn() if form.page and request.url.path == "/check":
             # A login page sets a cookie, which could overtake that of the login page that the person sees.
             return Response(status_code=403)
         case access.NotLoggedIn() if form.page:

@@ -119,7 +119,7 @@ function checkAsTyped(editor) {
     if (!verdict.isConnected) return;
     const text = editor.value;
     const answer = await post(editor.dataset.check, editor.form, editor.name.split(".")[0]);
-    const html = answer?.ok ? await answer.text() : null;
+    const html = answer?.ok && !answer.redirected ? await answer.text() : null;
     if (text !== editor.value || !verdict.isConnected) return;
     // The verdict moves the buttons, and a click that has begun would miss.
     if (document.querySelector("button:active")) return (timer = setTimeout(check, CHECK_AFTER_MS));

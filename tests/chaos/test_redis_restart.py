@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -106,3 +107,12 @@ def test_a_patient_connection_waits_for_redis_to_load(tmp_path):
         with patient.commands() as redis:
             assert redis.dbsize() == 500
         patient.close()
+
+
+def test_patience_outlasts_a_server_that_dies_again_just_as_it_is_reconnected_to(world, monkeypatch):
+    def closed(_):
+        raise ConnectionError("Connection closed by server.")
+
+    with closing(Connection(world.service.settings, patience=30)) as patient, patient.commands() as redis:
+        monkeypatch.setattr("redis.Connection.can_read", closed)
+        assert redis.ping()

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import redis
@@ -31,6 +31,17 @@ def operation_id() -> str:
     return secrets.token_hex(8)
 
 
+class _Pool(redis.BlockingConnectionPool):
+    def ensure_connection(self, connection: Link) -> None:
+        """redis-py's own gives up, whatever the patience, on a server that dies again as it reconnects."""
+        connection.connect()
+        with suppress(redis.ConnectionError, redis.TimeoutError, OSError):
+            if not connection.can_read():
+                return
+        connection.disconnect()
+        connection.connect()
+
+
 def _pool(address: RedisAddress, sentinels: Sentinels | None, patience: float) -> redis.ConnectionPool:
     options: dict[str, Any] = address.tls_options()
     if sentinels:
@@ -39,7 +50,7 @@ def _pool(address: RedisAddress, sentinels: Sentinels | None, patience: float) -
     else:
         options["connection_class"] = redis.SSLConnection if address.tls else redis.Connection
         options["host"], options["port"] = address.hosts[0]
-    return redis.BlockingConnectionPool(  # type: ignore[no-untyped-call]
+    return _Pool(  # type: ignore[no-untyped-call]
         max_connections=_MAX_CONNECTIONS,
         db=address.database,
         username=address.username,

@@ -2,7 +2,11 @@
 
     python -m benchmarks.checks [--verbose]
 
-The drafts, pairs and number words need MAKEGOOD_TEST_DATA; docs/checks.md gives the method.
+The drafts, pairs and number words need MAKEGOOD_TEST_DATA; docs/checks.md gives the figures.
+
+Only corpus/right_measured.toml measures false refusals: it was checked once, with no message set aside, and
+the checks were tuned on the other right messages. A mutation changes one fact under the same text, or adds
+something that no fact backs. One whose added figure is by chance a fact passes, and counts as a miss.
 """
 
 import json

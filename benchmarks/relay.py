@@ -1,7 +1,10 @@
 """Runs complaints as whole jobs, with every model request written to a file for someone else to answer.
 
 It shows how the prompts fare with a model that no API reaches. For `N-ROLE.request.json`, the answerer writes
-`N-ROLE.answer.txt`: the reply's text, or for a tool call, `{"tool": NAME, "input": {...}}`.
+`N-ROLE.answer.txt`: the reply's text, or for a tool call, `{"tool": NAME, "input": {...}}`. The figures in
+docs/evaluation.md are from:
+
+    python -m benchmarks.relay "$MAKEGOOD_TEST_DATA/messages/complaints.jsonl" DIR --now 2026-12-25T12:00Z
 """
 
 import argparse

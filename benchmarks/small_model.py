@@ -5,6 +5,14 @@
 The wording is `free`, in which the model writes the whole message, and the reading is skipped.
 Prints a line of JSON for each job, then the counts. Whether a message that got out is true is for a
 reader to say. It needs a model server, so CI never runs it; see docs/checks.md.
+
+The figures there are of HuggingFaceTB/SmolLM2-360M-Instruct as GGUF at Q8_0, on the llama.cpp server of
+xllamacpp 2026.10.11549 and one thread of a shared AMD EPYC, which is the same as:
+
+    llama-server -m MODEL.gguf --host 127.0.0.1 --port 8089 -t 1 -np 1 -c 4096 --temp 0.3 --seed 1
+
+Drafts differ a little despite the seed, and those runs offered the writer no receipt, so counts may differ.
+That server ignores `output_config`'s schema, so `--judge` shows only that an unreadable judge passes nothing.
 """
 
 import argparse

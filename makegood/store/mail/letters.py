@@ -1,6 +1,7 @@
 """Replies on their way out by mail. The script that ends a job puts them here.
 
 A letter stays without its text for as long as its job has any, so that an answer or a bounce finds the job.
+Letters have an outbox of their own, since a worker of release 0.1 takes all in `outbox` for webhooks.
 """
 
 from collections.abc import Mapping

@@ -4,8 +4,11 @@ Its argument is the command to be run, and it adds only what that needs; it neve
 Given `bench`, it keeps .venv-bench instead, so that the peers' dependencies stay out of the tests.
 """
 
+import ast
 import fcntl
 import hashlib
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -34,6 +37,9 @@ class Need(IntEnum):
 
 # Any other command may be set to use Stripe, a cloud's model or tracing.
 NEEDS = {"demo": Need.PACKAGE, "test": Need.TOOLS, "lint": Need.TOOLS, "bench": Need.TOOLS}
+# pip's settings that uv takes under the same name, and those that do not bear on what is fetched from where.
+SHARED_SETTINGS = {"cert", "constraint", "extra-index-url", "find-links", "index-url"}
+IDLE_SETTINGS = {"default-timeout", "disable-pip-version-check", "quiet", "retries", "timeout"}
 
 
 def install(need: Need) -> None:
@@ -43,9 +49,28 @@ def install(need: Need) -> None:
             shutil.rmtree(VENV / folder, ignore_errors=True)
         venv.create(VENV, symlinks=True)
     MADE_IN.write_bytes(bytes(ROOT))
-    # Python compiles a module when it is first imported, and most of them never are.
-    options = ["--quiet", "--disable-pip-version-check", "--no-compile"]
-    subprocess.run([*pip(), "install", *options, *packages(need)], check=True, cwd=ROOT, stdout=sys.stderr)
+    command, settings = pip()
+    # Python compiles a module when it is first imported, and most of them never are. uv compiles none.
+    by_pip = [*command, "install", "--quiet", "--disable-pip-version-check", "--no-compile"]
+    # uv takes a fraction of pip's time. Wherever it cannot be used or fails, pip has the last word.
+    if (options := for_uv(settings)) is not None:
+        fetch_uv = [*by_pip, "--only-binary=:all:", "--constraint", ROOT / "requirements.txt", "uv"]
+        by_uv: list[str | Path] = [PYTHON, "-m", "uv", "pip", "install", "--python", PYTHON, *options]
+        if works(*fetch_uv) and works(*by_uv, *packages(need)):
+            return
+    subprocess.run([*by_pip, *packages(need)], check=True, cwd=ROOT, stdout=sys.stderr)
+
+
+def for_uv(settings: dict[str, str]) -> list[str] | None:
+    """uv does not read pip's settings, and must not go round a mirror. None if one cannot be passed on."""
+    options = ["--no-config", "--index-strategy=unsafe-best-match"]  # pip's way with several indexes
+    for name, value in settings.items():
+        # A password in a URL would show in the list of processes.
+        if name in SHARED_SETTINGS and "@" not in value:
+            options += [f"--{name}={one}" for one in value.split()]
+        elif name not in IDLE_SETTINGS:
+            return None
+    return options
 
 
 def packages(need: Need) -> list[str | Path]:
@@ -61,20 +86,34 @@ def usable() -> bool:
     return not moved and PYTHON.exists() and works(PYTHON, "-c", "import tomllib")
 
 
-def pip() -> list[str | Path]:
-    """The system's pip can fill another environment, which saves installing one there first."""
+def pip() -> tuple[list[str | Path], dict[str, str]]:
+    """Its command and settings. The system's pip can fill another environment, which saves installing one."""
     own: list[str | Path] = [PYTHON, "-m", "pip"]
     borrowed: list[str | Path] = [sys.executable, "-m", "pip", "--python", PYTHON]
     for command in (own, borrowed):
-        if works(*command, "--version"):
-            return command
-    if works(PYTHON, "-m", "ensurepip"):
-        return own
+        if (settings := settings_of(command)) is not None:
+            return command, settings
+    if works(PYTHON, "-m", "ensurepip") and (settings := settings_of(own)) is not None:
+        return own, settings
     sys.exit("This Python has neither ensurepip nor pip; on Debian or Ubuntu, install python3-venv.")
 
 
+def settings_of(command: list[str | Path]) -> dict[str, str] | None:
+    """Those that `pip install` would go by, or None if this pip does not run."""
+    # PIP_QUIET would hide the list.
+    loud = os.environ | {"PIP_QUIET": "0"}
+    listed = subprocess.run([*command, "config", "list"], capture_output=True, text=True, env=loud)
+    if listed.returncode != 0:
+        return None
+    return {
+        name: ast.literal_eval(value)
+        for section in ("global", "install", ":env:")
+        for name, value in re.findall(rf"^{section}\.([\w-]+)=(.*)$", listed.stdout, re.MULTILINE)
+    }
+
+
 def works(*command: str | Path) -> bool:
-    return subprocess.run(command, capture_output=True).returncode == 0
+    return subprocess.run(command, capture_output=True, cwd=ROOT).returncode == 0
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""`./run` in a copy whose path has spaces. A stand-in for pip keeps these tests quick and offline."""
+"""`./run` in a copy whose path has spaces. Stand-ins for pip and uv keep these tests quick and offline."""
 
 import shutil
 import subprocess
@@ -10,13 +10,17 @@ import pytest
 ROOT = Path(__file__).parents[2]
 
 # Found through PYTHONPATH by the new environment's Python.
-PIP = r"""
+INSTALLER = r"""
 import os, pathlib, sys
-if "install" in sys.argv:
-    if "PIP_FAILS" in os.environ:
-        sys.exit("no network")
+name = pathlib.Path(__file__).stem
+if "config" in sys.argv:
+    print(os.environ.get("SETTINGS", ""))
+if "install" in sys.argv and name in os.environ.get("FAILING", ""):
+    sys.exit("no network")
+if "install" in sys.argv and sys.argv[-1] != "uv":
     with pathlib.Path(sys.executable).with_name("asked").open("a") as asked:
         print(sys.argv[-4].strip("-"), pathlib.Path(sys.argv[-3]).name, sys.argv[-1], file=asked)
+    pathlib.Path(sys.executable).with_name("by").write_text(" ".join([name, *sys.argv[1:]]))
     script = pathlib.Path(sys.executable).with_name("makegood")
     script.write_text('#!/bin/sh\nprintf "[%s]" "$PWD" "$@"\nexit 7\n')
     script.chmod(0o755)
@@ -41,7 +45,8 @@ def tools(tmp_path):
     tools.mkdir()
     (tools / "dirname").symlink_to(shutil.which("dirname"))
     (tools / "python3").symlink_to(Path(sys.executable).resolve())
-    (tools / "pip.py").write_text(PIP)
+    for name in ("pip.py", "uv.py"):
+        (tools / name).write_text(INSTALLER)
     (tools / "pytest.py").write_text(PYTEST)
     return tools
 
@@ -92,6 +97,30 @@ def test_the_tools_catch_up_with_pins_that_changed_before_a_demo(run, clone, com
     assert [line.split()[0] for line in asked(clone)] == ["requirement", "constraint", "requirement"]
 
 
+def test_uv_is_given_the_indexes_that_pip_would_use(run, clone):
+    settings = [":env:.index-url='file:///ours'", "global.index-url='file:///old'", "global.timeout='9'"]
+    run(clone, "demo", SETTINGS="\n".join([*settings, r"install.extra-index-url='file:///a\nfile:///b'"]))
+
+    installer, *arguments = (clone / ".venv/bin/by").read_text().split()
+    assert (installer, [one for one in arguments if "-url=" in one]) == (
+        "uv",
+        ["--index-url=file:///ours", "--extra-index-url=file:///a", "--extra-index-url=file:///b"],
+    )
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"SETTINGS": "global.no-index='true'"},
+        {"SETTINGS": "global.index-url='https://me:secret@mirror.example'"},
+        {"FAILING": "uv"},
+    ],
+)
+def test_pip_installs_where_uv_cannot(run, clone, variables):
+    assert run(clone, "demo", **variables).returncode == 7
+    assert (clone / ".venv/bin/by").read_text().startswith("pip ")
+
+
 def test_tests_run_in_the_checkout_from_anywhere(run, clone):
     assert run(clone, "test", "-kone or two").stdout == f"{clone}|-kone or two\n"
 
@@ -111,7 +140,7 @@ def test_a_change_of_pins_installs_again(run, clone):
 
 
 def test_a_failed_install_says_so_and_is_tried_again(run, clone):
-    failed = run(clone, PIP_FAILS="1")
+    failed = run(clone, FAILING="pip uv")
     assert failed.returncode == 1
     assert failed.stderr == f"{INSTALLING}no network\nThe install failed; pip's message is above.\n"
     assert run(clone).returncode == 7

@@ -1,8 +1,9 @@
-"""Times a bulk import, measures its memory, and times live jobs behind it: python -m benchmarks.bulk"""
+"""A bulk import's time and memory, and the wait of live jobs behind it: python -m benchmarks.bulk [ROWS]"""
 
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,7 +14,6 @@ from makegood.sandbox.process import Process, wait_until
 from makegood.sandbox.redis import LocalRedis
 from makegood.sandbox.shop import SampleShop
 
-SIZES = (5_000, 50_000)
 LIVE_JOBS = 20
 
 
@@ -41,11 +41,12 @@ def seconds_to_start(client: makegood.Client, shop: SampleShop, order_id: str) -
     )
 
 
-def main() -> None:
+def main(size: int) -> None:
+    sizes = (size // 10, size)
     with tempfile.TemporaryDirectory() as name, LocalRedis(Path(name)) as redis, SampleShop() as shop:
         folder = Path(name)
         env = isolated(MAKEGOOD_REDIS_URL=redis.url, MAKEGOOD_SHOP_URL=shop.url, MAKEGOOD_WRITER="template")
-        for rows in SIZES:
+        for rows in sizes:
             enqueue(folder, rows, env)
         with (
             Process([*MAKEGOOD, "worker"], env=env, log=folder / "worker.log"),
@@ -53,7 +54,7 @@ def main() -> None:
         ):
             wait_until(lambda: len(shop.requests) > 200, timeout=60)
             waits = [seconds_to_start(client, shop, f"live-{n}") for n in range(LIVE_JOBS)]
-            waiting = sum(SIZES) + LIVE_JOBS - len(shop.requests)
+            waiting = sum(sizes) + LIVE_JOBS - len(shop.requests)
         print(
             f"submit to first call, with {waiting} bulk jobs still waiting and every slot busy: "
             f"median {statistics.median(waits):.3f} s, slowest {max(waits):.3f} s"
@@ -61,4 +62,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]) if sys.argv[1:] else 50_000)

@@ -13,7 +13,9 @@ PARTS = {
     "requests": "jobs of each kind and wording",
     "flight": "jobs in flight",
     "growth": "stored jobs",
-    "soak": "jobs",
+    "soak": "jobs of each kind",
+    "saturate": "jobs for each number of connections",
+    "batch": "jobs",
 }
 
 
@@ -24,6 +26,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=_positive, help="race: how often each engine has its turn")
     parser.add_argument("--kinds", nargs="+", choices=[kind.name.lower() for kind in Kind], help="race")
     parser.add_argument("--peers", nargs="*", metavar="PEER", help="race: only these, or none")
+    parser.add_argument("--workers", type=_positive, help="batch: worker processes")
     given = {name: value for name, value in vars(parser.parse_args()).items() if value is not None}
     parts = given.pop("parts") or PARTS
     if unknown := [part for part in parts if part not in PARTS]:

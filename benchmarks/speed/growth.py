@@ -1,4 +1,4 @@
-"""The same operations on a Redis with 10,000 finished jobs and on one with 100,000, in turns."""
+"""The same operations on a Redis with many finished jobs and on one with a tenth of them, in turns."""
 
 import time
 from collections import defaultdict
@@ -16,10 +16,9 @@ from makegood.operations.service import Service
 from makegood.sandbox.redis import LocalRedis
 from makegood.settings.environment import WorkerSettings
 
-from .stage import Json, Kind, Stage
+from .stage import Json, Kind, Stage, mark_of
 
-_SIZES = (10_000, 100_000)
-_REPEATS = 300
+_REPEATS = 200
 
 # Copies the keys that are named after the one job, order or customer, and its places in the shared indexes.
 _CLONE = """
@@ -39,21 +38,22 @@ end
 """
 
 
-def measure() -> Iterator[str]:
+def measure(size: int = 100_000) -> Iterator[str]:
+    sizes, repeats = (max(size // 10, 1), max(size, 2)), min(size // 10 + 1, _REPEATS)
     times: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     with Stage() as stage:
-        stores = {size: _Store(stage, stage.enter_context(stage.redis()), size) for size in _SIZES}
-        for _ in range(_REPEATS):
-            for size, store in stores.items():
+        stores = {size: _Store(stage, stage.enter_context(stage.redis()), size) for size in sizes}
+        for _ in range(repeats):
+            for stored, store in stores.items():
                 jobs = stage.jobs(Kind.STATED, 1)
                 for name, operation in store.operations(*jobs).items():
                     started = time.perf_counter()
                     operation()
-                    times[name][size].append(1000 * (time.perf_counter() - started))
+                    times[name][stored].append(1000 * (time.perf_counter() - started))
                 stage.require_paid_once(jobs)
-    yield f"median ms of {_REPEATS}, with {_SIZES[0]:,} and {_SIZES[1]:,} jobs stored"
+    yield f"median ms of {repeats}, with {sizes[0]:,} and {sizes[1]:,} jobs stored"
     for name, by_size in times.items():
-        few, many = (median(by_size[size]) for size in _SIZES)
+        few, many = (median(by_size[size]) for size in sizes)
         yield f"  {name:16}{few:7.2f}{many:7.2f}  {many / few:.2f} times"
 
 
@@ -74,7 +74,7 @@ class _Store:
         for operation in self.operations(job).values():
             operation()
         with redis.client() as store:
-            keys, mark = store.keys("makegood:*"), job["order_id"].removeprefix("A-")
+            keys, mark = store.keys("makegood:*"), mark_of(job)
             for first in range(1, size, 1000):
                 store.eval(_CLONE, len(keys), *keys, mark, first, min(first + 999, size - 1))
             store.set("makegood:sequence", size)

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any, cast
 
-from .engines import POLL_SECONDS, Driver, Engine
+from .engines import POLL_SECONDS, Driver, Engine, Services
 from .gauges import cpu_seconds
 from .stage import THREADS, Json, Kind, Stage
 
@@ -39,7 +39,7 @@ class Lap:
 
 
 def measure(
-    size: int = 200, rounds: int = 5, kinds: Sequence[str] = ("stated", "words"), peers: Sequence[str] = PEERS
+    size: int = 160, rounds: int = 5, kinds: Sequence[str] = ("stated", "words"), peers: Sequence[str] = PEERS
 ) -> Iterator[str]:
     """Laps are short and many, since a shared machine's speed drifts by more than the engines differ."""
     if unknown := [peer for peer in peers if peer not in PEERS]:
@@ -81,7 +81,7 @@ def _settings(runners: dict[str, "_Runner"]) -> Iterator[str]:
     yield "  every store syncs a write before it answers, on one disk; servers are on loopback, without TLS"
     yield f"  after the last verdict, a queue is polled for the end every {1000 * POLL_SECONDS:g} ms"
     for name, runner in runners.items():
-        yield f"{name}: {runner.setup}"
+        yield f"{name}: {runner.services.setup}"
 
 
 def _interpreter() -> str:
@@ -97,7 +97,7 @@ class _Runner:
     stage: Stage
     driver: ProcessPoolExecutor
     pids: dict[str, int]
-    setup: str
+    services: Services
 
     def lap(self, kind: Kind, count: int) -> Lap:
         jobs = self.stage.jobs(kind, count)
@@ -106,6 +106,7 @@ class _Runner:
         self._await_verdicts(count)
         self.driver.submit(_call, "wait").result(timeout=60)
         seconds = time.monotonic() - started
+        self.services.settle(jobs)
         cpu_ms = {part: 1000 * (cpu_seconds(pid) - before[part]) / count for part, pid in self.pids.items()}
         self.stage.require_paid_once(jobs)
         replies = self.driver.submit(_call, "replies", jobs).result()
@@ -128,7 +129,7 @@ def _runner(stage: Stage, name: str) -> Iterator[_Runner]:
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as driver,
     ):
         pid = driver.submit(_start, name, services.address, stage.env()).result()
-        yield _Runner(stage, driver, {"driver": pid, **services.pids}, services.setup)
+        yield _Runner(stage, driver, {"driver": pid, **services.pids}, services)
 
 
 def _engine(name: str) -> Engine:

@@ -3,11 +3,14 @@
 import itertools
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
+
+from redis import Redis
 
 from makegood.sandbox.environment import MAKEGOOD, isolated
 from makegood.sandbox.model import StandInModel
@@ -20,7 +23,9 @@ Json = dict[str, Any]
 
 THREADS = 16
 OWED = "12.50"
-_ORDER_NUMBERS = itertools.count(1_000_000)
+# Not round, so that no sum or limit holds the same digits.
+_ORDER_NUMBERS = itertools.count(3_141_593)
+_STALLED_SECONDS = 90
 
 
 class Kind(StrEnum):
@@ -74,9 +79,10 @@ class Stage(ExitStack):
         return LocalRedis(Path(tempfile.mkdtemp(dir=self.folder)))
 
     @contextmanager
-    def worker(self, redis: LocalRedis, threads: int = THREADS) -> Iterator[Process]:
+    def worker(self, redis: LocalRedis, threads: int = THREADS, wording: str = "mixed") -> Iterator[Process]:
         argv = [*MAKEGOOD, "worker", f"--concurrency={threads}"]
-        with Process(argv, env=self.env(redis.url), log=redis.folder / "worker.log") as worker:
+        env = self.env(redis.url) | {"MAKEGOOD_WORDING": wording}
+        with Process(argv, env=env, log=Path(tempfile.mkdtemp(dir=self.folder)) / "worker.log") as worker:
             await_line(worker, " ready.")
             yield worker
 
@@ -87,9 +93,36 @@ def await_line(process: Process, words: str) -> None:
         raise SystemExit(process.output())
 
 
-def await_done(redis: LocalRedis, count: int) -> None:
+def await_done(redis: LocalRedis, count: int) -> int:
+    """How many are done, once that is `count` or more. It waits for as long as jobs keep ending."""
     with redis.client() as store:
-        wait_until(lambda: store.zcard("makegood:status:done") >= count, timeout=600, what=f"job {count}")
+        done, since = 0, time.monotonic()
+        while (now_done := store.zcard("makegood:status:done")) < count:
+            if now_done > done:
+                done, since = now_done, time.monotonic()
+            elif store.exists("makegood:status:escalated"):
+                raise SystemExit(f"a job was escalated: {store.hvals('makegood:queue_entries')[:1]}")
+            elif time.monotonic() - since > _STALLED_SECONDS:
+                raise SystemExit(f"{done} of {count} jobs are done, and none for {_STALLED_SECONDS} s")
+            time.sleep(0.05)
+    return int(now_done)
+
+
+def await_counted(store: Redis, jobs: list[Json]) -> None:
+    """The last that happens to a finished job is that it is counted in the day's tallies."""
+    keys = [f"makegood:tallied:{job['id']}" for job in jobs]
+    wait_until(lambda: store.exists(*keys) == len(keys), timeout=_STALLED_SECONDS, what="the tallies")
+
+
+def ends(redis: LocalRedis) -> list[float]:
+    """When each finished job ended, in seconds by Redis's clock, the earliest first."""
+    with redis.client() as store:
+        return [float(at) / 1000 for _, at in store.zrange("makegood:status:done", 0, -1, withscores=True)]
+
+
+def mark_of(job: Json) -> str:
+    """The digits that the ids of the job, its order and its customer share."""
+    return str(job["order_id"]).removeprefix("A-")
 
 
 def redis_setup(redis: LocalRedis) -> str:

@@ -21,6 +21,8 @@ class Services:
     pids: dict[str, int]
     # The engine's own settings, for the report.
     setup: str
+    # Waits for what the engine does about jobs after their end, which must not fall into another's lap.
+    settle: Callable[[list[Json]], None] = lambda _: None
 
 
 class Driver(Protocol):

@@ -3,10 +3,11 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from redis import Redis
 
-from benchmarks.speed.stage import Json, Stage, redis_setup
+from benchmarks.speed.stage import Json, Stage, await_counted, redis_setup
 from makegood import Client
 from makegood.store.redis import connection
 
@@ -15,13 +16,14 @@ from . import POLL_SECONDS, Services
 
 @contextmanager
 def services(stage: Stage) -> Iterator[Services]:
-    with stage.redis() as redis, stage.worker(redis) as worker:
+    with stage.redis() as redis, stage.worker(redis) as worker, redis.client() as store:
         assert redis.process
         setup = (
             "Client.submit, and `makegood worker` with Flower's events and its log on, woken by BRPOP; "
             f"two pools of at most {connection._MAX_CONNECTIONS}; {redis_setup(redis)}"
         )
-        yield Services(redis.url, {"worker": worker.pid, "database": redis.process.pid}, setup)
+        pids = {"worker": worker.pid, "database": redis.process.pid}
+        yield Services(redis.url, pids, setup, partial(await_counted, store))
 
 
 class Driver:

@@ -20,7 +20,7 @@ _tracer = trace.get_tracer("makegood")
 def configure() -> None:
     """Export over OTLP/HTTP if an endpoint is set, unless the process has been given a provider already."""
     wanted = any(map(os.environ.get, _ENDPOINTS)) and os.environ.get("OTEL_TRACES_EXPORTER") != "none"
-    if not wanted or not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+    if not (wanted and _is_off()):
         return
     try:
         from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -38,6 +38,10 @@ def configure() -> None:
     trace.set_tracer_provider(provider)
 
 
+def _is_off() -> bool:
+    return isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
+
+
 @contextmanager
 def span(
     name: str,
@@ -47,6 +51,9 @@ def span(
     parent: str | None = None,
 ) -> Iterator[Span]:
     """`parent` is a W3C traceparent. Only a failed call is an error, since other exceptions steer a job."""
+    if not parent and _is_off():
+        yield trace.INVALID_SPAN
+        return
     context = _W3C.extract({_HEADER: parent}) if parent else None
     with _tracer.start_as_current_span(
         name, context, kind, attributes, record_exception=False, set_status_on_exception=False

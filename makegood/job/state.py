@@ -48,5 +48,5 @@ class JobState:
 
     def is_sampled(self, part: Literal["payouts", "messages"]) -> bool:
         """Whether a person reviews this part of the job. A job's id decides, so every worker agrees."""
-        drawn = int(digest("review", self.request.id), 16) % 100 < self._settings.review_percent
-        return drawn and self._settings.review in (part, "both") and not self.dry_run
+        percent = self._settings.review_percent if self._settings.review in (part, "both") else 0
+        return percent > 0 and not self.dry_run and int(digest("review", self.request.id), 16) % 100 < percent

@@ -13,6 +13,7 @@ from makegood.sandbox.process import LOOPBACK, wait_until
 from makegood.sandbox.redis import LocalRedis
 from makegood.store.redis.connection import Connection
 from support.deployments import deployment, endings, hand_in
+from support.orders import missing
 
 PAID_ONCE = {("refunded", 120)}
 
@@ -116,3 +117,13 @@ def test_patience_outlasts_a_server_that_dies_again_just_as_it_is_reconnected_to
     with closing(Connection(world.service.settings, patience=30)) as patient, patient.commands() as redis:
         monkeypatch.setattr("redis.Connection.can_read", closed)
         assert redis.ping()
+
+
+def test_a_producer_goes_on_after_the_server_has_closed_its_idle_connections(tmp_path):
+    with LocalRedis(tmp_path) as server, deployment(server.url, tmp_path) as world:
+        world.submit(missing("before"))
+        with server.client() as redis:
+            assert redis.client_kill_filter(_type="normal", skipme=True) >= 2
+
+        assert world.submit(missing("after")).id == "after"
+        assert world.get("before").status == "queued"

@@ -1,6 +1,7 @@
 """The two wordings that have a writer: what it is asked, what its reply becomes, and how that is checked."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from makegood.domain.base import changed
 from makegood.domain.drafts import Draft
@@ -31,7 +32,7 @@ class Free:
     facts: Facts
     customer_message: str | None
 
-    @property
+    @cached_property
     def briefing(self) -> Briefing:
         return prompts.briefing(self.facts, self.customer_message)
 
@@ -96,7 +97,7 @@ class Mixed:
     def room(self) -> int:
         return min(self.config.verifier.room(self.message), _MOST_ROOM)
 
-    @property
+    @cached_property
     def briefing(self) -> Briefing:
         return prompts.briefing(self.facts, self.customer_message)
 

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from typing import Any
 
 import redis
@@ -33,12 +33,10 @@ def operation_id() -> str:
 
 class _Pool(redis.BlockingConnectionPool):
     def ensure_connection(self, connection: Link) -> None:
-        """redis-py's own gives up, whatever the patience, on a server that dies again as it reconnects."""
-        connection.connect()
-        with suppress(redis.ConnectionError, redis.TimeoutError, OSError):
-            if not connection.can_read():
-                return
-        connection.disconnect()
+        """A connection that the server has closed is left to the command's retries.
+
+        redis-py would look before each command, and give up outside any retry if the server died twice.
+        """
         connection.connect()
 
 

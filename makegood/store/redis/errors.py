@@ -75,7 +75,8 @@ class RetryFor(Retry):
                 fail(*((error, failures) if with_failure_count else (error,)))
                 if failures > 1 and time.monotonic() >= deadline:
                     raise
-            time.sleep(_PAUSE_SECONDS)
+            # The first failure is mostly that of an idle connection, which the server has closed.
+            time.sleep(_PAUSE_SECONDS if failures > 1 else 0)
 
 
 def _code(error: redis.RedisError) -> str:

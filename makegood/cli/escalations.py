@@ -4,6 +4,7 @@ import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from functools import partial
 from typing import Annotated
 
@@ -21,7 +22,7 @@ from makegood.operations.review import assignments, cases, conversation, objecti
 from makegood.operations.review.decisions import Review
 from makegood.operations.review.forecast import Forecast
 from makegood.operations.service import Service
-from makegood.store.review.queue import Assignment
+from makegood.store.review.queue import Assignment, is_urgent
 
 app = typer.Typer(help="Drain the human queue.", no_args_is_help=True)
 
@@ -43,10 +44,10 @@ Against = Annotated[
 
 @app.command("list")
 def list_escalations(as_json: AsJson = False) -> None:
-    """List the queue, oldest first."""
+    """List the queue: urgent cases first, then the oldest."""
     with connect() as service:
         terminal.print_list(
-            readable_jobs(service, Status.ESCALATED),
+            sorted(readable_jobs(service, Status.ESCALATED), key=_place),
             as_json,
             ("Job", "Money moved", "Why", "Waiting", "With"),
             partial(_row, service, service.queue.assignments(), service.roles.referred()),
@@ -54,12 +55,17 @@ def list_escalations(as_json: AsJson = False) -> None:
         )
 
 
+def _place(job: Job) -> tuple[bool, datetime]:
+    assert job.escalation
+    return not is_urgent(job.escalation), job.escalation.at
+
+
 def _row(
     service: Service, assigned: Mapping[str, Assignment], referred: set[str], job: Job
 ) -> tuple[object, ...]:
     entry = job.escalation
     assert entry
-    why = f"{IN_PLAIN_WORDS[entry.reason]} ({entry.reason}{', URGENT' if entry.urgent else ''})"
+    why = f"{IN_PLAIN_WORDS[entry.reason]} ({entry.reason}{', URGENT' if is_urgent(entry) else ''})"
     if doubt := _doubt_about_its_mail(service, job.id):
         why = f"{why}\n{doubt}"
     assignee = assigned[job.id].reviewer if job.id in assigned else "a lead" * (job.id in referred)

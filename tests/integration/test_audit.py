@@ -203,3 +203,19 @@ def test_a_sum_that_no_decision_explains_and_one_in_doubt_are_totalled_apart(wor
         "240.00",
         *["120.00"] * 3,
     ]
+
+
+@pytest.mark.parametrize(("limit", "approver"), [("50", "approver"), ("500", "")])
+def test_a_refund_sent_anew_names_its_approver_and_not_who_said_it_was_not_paid(
+    world, makegood, exported, limit, approver
+):
+    world.configure({"policy.toml": f'approval_above = {{ THB = "{limit}" }}'}, max_retries=0)
+    world.shop.fail("refund", Drop())
+    world.run(missing())
+    if approver:
+        makegood("escalations", "approve", "job", "--by", approver)
+        world.drive()
+    world.review().not_paid("the provider shows none")
+    world.drive()
+
+    assert [(row["money_moved"], row["approved_by"]) for row in exported()] == [("yes", approver)]

@@ -1,5 +1,6 @@
 """What the console's pages say and where they lead."""
 
+import json
 import re
 from urllib.parse import parse_qs
 
@@ -13,6 +14,7 @@ from makegood.operations.review import assignments
 from makegood.operations.review.conversation import Asking
 from makegood.sandbox.faults import Drop, Status
 from makegood.sandbox.model import Mistake
+from makegood.store.fleet.gates import Pause
 from makegood.store.jobs.job_store import JobStore
 from support.console import PASSWORD, console, costly, log_in, press, words_on
 from support.orders import TOM_YUM, dinner, missing, words
@@ -115,8 +117,9 @@ def test_refunds_that_wait_at_the_daily_limit_are_explained_on_the_queue(world):
     world.once()
     with console(world) as client:
         log_in(client)
-        assert "limit for THB is used up. 1 refund waits for a new day" in words_on(client.get("/"))
-        assert "It waits: today's payout limit for THB" in case(client)
+        assert "limit for THB has too little left. 1 refund waits for a new day" in words_on(client.get("/"))
+        assert "It waits: today's payout limit for THB has too little left" in case(client)
+    assert world.get().waiting_for == "today's payout limit for THB is used up"
 
 
 def test_an_unknown_outcome_is_shown_as_our_attempt(world, client):
@@ -203,3 +206,42 @@ def test_a_case_shows_its_whole_conversation_in_order_with_attachments_as_links(
     )
     assert re.search(order, words_on(page))
     assert re.findall(r'(\w+)="https://helpdesk', page.text) == ["href"]
+
+
+def test_the_amount_hint_is_the_most_that_is_not_refused(world):
+    world.configure({"policy.toml": 'daily_payout_limit = { USD = "400" }'})
+    costly(world, amount="450.00")
+    with console(world) as client:
+        log_in(client)
+        page = client.get("/case?id=job")
+        assert "Amount in USD, at most 400.00 USD" in words_on(page)
+        for amount in ("400.01", "600"):
+            refusal = words_on(press(client, page, "amount", amount=amount))
+            assert "at most 400.00 USD, the daily payout limit" in refusal
+        assert "Approve 400.00 USD" in words_on(press(client, page, "amount", amount="400"))
+
+
+def test_an_approval_that_waits_names_the_command_that_withdraws_it(world, client, makegood):
+    costly(world)
+    assert "jobs cancel" not in case(client)
+    world.service.gates.pause(Pause.PAYOUTS, "payouts are paused by lead")
+    world.review().approve()
+    world.once()
+    assert "makegood jobs cancel job" in case(client)
+    assert makegood("jobs", "cancel", "job")[0] == 0
+    assert (world.drive().status, world.sends()) == ("cancelled", [])
+    assert ("jobs cancel" in case(client), "Reopen" in case(client)) == (False, True)
+
+
+def test_the_command_lists_the_queue_in_the_consoles_order(world, client, makegood):
+    costly(world, "old")
+    costly(world, "new")
+    world.run(words(ILL, "ill"))
+    listed = [json.loads(line)["id"] for line in makegood("escalations", "list", "--json")[1].splitlines()]
+    shown = [value.partition(":")[2] for value in ticked(client.get("/"))["case"]]
+    assert listed == shown == ["ill", "old", "new"]
+
+
+def test_a_time_to_reply_is_given_as_a_bound(world, client):
+    world.run(missing())
+    assert re.search(r"No person within \d+ \w+ within \d+", words_on(client.get("/overview")))

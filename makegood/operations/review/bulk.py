@@ -9,11 +9,12 @@ from pydantic import BeforeValidator, Field, StrictBool, WithJsonSchema
 
 from makegood.domain.base import Frozen, Id, changed
 from makegood.domain.errors import ActionRefused, JobNotFound, NewerFormat, StoreUnavailable
-from makegood.domain.escalations import Action
+from makegood.domain.escalations import Action, Escalation
 from makegood.domain.money import Amount, show
 from makegood.operations.review.actions import Handling, Note, Sum, Terms, decide, perform, require_fitting
 from makegood.operations.review.caps import read_cap
 from makegood.operations.review.decisions import Review
+from makegood.operations.review.doubts import doubt_about
 from makegood.operations.review.forecast import Forecast, Forecaster
 from makegood.operations.service import Service
 
@@ -120,6 +121,12 @@ def perform_all(service: Service, reviewer: str, bulk: Bulk) -> BulkResult:
     )
 
 
+def entries_of(service: Service, outcome: BulkResult) -> dict[str, Escalation]:
+    """Why each case waits, if it still does. It may quote a customer, so it is no part of a result."""
+    records = service.jobs.many([one.id for one in outcome.results])
+    return {record.id: record.escalation for record in records if record.readable and record.escalation}
+
+
 class _Batch:
     """A preview and the action take the same steps, but for the last."""
 
@@ -155,12 +162,12 @@ class _Batch:
 
     def _approving(self, review: Review) -> Forecast:
         forecast = review.forecast(Action.APPROVE)
+        if why := forecast.doubt or forecast.caution or doubt_about(review.record):
+            raise ActionRefused(f"{why}; open the case")
         if forecast.refers:
             return forecast
         assert forecast.pays
         assert forecast.currency
-        if why := forecast.doubt or forecast.caution:
-            raise ActionRefused(f"{why}; open the case")
         room = self._room_before.setdefault(forecast.currency, self._forecaster.room_today(forecast.currency))
         if forecast.tomorrow and room is not None and forecast.pays <= room:
             # Workers go at the cases together, so it could take the place of one that is promised for today.

@@ -32,6 +32,10 @@ class Review(OpenCase):
         return current_cap(self._service, self._record)
 
     @property
+    def most_approvable(self) -> Decimal:
+        return self._forecaster.most_approvable(self._record)
+
+    @property
     def candidates(self) -> list[str]:
         """The refunds on the order that could be the one whose outcome is unknown."""
         intent, order = self._progress.intent, self._progress.order

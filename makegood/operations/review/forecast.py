@@ -142,6 +142,13 @@ class Forecaster:
             own_sum=amount != entry.amount,
         )
 
+    def most_approvable(self, record: Record) -> Decimal:
+        """The largest sum that an approval is not refused for. Beyond an agent's limit, it goes to a lead."""
+        order = record.progress.order
+        assert order
+        left = _left(self.approval(record, order.left), order, self._service.books.get(order.book))
+        return self._ceiling(left, order.currency)[0]
+
     def count_in(self, record: Record, forecast: Forecast) -> None:
         """From here on, take it that the case is retried, or the policy's amount approved, as forecast."""
         order, amount = record.progress.order, forecast.pays or forecast.may_pay
@@ -161,14 +168,10 @@ class Forecaster:
         currency, book = order.currency, self._service.books.get(order.book)
         if void := approvals.voided_by(approval, book, policy):
             raise ActionRefused(f"{void}; refresh the case, and decide on the order as it is now")
-        left = max(Decimal(0), order.left - sum(entry.amount for entry in approvals.unseen(approval, book)))
-        if not 0 < amount <= left:
-            most = show(left, currency)
-            raise ActionRefused(
-                f"the amount must be above zero and at most {most}, which is left on the order"
-            )
-        if over := approvals.over_a_limit(amount, currency, left, self._limits.get(currency)):
-            raise ActionRefused(f"{over[1]}, which no approval lifts")
+        left = _left(approval, order, book)
+        most, bound = self._ceiling(left, currency)
+        if not 0 < amount <= most:
+            raise ActionRefused(f"the amount must be above zero and at most {show(most, currency)}, {bound}")
         if beyond := self.authority.over(record.id, order, amount, lapsing=True).beyond:
             effect = f"pays nothing yet: {beyond}, so it waits for a lead"
             return Forecast(action=Action.APPROVE, effect=effect, refers=amount, currency=currency)
@@ -192,6 +195,13 @@ class Forecaster:
             waits=tuple(waits),
             tomorrow=tomorrow,
         )
+
+    def _ceiling(self, left: Decimal, currency: str) -> tuple[Decimal, str]:
+        """The most that can be approved, and what sets it."""
+        limit = self._limits.get(currency)
+        if limit is not None and approvals.over_a_limit(left, currency, left, limit):
+            return limit, "the daily payout limit, which no approval lifts"
+        return left, "which is left on the order"
 
     def _doubt(self, approval: Approval, order: OrderSeen, book: Book, left: Decimal) -> str | None:
         """What is under way on the same order, and will void the approval if it goes through."""
@@ -249,6 +259,10 @@ def _payable(amount: Decimal, order: OrderSeen) -> Decimal:
     if to_minor(amount, order.currency) % step and amount != order.left:
         raise ActionRefused(f"this order was paid in whole {order.currency}, so name a whole amount")
     return amount
+
+
+def _left(approval: Approval, order: OrderSeen, book: Book) -> Decimal:
+    return max(Decimal(0), order.left - sum(entry.amount for entry in approvals.unseen(approval, book)))
 
 
 def _is_booked(promise: _Promise, book: Book) -> bool:

@@ -28,9 +28,13 @@ class Summary(Frozen):
     order_id: str | None = None
 
 
+def is_urgent(entry: Escalation) -> bool:
+    return entry.urgent or entry.reason is Reason.SENSITIVE
+
+
 def listing(entry: Escalation, progress: Progress | None) -> dict[str, object]:
     """What the script that escalates a job needs to list it."""
-    urgent = entry.urgent or entry.reason is Reason.SENSITIVE
+    urgent = is_urgent(entry)
     summary = entry.model_dump(mode="json", include={"reason", "money_moved", "amount", "currency"}) | {
         "urgent": urgent,
         "language": ((progress and progress.locale) or "und").split("-")[0].lower(),

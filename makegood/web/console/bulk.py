@@ -8,7 +8,7 @@ from makegood.domain.base import Frozen, changed, digest
 from makegood.domain.errors import ActionRefused, StoreUnavailable
 from makegood.domain.escalations import Action
 from makegood.operations.review import holds
-from makegood.operations.review.bulk import Bulk, BulkResult, Selected, perform_all
+from makegood.operations.review.bulk import Bulk, BulkResult, Selected, entries_of, perform_all
 from makegood.operations.review.bulk_progress import progress_of
 from makegood.web.console import forms
 from makegood.web.console.access import Reviewer
@@ -53,7 +53,8 @@ def bulk_page(request: Request, id: str, reviewer: Reviewer, service: TheService
     selection, held = _load(request, id, reviewer), holds.current(service)
     if selection.outcome is None:
         outcome = perform_all(service, reviewer, changed(selection.bulk, preview=True))
-        return _page(request, selection, outcome, holds=held, seal=_seal(outcome))
+        entries = entries_of(service, outcome)
+        return _page(request, selection, outcome, holds=held, seal=_seal(outcome), entries=entries)
     progress = progress_of(service, selection.outcome)
     under_way = not all(job.status.at_rest for job in progress.jobs.values())
     state = digest(progress.model_dump(mode="json"), [hold.cause for hold in held])

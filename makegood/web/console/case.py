@@ -1,18 +1,20 @@
 """A case's page, its actions, and the check of a text as it is typed."""
 
+import shlex
 from contextlib import suppress
 
 from fastapi import Request, Response
 
 from makegood.domain.base import changed, digest
 from makegood.domain.errors import ActionRefused, InvalidInput
-from makegood.domain.escalations import Action
+from makegood.domain.escalations import Action, MoneyMoved
 from makegood.operations.review import actions, cases, conversation
 from makegood.operations.review.actions import Handling, Terms
 from makegood.operations.review.forecast import MAY_PAY
 from makegood.operations.review.objections import TextRefused
 from makegood.operations.review.open_case import NotEscalated
 from makegood.operations.service import Service
+from makegood.store.jobs.records import Record
 from makegood.web.console import words
 from makegood.web.console.access import Reviewer
 from makegood.web.console.forms import Form, Kept, PageForm, SignedForm, Submission, ThePageForm
@@ -40,7 +42,7 @@ def case_page(
     case, offers = cases.read(service, id), None
     with suppress(ActionRefused):
         offers = Offers(service, id, reviewer, case.revision, form)
-    at_rest = case.status.at_rest
+    at_rest, record = case.status.at_rest, service.jobs.get(id)
     state = (
         [case.revision, len(case.events)] if at_rest else case.waiting_for,
         case.assignment and case.assignment.reviewer,
@@ -55,7 +57,8 @@ def case_page(
         "case.html",
         case=case,
         offers=offers,
-        can_reopen=conversation.can_reopen(service.jobs.get(id)),
+        can_reopen=conversation.can_reopen(record),
+        withdrawal=_withdrawal(case, record),
         mailings={turn.job_id: cases.mailing(service, turn.job_id) for turn in case.conversation},
         queue=queue,
         now=service.queue.now(),
@@ -103,6 +106,14 @@ def check(request: Request, id: str, form: SignedForm, reviewer: Reviewer, servi
         # Its own form may have overtaken it. A refusal would be shown on the next page, as if of that form.
         return Response(status_code=409)
     return render(request, "check.html", editor=editor, form=typed)
+
+
+def _withdrawal(case: cases.Case, record: Record) -> str | None:
+    """The command that stops an approval which waits and has sent nothing."""
+    progress, waits = record.progress, not case.status.at_rest and (case.waiting_for or case.holds)
+    if not (waits and progress.approval and progress.money_moved is MoneyMoved.NO) or progress.cancelling:
+        return None
+    return f"makegood jobs cancel {'-- ' * case.id.startswith('-')}{shlex.quote(case.id)}"
 
 
 def _is_on_its_way(case: cases.Case) -> bool:

@@ -75,6 +75,8 @@ _CODE = re.compile(r"(?<![\w.-])[a-z]+(?:_[a-z]+)+(?![\w-])")
 _JSON = re.compile(r'\[?\{\s*"(?:.*\}\]?|.*)')
 _JSON_TEXT = re.compile(r'(?:"\s*:|\[)\s*"((?:[^"\\]|\\.)*)')
 _TAG = re.compile(r"</?(?:!doctype|html|head|title|body|center|h1|hr|p)\b[^>]*>", re.IGNORECASE)
+# Programs may match on a job's `waiting_for`, so it keeps these words though some of the limit may be left.
+_USED_UP = re.compile(r"(payout limit for [A-Z]{3}) is used up")
 _ENGLISH = Locale("en")
 
 
@@ -97,6 +99,7 @@ def plainly(context: Context, text: str) -> str:
         .replace("money_moved=", "money moved: ")
         .replace("concern none", "no concern")
     )
+    text = _USED_UP.sub(r"\1 has too little left", text)
     return _CODE.sub(lambda found: found[0].replace("_", " ") if found[0] in codes else found[0], text)
 
 

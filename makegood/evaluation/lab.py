@@ -27,8 +27,8 @@ STAND_IN_NOTICE = (
     "these figures say nothing about Claude."
 )
 _SET_IT = (
-    "set it to evaluate your model, "
-    "or add --stand-in to try this on the stand-in model, whose figures say nothing about Claude"
+    "set it to evaluate your model, or add --stand-in (in Python, stand_in=True) "
+    "to try this on the stand-in model, whose figures say nothing about Claude"
 )
 
 

@@ -99,7 +99,7 @@ class Survey:
         if "items" in columns.export_fields:
             yield (
                 f"A reason that concerns items claims each row's {columns.label('items')}, as many as "
-                f"{columns.label('quantity')} says."
+                f"{columns.label('quantity')} says. Each such row gets a refund and a message of its own."
             )
         for what, rows in self._left_out.items():
             yield f"Left out {what}: {rows}."

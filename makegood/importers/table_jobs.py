@@ -148,7 +148,8 @@ class RowReader:
             except ValueError as error:
                 problems.append((field, str(error)))
         if job.pop("quantity", None) and "items" not in cells and all(one != "items" for one, _ in problems):
-            problems.append(("quantity", "has no item to go with; name the item, or empty the cell"))
+            where = f" in {self.columns.label('items')}" if "items" in self.columns.fields else ""
+            problems.append(("quantity", f"has no item to go with; name the item{where}, or empty the cell"))
         if not {*job, *(failed for failed, _ in problems)} & {"reason", "refund_id", "message"}:
             problems.append(("reason", "is missing; give one or the customer's message, or use --reason"))
         problems += self._other_counts(row, job)

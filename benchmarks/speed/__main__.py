@@ -1,4 +1,4 @@
-"""Runs the measurements that are named, or all of them, which takes about twenty minutes. Linux only."""
+"""Runs the measurements that are named, or all of them, which takes about 35 minutes. Linux only."""
 
 import argparse
 import importlib

@@ -41,7 +41,7 @@ from support.orders import PAD_THAI, TOM_YUM, dinner, goodwill, line, missing, w
 from support.world import World
 
 # Raise this when a release has stored a newer format.
-_RELEASED_FORMAT = 1
+_RELEASED_FORMAT = 2
 # Dated well in the past, so that moving its times forward is put to the test from the first day.
 _AGE_DAYS = 1000
 

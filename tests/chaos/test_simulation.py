@@ -79,6 +79,14 @@ def test_an_order_that_changes_while_its_lookalike_is_asked_about_is_read_again(
     assert not search(deployment, [8258, 16354], jobs=100).failures
 
 
+@pytest.mark.parametrize("seed", [2309, 19791, 24027])
+def test_a_refund_that_a_wipe_lost_is_found_by_a_refresh_or_a_decline(deployment, seed):
+    history = History(deployment, seed)
+    history.play()
+
+    assert any("that it had no record of" in line for line in story(history))
+
+
 @pytest.mark.real
 def test_a_seed_replays_exactly_in_another_process_whatever_ran_before_it(deployment):
     histories = [History(deployment, seed) for seed in range(1, 9)]

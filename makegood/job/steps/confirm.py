@@ -11,6 +11,7 @@ from makegood.domain.states import Move
 from makegood.domain.statuses import RefundStatus
 from makegood.job.context import Context
 from makegood.job.orders import Read
+from makegood.job.steps.decide import lost_refund_found
 from makegood.job.steps.follow_up import told_facts
 from makegood.job.transitions import Advance, Escalate, Retry, Transition, Wait, explained
 
@@ -28,7 +29,7 @@ def confirm(ctx: Context, read: Read | None) -> Transition:
         return Advance(Move.DECIDE_AGAIN, changed(progress, outcome=None, refund=None))
     read = read or ctx.orders.read()
     ctx.orders.require_current(read)
-    return _confirm_no_refund(ctx, read, OrderSeen.of(read.order, read.book))
+    return lost_refund_found(ctx, read) or _confirm_no_refund(ctx, read, OrderSeen.of(read.order, read.book))
 
 
 def _confirm_refund(ctx: Context, read: Read) -> Transition:

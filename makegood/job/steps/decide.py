@@ -10,7 +10,7 @@ from makegood.domain.escalations import Reason, limit_used_up
 from makegood.domain.facts import Outcome, Question
 from makegood.domain.holdbacks import Holdback, holdback
 from makegood.domain.money import exact
-from makegood.domain.progress import Intent
+from makegood.domain.progress import Held, Intent
 from makegood.domain.states import Move
 from makegood.domain.statuses import RefundStatus
 from makegood.job.context import Context
@@ -120,6 +120,18 @@ def own_refund(job: JobState, read: Read) -> Entry | None:
     """A refund on the order that carries one of this job's references, and has not failed."""
     own = () if job.dry_run else read.book.made_by(reference_stem(job.request.id, read.order.id))
     return next((entry for entry in own if entry.status is not EntryStatus.FAILED), None)
+
+
+def lost_refund_found(ctx: Context, read: Read) -> Advance | None:
+    """For a job that was to end unpaid, or go back to a reviewer who takes it for unpaid."""
+    job = ctx.job
+    if job.progress.intent or not (paid := own_refund(job, read)):
+        return None
+    held = Held(
+        reason=Reason.UNVERIFIED, detail="the order shows a refund of this job's that it had no record of"
+    )
+    job.progress = changed(job.progress.undecided(), approval=None, held=held)
+    return _adopt(ctx, read, paid)
 
 
 def decision_on(ctx: Context, read: Read, book: Book) -> Decision:

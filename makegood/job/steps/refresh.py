@@ -7,8 +7,8 @@ from makegood.domain.progress import CaseHistory, Held, NeedsPerson
 from makegood.domain.states import Step
 from makegood.gateways.errors import ServiceError
 from makegood.job.context import Context
-from makegood.job.steps.decide import decision_on
-from makegood.job.transitions import Escalate
+from makegood.job.steps.decide import decision_on, lost_refund_found
+from makegood.job.transitions import Advance, Escalate
 from makegood.store.fleet.gates import Shut
 
 # A new decision by the policy outdates these. A case that is here for any other reason keeps it.
@@ -23,7 +23,7 @@ _THE_POLICYS = (
 )
 
 
-def refresh(ctx: Context, history: CaseHistory, held: Held) -> Escalate:
+def refresh(ctx: Context, history: CaseHistory, held: Held) -> Advance | Escalate:
     try:
         return _read_again(ctx, held)
     except (ServiceError, Shut, NeedsPerson) as error:
@@ -32,8 +32,10 @@ def refresh(ctx: Context, history: CaseHistory, held: Held) -> Escalate:
         return Escalate(held.reason, held.detail)
 
 
-def _read_again(ctx: Context, held: Held) -> Escalate:
+def _read_again(ctx: Context, held: Held) -> Advance | Escalate:
     read, progress = ctx.orders.read(), ctx.job.progress
+    if found := lost_refund_found(ctx, read):
+        return found
     if not (progress.step in (Step.SCREEN, Step.DECIDE) and progress.decision):
         return Escalate(held.reason, held.detail)
     decision = decision_on(ctx, read, read.book)

@@ -29,7 +29,7 @@ def test_a_move_from_the_wrong_step_is_refused():
 
 
 def test_a_step_that_would_skip_to_paying_sends_its_job_to_a_person(world, monkeypatch):
-    monkeypatch.setattr("makegood.job.runner.screen", lambda ctx: Advance(Move.ADOPT, ctx.job.progress))
+    monkeypatch.setattr("makegood.job.runner.screen", lambda ctx: Advance(Move.INTEND, ctx.job.progress))
 
     entry = world.run(missing()).escalation
     assert (entry.reason, "IllegalMove" in entry.detail, world.sends()) == ("internal_error", True, [])
